@@ -1,0 +1,3 @@
+from manualbp.cli import main
+
+raise SystemExit(main())

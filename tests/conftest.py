@@ -1,0 +1,38 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from manualbp.cli import main
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=150, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run the command line in this process, and return its exit code and all that it printed."""
+
+    def run(*arguments):
+        try:
+            status = main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            status = stop.code
+        return status, "".join(capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def program():
+    """The path of a program that a test needs. Without it the test is skipped, except in CI, where it fails."""
+
+    def find(name):
+        if path := shutil.which(name):
+            return path
+        return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not on the PATH")
+
+    return find
