@@ -2,10 +2,15 @@
 
 from manualbp.activations import Activation, Sigmoid
 from manualbp.backprop import Layer, Trace, backprop, cost, cost_and_gradient, predict
+from manualbp.history import Epoch, Fit, History
 from manualbp.network import Network, roll, unroll
+from manualbp.training import train
 
 __all__ = [
     "Activation",
+    "Epoch",
+    "Fit",
+    "History",
     "Layer",
     "Network",
     "Sigmoid",
@@ -15,5 +20,6 @@ __all__ = [
     "cost_and_gradient",
     "predict",
     "roll",
+    "train",
     "unroll",
 ]

@@ -5,6 +5,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -130,8 +131,11 @@ def resolve(spec: object, role: str) -> Unit:
     )
 
 
-def to_json(unit: Unit) -> str | dict[str, float]:
-    """The form that `resolve` reads back from a file."""
+def to_json(spec: Spec | tuple[Spec, ...]) -> Any:
+    """An activation, or one for each layer, in the form that a file holds."""
+    if isinstance(spec, tuple):
+        return [to_json(each) for each in spec]
+    unit = resolve(spec, "The activation")
     for name, named in NAMED.items():
         if unit == named:
             return name

@@ -51,3 +51,10 @@ def real_number(value: object, name: str) -> float:
     if (isinstance(value, int) and value.bit_length() > 1023) or not math.isfinite(value):
         raise ValueError(f"{name} is {value!s:.40}; expected a finite number.")
     return float(value)
+
+
+def whole_number(value: object, name: str) -> int:
+    """`value` as an integer of 1 or more."""
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or int(value) < 1:
+        raise ValueError(f"{name} is {value!r:.40}; expected a whole number, 1 or more.")
+    return int(value)

@@ -75,7 +75,7 @@ def average_and_penalise(net: Network, loss: float, Delta: list[Array], m: float
     return J, Delta
 
 
-def evaluate(net: Network, data: Data, lam: float, *, gradient: bool = True) -> Sums:
+def evaluate(net: Network, data: Data, lam: float, *, m: float | None = None, gradient: bool = True) -> Sums:
     """J and its gradient on data that has been checked already, a block of rows at a time."""
 
     def sums(block: Data) -> Sums:
@@ -83,7 +83,7 @@ def evaluate(net: Network, data: Data, lam: float, *, gradient: bool = True) -> 
         z, a = forward(net, x)
         return summed_loss(net, z, a, y, w), (backward(net, z, a, y, w)[1] if gradient else [])
 
-    return average_and_penalise(net, *add_up(sums, data), data.m, lam)
+    return average_and_penalise(net, *add_up(sums, data), m or data.m, lam)
 
 
 @dataclass(frozen=True, eq=False)

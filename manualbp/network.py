@@ -1,15 +1,17 @@
 """The network: its weights and its choice of activations and loss. Column 0 of each Θ is the bias."""
 
 import numbers
+import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
+from pathlib import Path
 from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from manualbp import activations, losses
+from manualbp import activations, losses, storage
 from manualbp.activations import Relu, Softmax, Spec, Unit
 from manualbp.arrays import Array, real_array, require_finite
 
@@ -72,6 +74,20 @@ class Network:
         """The number of inputs, then of units in each layer. Bias units are not counted."""
         return (self.thetas[0].shape[1] - 1, *(len(theta) for theta in self.thetas))
 
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write an .npz, or a MATLAB file if the name ends in .mat. If it fails, an old file is left whole."""
+        options = {"hidden": activations.to_json(self.hidden), "output": activations.to_json(self.output)}
+        storage.save(Path(path), self.thetas, options | {"loss": self.loss})
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Read what `save` wrote, or any .mat with Theta1, Theta2, …, which is taken for a sigmoid network."""
+        thetas, options = storage.load(Path(path))
+        try:
+            return cls(thetas, **options)
+        except (ValueError, TypeError) as error:
+            raise ValueError(f"{path} does not hold a valid network. {error}") from None
+
     def __repr__(self) -> str:
         return f"Network(sizes={self.sizes}, hidden={self.hidden!r}, output={self.output!r}, loss={self.loss!r})"
 
@@ -95,6 +111,18 @@ def roll(vector: ArrayLike, sizes: Sequence[int], order: Order = "C") -> tuple[A
         )
     pieces = np.split(flat.flatten(), ends[:-1])
     return tuple(p.reshape(shape, order=_checked_order(order)) for p, shape in zip(pieces, shapes, strict=True))
+
+
+def with_weights(net: Network, vector: Array) -> Network:
+    """`net` around another unrolled vector, unchecked and not copied: for loops that have checked once already."""
+    vector.flags.writeable = False
+    thetas, start = [], 0
+    for theta in net.thetas:
+        thetas.append(vector[start : start + theta.size].reshape(theta.shape))
+        start += theta.size
+    changed = object.__new__(Network)
+    vars(changed).update(vars(net), thetas=tuple(thetas))
+    return changed
 
 
 def theta_shapes(sizes: Sequence[int]) -> list[tuple[int, int]]:

@@ -49,8 +49,8 @@ class Case:
             X=self._frozen(data.X, "X"),
             Y=self._frozen(data.Y if data.Y.ndim == 2 else data.columns()[1].T, "Y"),
             lam=check_lambda(self.lam),
-            hidden=_json_form(net.hidden),
-            output=_json_form(net.output),
+            hidden=activations.to_json(net.hidden),
+            output=activations.to_json(net.output),
             sample_weight=None if data.weights is None else self._frozen(data.weights, "sample_weight"),
         )
 
@@ -102,12 +102,6 @@ class Case:
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(repr(self))  # Hypothesis would print the fields, with their digits cut short
-
-
-def _json_form(spec: Any) -> Any:
-    if isinstance(spec, tuple):
-        return [_json_form(each) for each in spec]
-    return activations.to_json(activations.resolve(spec, "hidden"))
 
 
 def _slip(key: str, fields: dict[str, Any]) -> str | None:

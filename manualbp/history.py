@@ -1,0 +1,57 @@
+"""What training reports: each epoch as it ends, the learning curves, and the result."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from manualbp.arrays import Array
+from manualbp.network import Network
+
+
+@dataclass(frozen=True, eq=False)
+class Epoch:
+    """What a callback is given. The cost and the gradients are those of the whole training set."""
+
+    number: int  # from 1, in each start
+    start: int  # from 1, up to `restarts`
+    network: Network
+    cost: float
+    gradients: tuple[Array, ...]
+    validation_cost: float | None
+
+
+@dataclass(frozen=True, repr=False)
+class History:
+    """One value after each epoch. The validation cost has no penalty, and is empty without a validation set."""
+
+    cost: tuple[float, ...]
+    gradient_norm: tuple[float, ...]
+    validation_cost: tuple[float, ...]
+
+    def __len__(self) -> int:
+        return len(self.cost)
+
+    def __repr__(self) -> str:
+        return f"<History of {len(self)} epochs" + (f", ending at cost {self.cost[-1]:.6g}>" if self.cost else ">")
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw the learning curves on matplotlib axes, new ones by default, and return the axes."""
+        try:
+            from matplotlib import pyplot, ticker
+        except ImportError:
+            raise ImportError("history.plot() needs matplotlib: pip install matplotlib") from None
+        ax = ax or pyplot.subplots()[1]
+        epochs, marker = range(1, len(self) + 1), "." if len(self) < 30 else None
+        ax.plot(epochs, self.cost, marker=marker, label="training")
+        if self.validation_cost:
+            ax.plot(epochs, self.validation_cost, "--", marker=marker, label="validation (no penalty)")
+        ax.set(xlabel="epoch", ylabel="cost", yscale="log" if min(self.cost, default=0) > 0 else "linear")
+        ax.xaxis.set_major_locator(ticker.MaxNLocator(integer=True))
+        ax.legend()
+        return ax
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    network: Network
+    history: History
+    stop_reason: str  # the name of the argument that stopped it, or "converged", "stalled" or "interrupted"
