@@ -65,13 +65,15 @@ def average_and_penalise(net: Network, loss: float, Delta: list[Array], m: float
     """J and ∂J/∂Θ from the sums over examples. Δ becomes the gradient in place, and is empty if only J is wanted."""
     J = loss / m  # (6) J = Σ loss / m + (λ/2m) Σ ‖W‖²
     for D in Delta:
-        D /= m  # (14) ∂J/∂Θ = Δ/m + (λ/m) [0 | W]
+        D *= 1 / m  # (14) ∂J/∂Θ = Δ/m + (λ/m) [0 | W]
     if lam:
         for l, theta in enumerate(net.thetas):
             W = theta[:, 1:]  # the bias column is left alone
-            J += lam / (2 * m) * float(np.einsum("ij,ij->", W, W, dtype=np.float64))
+            J += lam / (2 * m) * float(np.vecdot(W, W, dtype=np.float64).sum())
             if Delta:
-                Delta[l][:, 1:] += np.multiply(lam / m, W, dtype=Delta[l].dtype)
+                penalty = np.multiply(lam / m, theta, dtype=Delta[l].dtype)
+                penalty[:, 0] = 0
+                Delta[l] += penalty
     return J, Delta
 
 
@@ -83,7 +85,7 @@ def evaluate(net: Network, data: Data, lam: float, *, m: float | None = None, gr
         z, a = forward(net, x)
         return summed_loss(net, z, a, y, w), (backward(net, z, a, y, w)[1] if gradient else [])
 
-    return average_and_penalise(net, *add_up(sums, data), m or data.m, lam)
+    return average_and_penalise(net, *add_up(sums, net, data), m or data.m, lam)
 
 
 @dataclass(frozen=True, eq=False)

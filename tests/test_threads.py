@@ -1,0 +1,59 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import manualbp as mb
+from manualbp import blocks
+from manualbp.data import check_data
+from manualbp.verify import assert_matches
+from manualbp.verify.strategies import long_cases
+
+
+@pytest.fixture(autouse=True)
+def eager_threads(monkeypatch):
+    monkeypatch.setattr(blocks, "WORTH_A_THREAD", 1)
+    with threadpool_limits(2, "blas"):
+        if not blas_threads():
+            pytest.skip("this NumPy's BLAS has no threads that can be set")
+        yield
+
+
+def blas_threads():
+    return [library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"]
+
+
+def threads_used(net):
+    seen = set()
+
+    def work(block):
+        seen.add(threading.get_ident())
+        return len(block), []
+
+    assert blocks.add_up(work, net, check_data(net, np.zeros((2501, 2)), np.zeros(2501)))[0] == 2501
+    return len(seen)
+
+
+@settings(max_examples=20)
+@given(long_cases())
+def test_the_sum_over_threads_is_the_oracles(case):
+    assert_matches(case, *mb.cost_and_gradient(case.network, case.X, case.Y, case.lam, case.sample_weight))
+
+
+def test_threads_follow_the_limit_on_blas_and_spare_a_users_activation():
+    net = mb.Network.random([2, 2, 1], seed=0)
+    assert threads_used(net) == 2
+    assert threads_used(mb.Network(net.thetas, mb.Activation(np.sin, np.cos))) == 1
+    with threadpool_limits(1):
+        assert threads_used(net) == 1
+
+
+def test_callers_on_many_threads_leave_blas_as_it_was():
+    net, X, before = mb.Network.random([2, 2, 1], seed=0), np.ones((3000, 2)), blas_threads()
+    with ThreadPoolExecutor(4) as pool:
+        costs = list(pool.map(lambda _: mb.cost(net, X, np.ones(3000)), range(100)))
+    assert costs == pytest.approx([mb.cost(net, X[:1], [1])] * 100, rel=1e-12)
+    assert blas_threads() == before
