@@ -1,6 +1,7 @@
 """Run Hypothesis as a library: seeded, silent, and leaving no files behind."""
 
 import tempfile
+import threading
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -10,6 +11,8 @@ from hypothesis.errors import Flaky
 from hypothesis.strategies import SearchStrategy
 
 T = TypeVar("T")
+
+_searching = threading.Lock()  # Hypothesis has one home directory for the whole process
 
 
 class _Found(Exception):
@@ -36,7 +39,7 @@ def smallest(strategy: SearchStrategy[T], fails: Callable[[T], bool], *, example
             found[:] = [value]  # Hypothesis ends by replaying its smallest
             raise _Found
 
-    with tempfile.TemporaryDirectory() as scratch:  # Hypothesis would keep its caches in the user's folder
+    with _searching, tempfile.TemporaryDirectory() as scratch:  # Hypothesis would keep its caches in the user's folder
         home = vars(configuration).get("__hypothesis_home_directory")
         configuration.set_hypothesis_home_dir(scratch)
         try:

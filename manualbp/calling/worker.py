@@ -1,0 +1,44 @@
+"""The child process: load one file, then answer requests for its plans and for calls, until the input ends."""
+
+import os
+import sys
+import warnings
+from pathlib import Path
+from typing import Any
+
+from manualbp.calling import bench, wire
+from manualbp.calling.code import Code
+from manualbp.calling.finding import find_plans
+from manualbp.calling.invoke import Inputs
+from manualbp.calling.octave import load_octave
+from manualbp.calling.plans import Plan
+from manualbp.calling.python_file import load_python
+
+
+def answer(code: Code, request: dict[str, Any]) -> Any:
+    if "target" in request:
+        return find_plans(code, request["target"])
+    plan = Plan.from_dict(request["plan"])
+    forms = plan.forms()
+    return bench.run(code, plan, [forms[i] for i in request["forms"]], Inputs(**request["inputs"]), request["twice"])
+
+
+def serve(path: Path, root: Path | None) -> None:
+    # The user's code finds its input closed, and what it prints goes to standard error.
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    warnings.simplefilter("ignore")
+    code = None
+    for line in requests:
+        try:
+            code = code or (load_octave if path.suffix.lower() == ".m" else load_python)(path, root)
+            reply = {"result": answer(code, wire.decode(line))}
+        except BaseException as error:
+            reply = {"unusable": bench.explain(error, code)}
+        replies.write(wire.encode(reply))
+        replies.flush()
+
+
+if __name__ == "__main__":
+    serve(Path(sys.argv[1]), Path(sys.argv[2]) if sys.argv[2:] else None)

@@ -1,0 +1,94 @@
+"""From a function, a file or a program to a report."""
+
+import os
+import re
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any
+
+from manualbp.arrays import real_number
+from manualbp.calling import Unusable
+from manualbp.calling.source import MAX_BYTES
+from manualbp.check.judging import judge
+from manualbp.check.observing import Crash, Reading
+from manualbp.check.pins import Pins
+from manualbp.check.process import DEFAULT_TIMEOUT
+from manualbp.check.program import program_reading
+from manualbp.check.reading import read
+from manualbp.check.report import HINTS, Report, with_hint
+from manualbp.check.reporting import report_on
+from manualbp.check.subjects import file_subject, function_subject
+
+
+def check(
+    function_or_path: Callable[..., Any] | str | os.PathLike[str],
+    *,
+    hidden: Any = None,
+    output: Any = None,
+    loss: str | None = None,
+    sizes: Sequence[int] | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+    hint: str = "fix",
+) -> Report:
+    """Compare a backprop with JAX, and name its mistakes.
+
+    A path ("ex4.ipynb", or "file.py:function") is run in a child process, for at most `timeout` seconds. A function
+    or a class is run in this one, without limits. `hidden`, `output`, `loss` and `sizes` pin what would be guessed.
+    """
+    pins = Pins(hidden, output, loss, sizes)
+    if hint not in HINTS:
+        raise ValueError(f"hint is {hint!r}; expected one of {', '.join(HINTS)}.")
+    if real_number(timeout, "timeout") <= 0:
+        raise ValueError(f"timeout is {timeout}; expected a number of seconds above 0.")
+    if isinstance(function_or_path, str | os.PathLike):
+        text = os.fspath(function_or_path)
+        split = None if os.path.exists(text) else re.fullmatch(r"(.+):([\w.]+)", text)
+        return with_hint(check_file(Path(split[1] if split else text), split and split[2], pins, timeout), hint)
+    if not callable(function_or_path):
+        raise TypeError(f"Found a {type(function_or_path).__name__}; expected a function, a class or a path.")
+
+    @contextmanager
+    def reading() -> Iterator[Reading]:
+        yield read(function_subject(function_or_path), pins)
+
+    return with_hint(_report(reading(), getattr(function_or_path, "__name__", "the function")), hint)
+
+
+def check_file(
+    path: Path,
+    target: str | None,
+    pins: Pins,
+    timeout: float,
+    *,
+    root: Path | None = None,
+    shrink: bool = True,
+    cancelled: threading.Event | None = None,
+) -> Report:
+    """Nothing is imported from outside `root`, if it is given."""
+
+    @contextmanager
+    def reading() -> Iterator[Reading]:
+        if path.is_dir():
+            raise Unusable("It is a folder. Name the file that holds the backprop, or use manualbp grade.")
+        if not path.is_file():
+            raise Unusable("There is no such file.")
+        if path.suffix.lower() not in MAX_BYTES:
+            raise Unusable("It is not a .py, .ipynb or .m file. For another language, use manualbp check --exec.")
+        with file_subject(path, target, timeout, root, cancelled or threading.Event()) as subject:
+            yield read(subject, pins)
+
+    return _report(reading(), path.name, shrink=shrink)
+
+
+def check_program(command: str, pins: Pins, timeout: float) -> Report:
+    return _report(program_reading(command, pins, timeout), "the program")
+
+
+def _report(opened: AbstractContextManager[Reading], source: str, *, shrink: bool = True) -> Report:
+    try:
+        with opened as reading:
+            return report_on(judge(reading), source, shrink=shrink)
+    except (Unusable, Crash) as error:
+        return Report("unchecked", str(error), source=source)

@@ -1,0 +1,135 @@
+"""The result of a check, as data and as text."""
+
+import json
+import textwrap
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import zip_longest
+from typing import Any
+
+from manualbp.arrays import Array
+from manualbp.terminal import printable
+from manualbp.verify.case import Case
+
+RESULTS = ("cost", "gradient", "cost_with_penalty", "gradient_with_penalty")
+HINTS = ("where", "why", "fix")
+WIDTH = 100
+MAX_SHOWN = 60  # numbers in a case
+
+
+@dataclass(frozen=True)
+class Finding:
+    id: str
+    where: str  # "cost" or "gradient"
+    message: str
+    fix: str
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """Prints as the report. It is true only if the verdict is "correct", so `assert check(f)` works."""
+
+    verdict: str  # "correct", "wrong" or "unchecked"
+    reason: str
+    mistakes: tuple[Finding, ...] = ()
+    unexplained: tuple[str, ...] = ()  # where an error lies that no mistake in the catalogue gives
+    warnings: tuple[str, ...] = ()
+    results: Mapping[str, str] = field(default_factory=lambda: dict.fromkeys(RESULTS, "unchecked"))
+    consistent: bool | None = None  # whether the gradient is that of the code's own cost
+    source: str = ""
+    called: str = ""
+    understood: str = ""
+    network: str = ""
+    wrong_entries: tuple[tuple[str, ...], ...] = ()  # a map of each Θ
+    case: Case | None = None  # the smallest that fails
+    symptom: str = ""  # its worst number
+
+    def __bool__(self) -> bool:
+        return self.verdict == "correct"
+
+    def __repr__(self) -> str:
+        return printable("\n".join(_lines(self)))
+
+    def to_json(self) -> str:
+        fields: dict[str, Any] = vars(self) | {"mistakes": list(map(vars, self.mistakes))}
+        return json.dumps(fields | {"case": self.case and self.case.to_dict()})
+
+
+def with_hint(report: Report, hint: str) -> Report:
+    """ "where" leaves the mistakes unnamed, and "why" leaves out the fixes."""
+    if hint == "where":
+        return replace(report, mistakes=())
+    return report if hint == "fix" else replace(report, mistakes=tuple(replace(m, fix="") for m in report.mistakes))
+
+
+def _lines(report: Report) -> Iterator[str]:
+    first, *rest = report.reason.split("\n")
+    yield _wrapped(f"{report.verdict.upper()}: {report.source}. {first}", "", "")
+    yield from (f"    {line}".rstrip() for line in rest)
+    if report.called:
+        yield ""
+        for label, text in [("Called", report.called), ("Read as", report.understood), ("Network", report.network)]:
+            yield _wrapped(text, f"{label:<10}")
+        yield ""
+        yield from _table(report)
+    for name in dict.fromkeys(mistake.id for mistake in report.mistakes):
+        same = [mistake for mistake in report.mistakes if mistake.id == name]
+        for message in dict.fromkeys(mistake.message for mistake in same):
+            yield f"\n{name}, in the {' and the '.join(m.where for m in same if m.message == message)}"
+            yield _wrapped(message, "  ")
+        if same[0].fix:
+            yield _wrapped(same[0].fix, "  Fix: ", "  ")
+    if report.unexplained:
+        yield f"\nNo known mistake gives {'the rest' if report.mistakes else 'these numbers'}."
+        yield from (_wrapped(sentence, "  ") for sentence in report.unexplained)
+    if report.wrong_entries:
+        yield "\nThe gradient of a test network: x is wrong, and the biases stand left of the bar"
+        yield from _maps(report.wrong_entries)
+    if report.case:
+        yield from _case(report.case, report.symptom)
+    if report.warnings:
+        yield ""
+        yield from (_wrapped(warning, "Warning: ") for warning in report.warnings)
+
+
+def _wrapped(text: str, first: str, later: str | None = None) -> str:
+    later = " " * len(first) if later is None else later
+    return textwrap.fill(
+        text, WIDTH, initial_indent=first, subsequent_indent=later, break_on_hyphens=False, break_long_words=False
+    )
+
+
+def _table(report: Report) -> Iterator[str]:
+    words = {"correct": "correct", "wrong": "WRONG", "absent": "-", "unchecked": "unchecked"}
+    agree = {True: "agree with each other", False: "disagree with each other", None: ""}[report.consistent]
+    yield f"{'':<10}{'without penalty':<17}with penalty"
+    for part, note in [("cost", ""), ("gradient", agree and f"(the two {agree})")]:
+        cells = (words[report.results[name]] for name in (part, f"{part}_with_penalty"))
+        yield f"{part:<10}{next(cells):<17}{next(cells):<14}{note}".rstrip()
+
+
+def _maps(maps: tuple[tuple[str, ...], ...]) -> Iterator[str]:
+    blocks = [
+        [f"{f'Θ{l}' * (i == 0):<3}{row[0]}|{' '.join(row[1:])}" for i, row in enumerate(rows)]
+        for l, rows in enumerate(maps, start=1)
+    ]
+    for cells in zip_longest(*blocks, fillvalue=""):
+        yield (
+            "  " + "    ".join(cell.ljust(len(block[0])) for cell, block in zip(cells, blocks, strict=True))
+        ).rstrip()
+
+
+def _case(case: Case, symptom: str) -> Iterator[str]:
+    def written(matrix: Array) -> str:
+        return "[" + ", ".join("[" + ", ".join(f"{x:g}" for x in row) + "]" for row in matrix) + "]"
+
+    arrays = {**{f"Θ{l}": theta for l, theta in enumerate(case.thetas, start=1)}, "X": case.X, "Y": case.Y}
+    if sum(array.size for array in arrays.values()) <= MAX_SHOWN and (case.X * 2 == (case.X * 2).round()).all():
+        yield "\nSmallest failing case" + f": {symptom}" * bool(symptom)
+        items = [f"{name} = {written(array)}" for name, array in arrays.items()] + [f"λ = {case.lam:g}"]
+        yield _wrapped("   ".join(item.replace(" ", "\0") for item in items), "  ").replace("\0", " ")
+    else:
+        sizes = "-".join(map(str, case.sizes))
+        yield "\n" + _wrapped(
+            f"A failing case, {sizes} with {len(case.X)} examples{f': {symptom}' * bool(symptom)}", ""
+        )
