@@ -2,8 +2,11 @@
 
 import argparse
 import io
+import json
+import math
 import os
 import random
+import re
 import sys
 from collections.abc import Callable, Sequence
 from importlib.metadata import version
@@ -42,7 +45,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="manualbp", description="Backpropagation by hand, verified against JAX.")
     parser.add_argument("--version", action="version", version=f"manualbp {version('manualbp')}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for add in (_add_verify,):
+    for add in (_add_check, _add_verify):
         add(commands)
     return parser
 
@@ -60,6 +63,70 @@ def _at_least(low: int) -> Callable[[str], int]:
         return int(text)
 
     return whole_number
+
+
+def _seconds(text: str) -> float:
+    try:
+        seconds = float(text)
+    except ValueError:
+        seconds = math.nan
+    if not 0 < seconds < math.inf:
+        raise argparse.ArgumentTypeError(f"found {text!r}; expected a number of seconds above 0")
+    return seconds
+
+
+def _activation(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text.lower()
+
+
+def _sizes(text: str) -> list[int]:
+    return list(map(_at_least(1), re.split(r"[-,x\s]+", text.strip("[] "))))
+
+
+def _add_network_options(parser: argparse.ArgumentParser, title: str) -> None:
+    group = parser.add_argument_group(title)
+    group.add_argument("--hidden", type=_activation, help="sigmoid, tanh, relu, linear, or '{\"sigmoid\": SLOPE}'")
+    group.add_argument("--output", type=_activation, help="softmax, or any hidden activation")
+    losses = ["cross_entropy", "squared_error"]
+    group.add_argument("--loss", type=lambda text: text.replace("-", "_"), choices=losses)
+    group.add_argument("--sizes", type=_sizes, metavar="N,N,N", help="the inputs, then the units of each layer")
+
+
+def _add_checking_options(parser: argparse.ArgumentParser) -> None:
+    hints = "how much a report gives away: where the error is, also why, or also the fix (default: fix)"
+    parser.add_argument("--hint", choices=["where", "why", "fix"], default="fix", help=hints)
+    parser.add_argument("--timeout", type=_seconds, default=30, metavar="S", help="seconds it may run (default: 30)")
+    _add_network_options(parser, "to pin the network, which is otherwise worked out")
+
+
+def _pins(arguments: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(arguments, name) for name in ("hidden", "output", "loss", "sizes")}
+
+
+def _add_check(commands: Any) -> None:
+    more = "Exits 0 if it is correct, 1 if it is wrong, and 2 if it could not be checked. This is not a sandbox."
+    parser = _command(commands, "check", _check, "check your own backprop, and name its mistakes", more)
+    code = parser.add_mutually_exclusive_group(required=True)
+    code.add_argument("file", nargs="?", metavar="FILE[:FUNCTION]", help="a .py, .ipynb or .m file")
+    code.add_argument("--exec", metavar="COMMAND", help="a program that answers each line of JSON with one of its own")
+    parser.add_argument("--json", action="store_true", help="print the report as one JSON object")
+    parser.add_argument("--save-case", type=Path, metavar="FILE", help="write the failing case, for manualbp explain")
+    _add_checking_options(parser)
+
+
+def _check(arguments: argparse.Namespace) -> int:
+    from manualbp.check import check
+    from manualbp.check.checking import check_program, save_case
+
+    options = _pins(arguments) | {"timeout": arguments.timeout, "hint": arguments.hint}
+    report = check(arguments.file, **options) if arguments.exec is None else check_program(arguments.exec, **options)
+    print(report.to_json() if arguments.json else report, flush=True)
+    if arguments.save_case and not save_case(report, arguments.save_case):
+        print(printable(f"There is no failing case, so {arguments.save_case} was not written."), file=sys.stderr)
+    return ["correct", "wrong", "unchecked"].index(report.verdict)
 
 
 def _add_verify(commands: Any) -> None:

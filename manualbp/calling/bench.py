@@ -3,7 +3,8 @@
 import linecache
 import traceback
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from types import CodeType
 
 import numpy as np
 
@@ -15,31 +16,52 @@ from manualbp.calling.octave import OctaveError
 from manualbp.calling.plans import Plan
 
 PYTHON_2_NAMES = {"xrange", "unicode", "raw_input", "long", "reduce", "basestring"}
+FINAL = (NameError, ImportError, EOFError, SystemExit, Unusable)  # no other form or size would avoid these
 RETURNED = 10**6  # the progress of a call that came to its end
 
 
 def run(code: Code, plan: Plan, forms: Sequence[Form], inputs: Inputs, twice: bool) -> list[Outcome]:
-    outcomes = []
-    for form in forms:
-        namespace = code.namespace()
-        try:
-            with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-                outcomes.append(invoke(namespace, plan, form, inputs, twice=twice))
-        except Misfit as error:
-            outcomes.append(Outcome(error=str(error), progress=RETURNED if "returns" in str(error) else -1))
-        except OctaveError as error:
-            outcomes.append(Outcome(error=str(error), progress=error.progress))
-        except (Exception, SystemExit) as error:
-            if isinstance(error, MemoryError):
-                raise Unusable(explain(error, code)) from None
-            frames = _frames(error)
-            progress = (frames[0].lineno or 0) + 1000 * (frames[0].name == plan.call.name) if frames else 0
-            final = isinstance(error, NameError | ImportError | EOFError | SystemExit | Unusable)
-            reason = explain(error, code, namespace.get("__lost__"))
-            outcomes.append(
-                Outcome(error=reason, progress=progress, final=final and not isinstance(error, UnboundLocalError))
+    """Most forms fail on their weights alone. A few scouts show that, and spare the rest."""
+    outcomes: dict[Form, Outcome] = {}
+    with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+        for weights in dict.fromkeys(form.weights for form in forms):
+            group = [form for form in forms if form.weights == weights]
+            scouts = {form: _attempt(code, plan, form, inputs, twice) for form in _scouts(group)}
+            first, *others = scouts.values()
+            # A failed assertion has no message, so two that look alike may have different causes.
+            hopeless = (
+                first.error and "AssertionError" not in first.error and all(o.error == first.error for o in others)
             )
-    return outcomes
+            for form in group:
+                outcomes[form] = scouts.get(form) or (first if hopeless else _attempt(code, plan, form, inputs, twice))
+    return [outcomes[form] for form in forms]
+
+
+def _scouts(forms: Sequence[Form]) -> Iterator[Form]:
+    """Enough forms for every layout of X, and every encoding of the labels, to be tried once."""
+    met: set[object] = set()
+    for form in forms:
+        e = form.examples
+        if not (traits := {(e.layout, e.ones, e.matrix), (e.labels, e.label_shape)}) <= met:
+            met |= traits
+            yield form
+
+
+def _attempt(code: Code, plan: Plan, form: Form, inputs: Inputs, twice: bool) -> Outcome:
+    namespace = code.namespace()
+    try:
+        return invoke(namespace, plan, form, inputs, twice=twice)
+    except Misfit as error:
+        return Outcome(error=str(error), progress=RETURNED if "returns" in str(error) else -1)
+    except OctaveError as error:
+        return Outcome(error=str(error), progress=error.progress, final="parse error" in str(error))
+    except MemoryError as error:
+        raise Unusable(explain(error, code)) from None
+    except (Exception, SystemExit) as error:
+        frames = _frames(error)
+        progress = frames[0][1] + 1000 * (frames[0][0].co_name == plan.call.name) if frames else 0
+        final = isinstance(error, FINAL) and not isinstance(error, UnboundLocalError)
+        return Outcome(error=explain(error, code, namespace.get("__lost__")), progress=progress, final=final)
 
 
 def explain(error: BaseException, code: Code | None = None, lost: str | None = None) -> str:
@@ -62,12 +84,11 @@ def explain(error: BaseException, code: Code | None = None, lost: str | None = N
     elif isinstance(error, NameError) and lost:
         return lost
     if frames := _frames(error):
-        at = frames[-1]
-        return (
-            f"{text}\n{at.filename}, line {at.lineno}:  {linecache.getline(at.filename, at.lineno or 0).strip():.100}"
-        )
+        filename, line = frames[-1][0].co_filename, frames[-1][1]
+        return f"{text}\n{filename}, line {line}:  {linecache.getline(filename, line).strip():.100}"
     return text
 
 
-def _frames(error: BaseException) -> list[traceback.FrameSummary]:
-    return [frame for frame in traceback.extract_tb(error.__traceback__) if is_users(frame.filename)]
+def _frames(error: BaseException) -> list[tuple[CodeType, int]]:
+    frames = traceback.walk_tb(error.__traceback__)
+    return [(frame.f_code, line) for frame, line in frames if is_users(frame.f_code.co_filename)]

@@ -7,7 +7,9 @@ import builtins
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass
+from functools import cached_property
 from types import CodeType, ModuleType
 from typing import Any
 
@@ -48,6 +50,11 @@ class Statement:
     binds: tuple[str, ...]
     problem: str = ""
 
+    @cached_property
+    def calls(self) -> list[tuple[str, str]]:
+        """What running it would call: the first name of each, and the whole expression."""
+        return [(_root(n.func), ast.unparse(n.func)) for n in _evaluated(self.node) if isinstance(n, ast.Call)]
+
 
 @dataclass(frozen=True)
 class Definitions:
@@ -77,7 +84,7 @@ class Definitions:
                 namespace[s.binds[0]] = _failing(Unusable(s.problem))
             elif s.code and isinstance(s.node, IMPORTS):
                 self._import(s, s.code, namespace)
-            elif s.code and (isinstance(s.node, DEFINITIONS) or _is_pure(s.node, namespace)):
+            elif s.code and (isinstance(s.node, DEFINITIONS) or _is_pure(s, namespace)):
                 try:
                     exec(s.code, namespace)
                 except Exception as error:
@@ -131,7 +138,9 @@ def _flattened(nodes: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
     for node in nodes:
         if isinstance(node, IMPORTS):
             for alias in node.names if getattr(node, "module", "") != "__future__" else ():
-                yield ast.copy_location(type(node)(**dict(ast.iter_fields(node)) | {"names": [alias]}), node)
+                single = copy(node)
+                single.names = [alias]
+                yield single
         elif isinstance(node, ast.If) and "__main__" in ast.unparse(node.test):
             yield from _flattened(node.body)
         else:
@@ -165,17 +174,16 @@ def _defines_code(node: ast.stmt) -> bool:
     return any(isinstance(n, (*DEFINITIONS, *IMPORTS, ast.Lambda)) for n in ast.walk(node))
 
 
-def _is_pure(node: ast.stmt, namespace: Namespace) -> bool:
+def _is_pure(statement: Statement, namespace: Namespace) -> bool:
     """Whether it calls nothing but NumPy's arithmetic and a few built-ins."""
-    for call in (n for n in _evaluated(node) if isinstance(n, ast.Call)):
-        root = _root(call.func)
+    for root, expression in statement.calls:
         value = namespace.get(root, getattr(builtins, root, None))
         if isinstance(value, Deferred):
             return False
         home = value.__name__ if isinstance(value, ModuleType) else getattr(value, "__module__", None) or ""
         if not (root in PURE or home.partition(".")[0] in ("numpy", "math", "functools")):
             return False
-        if any(word in ast.unparse(call.func) for word in READS_OR_WRITES):
+        if any(word in expression for word in READS_OR_WRITES):
             return False
     return True
 

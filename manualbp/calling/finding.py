@@ -20,6 +20,7 @@ COST = re.compile(r"cost|loss|^j$|_j$|entropy|objective", re.I)
 FORWARD = re.compile(r"forw|fwd|feed|^propag|^fp", re.I)
 STEPS = re.compile(r"train|learn|step", re.I)
 RETURNED_GRADIENT = re.compile(r"grad|delta|nabla|^d_?(w|theta|\d|$)", re.I)
+TAKEN_GRADIENT = re.compile(r"(grad|nabla).*|d_?[wb]\d*", re.I)  # a parameter, of a function that only applies one
 OTHER_JOB = re.compile(
     r"check|numer|num_?grad|approx|finite|test|plot|display|show|draw|visual|predict|accura|evaluat|load|save|dropout"
     r"|descent|optimi|minimi|init|^main$|^fit|^sgd$|adam|momentum|rms|^__",
@@ -94,7 +95,7 @@ def _plans(
 ) -> Iterator[Plan]:
     function, returns = routines[name], returned_names(routines[name])
     certain = named or _expected(name, returns, part, bool(constructor))
-    if certain is None:
+    if certain is None or any(TAKEN_GRADIENT.fullmatch(p.name) for p in _parameters(function)):
         return
     kind, skip = ("method", 1) if constructor else ("function", 0)
     own_skip = skip if namespace.get(name) is not function else 0
@@ -107,7 +108,8 @@ def _plans(
         for roles in islice(assign(_parameters(routines[other])[skip:], "forward"), 1)
         if "X" in roles.values() and (constructor or any(map(WEIGHTS.fullmatch, roles.values())))
     ]
-    for forward in [None, *forwards[:4]]:
+    helpers = {n for call in forwards if call for n in facts(routines[call.name]).names - {call.name}}
+    for forward in [None, *[call for call in forwards if call and call.name not in helpers][:3]]:
         for roles in islice(assign(_parameters(function)[own_skip:], kind, forward.returns if forward else None), 8):
             uses_forward = any(role in ("h", "cache") or role.startswith("forward:") for role in roles.values())
             if (forward and not (uses_forward or constructor)) or (own_skip < skip and not uses_forward):

@@ -203,7 +203,7 @@ class _Attempt:
                 raise Misfit(f"There is no value for its parameter {name}.")
         signature = inspect.signature(function)
         starred = tuple(arguments.pop(name) for name in list(arguments) if name.startswith("*"))
-        bound = inspect.BoundArguments(signature, arguments)  # type: ignore[arg-type]
+        bound = inspect.BoundArguments(signature, arguments)
         bound.apply_defaults()
         return function(*bound.args, *starred, **bound.kwargs)
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from manualbp.calling import Unusable
 from manualbp.calling.code import Code
-from manualbp.calling.source import read_bytes
+from manualbp.calling.source import read_text
 
 HEADER = re.compile(r"\s*function\s+(?:\[([^\]]*)\]\s*=|(\w+)\s*=)?\s*(\w+)\s*\(([^)]*)\)")
 COMMENTS = re.compile(r"(?ms)^\s*[%#]\{\s*$.*?^\s*[%#]\}\s*$|[%#][^\n]*|\.\.\.[^\n]*\n")
@@ -66,7 +66,8 @@ class Octave:
         at = ""
         if stack:
             path, number = self.files[stack[0][0]], stack[0][1]
-            at = f"\n{path.name}, line {number}:  {''.join(_text(path).splitlines()[number - 1 : number]).strip():.100}"
+            line = "".join(read_text(path).split("\n")[number - 1 : number])
+            at = f"\n{path.name}, line {number}:  {line.strip():.100}"
         raise OctaveError(f"It crashes in Octave: {message:.300}{at}", stack[-1][1] if stack else 0)
 
 
@@ -112,19 +113,15 @@ def _copy_with_helpers(name: str, path: Path, beside: dict[str, Path], copied: d
     if name in copied:
         return []
     copied[name] = path
-    Path(f"{name}.m").write_text(_text(path), encoding="utf-8")
-    texts = [COMMENTS.sub(" ", _text(path))]
+    Path(f"{name}.m").write_text(read_text(path), encoding="utf-8")
+    texts = [COMMENTS.sub(" ", read_text(path))]
     for word in sorted(beside.keys() & re.findall(r"\w+", texts[0])):
         texts += _copy_with_helpers(word, beside[word], beside, copied)
     return texts
 
 
-def _text(path: Path) -> str:
-    return read_bytes(path).decode("utf-8-sig", errors="replace")  # MATLAB saves comments in the system's code page
-
-
 def _header(path: Path) -> re.Match[str] | None:
-    return HEADER.match(COMMENTS.sub(" ", _text(path)))
+    return HEADER.match(COMMENTS.sub(" ", read_text(path)))
 
 
 def _parameters(header: re.Match[str] | None) -> list[str]:

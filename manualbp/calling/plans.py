@@ -31,7 +31,7 @@ class Plan:
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> Self:
-        calls = {key: fields[key] and Call(**fields[key]) for key in ("call", "forward", "constructor")}
+        calls: dict[str, Any] = {key: fields[key] and Call(**fields[key]) for key in ("call", "forward", "constructor")}
         return cls(**fields | calls)
 
     @property
@@ -54,7 +54,7 @@ class Plan:
         numbered = {match[1] for role in self.roles if (match := re.fullmatch(r"(?:theta|W)(\d+)", role))}
         calls = [call for call in (self.constructor, self.forward, self.call) if call]
         hidden = max(list(call.roles.values()).count("hidden") for call in calls)
-        return len(numbered) or (hidden + 1 if hidden > 1 else None)
+        return len(numbered) or (hidden + 1 if hidden else None)
 
     def forms(self) -> list[Form]:
         convention = CONVENTIONS[self.convention]
@@ -64,7 +64,7 @@ class Plan:
             if not (self.octave and (each.matrix or each.label_shape == "vector"))
             and (each.one_at_a_time or "pairs" not in self.roles)
         ]
-        return [Form(weights, each) for each in examples for weights in convention.weights if self._takes(weights)]
+        return [Form(weights, each) for weights in filter(self._takes, convention.weights) for each in examples]
 
     def _takes(self, weights: Weights) -> bool:
         roles = self.roles

@@ -4,6 +4,7 @@ import ast
 import re
 import sys
 from collections.abc import Sequence
+from functools import cache
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
@@ -21,9 +22,7 @@ class Siblings(MetaPathFinder, Loader):
 
     def __init__(self, folders: Sequence[Path]) -> None:
         self.folders = list(folders)
-
-    def is_local(self, name: str) -> bool:
-        return self.find_spec(name, None) is not None
+        self.is_local = cache(lambda name: self.find_spec(name, None) is not None)
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
         parent, _, last = name.rpartition(".")

@@ -8,15 +8,16 @@ from itertools import combinations, product
 Roles = dict[str, str]  # from parameter to role; "*0", "*1", … are the items of *args
 
 _SIZE = r"(size|dims?|dimension|nodes|units|neurons|count|len|num|n)"
+_COUNT = r"(n|num|no|size|number)(of)?"
 # Tried in order, on the name in lower case without underscores. A role that ends in ? is only a guess.
 NAMES = {
     "epochs": r".*(epoch|iter|steps).*",
     "lam": r".*(lamb|lamd|lmb|lmd|lbd|λ).*|(my)?lam|lda|lm|reg.*|l2.*|.*reg|weightdecay|penalty",
     "step": r"eta|lr|alpha|(learn|l).*rate|rate|step(size)?",
     "hidden": r".*hid.*|n?h\d?size|nh\d?|nodes",
-    "inputs": rf"in(put)?s?(layer)?{_SIZE}|(n|num|no|size|number)(of)?(in|inputs?|features?|x).*|features?{_SIZE}|inputlayer",
-    "outputs": rf"(out(put)?|label|class)s?(layer)?{_SIZE}|(n|num|no|size|number)(of)?(out|lab|class|y).*|k|classes|outputlayer",
-    "m": r"m|(n|num)(of)?(samples|examples|train\w*)|(mini)?batchsize|samplesize",
+    "inputs": rf"in(put)?s?(layer)?{_SIZE}|{_COUNT}(in|inputs?|features?|x).*|features?{_SIZE}|inputlayer",
+    "outputs": rf"(out(put)?|label|class)s?(layer)?{_SIZE}|{_COUNT}(out|lab|class|y).*|k|classes|outputlayer",
+    "m": r"m|(n|num)(of)?(samples|examples|data|total|train\w*)|(mini)?batchsize|samplesize",
     "sizes": r".*(sizes|dims|layout|layers|structure|architecture|shapes?|topology)|layer(size|dim).*|dimensions",
     "theta#": r".*theta(\d+).*|t(\d)",
     "W#": r"(?:w|weights?)(\d+)",
@@ -53,6 +54,8 @@ def assign(parameters: Sequence[Parameter], kind: str, returned: Sequence[str] |
     defaults = {p.name: p.default for p in parameters if p.default is not p.empty}
     roles = {name: _role(name, defaults, kind, returned) for name in names}
     _settle(roles, defaults, kind)
+    if kind != "constructor" and returned is None and any("cache" in name for name in names if name not in defaults):
+        return
     if "epochs" in [role for name, role in roles.items() if kind != "constructor" or name not in defaults]:
         return
     roles = {name: role for name, role in roles.items() if name not in defaults or role not in ("", "epochs")}

@@ -4,7 +4,6 @@ import ast
 import linecache
 import re
 from dataclasses import dataclass
-from importlib.util import decode_source
 from pathlib import Path
 
 from manualbp.calling import Unusable
@@ -35,13 +34,18 @@ def read_bytes(path: Path) -> bytes:
     return content
 
 
+def read_text(path: Path) -> str:
+    """Comments are often in the system's code page. Their bytes do not matter, so they do not stop the check."""
+    text = read_bytes(path).decode("utf-8-sig", errors="replace")
+    if "\0" in text:
+        raise Unusable(f"{path.name} is not UTF-8 text; it may be UTF-16, which cannot be run. Save it as UTF-8.")
+    return re.sub("\r\n?", "\n", text)
+
+
 def read_chunks(path: Path) -> list[Chunk]:
     if path.suffix.lower() == ".ipynb":
         return [_parse_cell(f"{path.name}, code cell {n}", text) for n, text in enumerate(_cells(path), start=1)]
-    try:
-        chunk = _parse(path.name, decode_source(read_bytes(path)))
-    except (SyntaxError, UnicodeError):
-        raise Unusable(f"{path.name} is not UTF-8 text, so Python cannot read it. Save it as UTF-8.") from None
+    chunk = _parse(path.name, read_text(path))
     if chunk.problem:
         raise Unusable(chunk.problem)
     return [chunk]

@@ -20,6 +20,7 @@ from manualbp.check.reading import read
 from manualbp.check.report import HINTS, Report, with_hint
 from manualbp.check.reporting import report_on
 from manualbp.check.subjects import file_subject, function_subject
+from manualbp.writing import write_text
 
 
 def check(
@@ -82,8 +83,17 @@ def check_file(
     return _report(reading(), path.name, shrink=shrink)
 
 
-def check_program(command: str, pins: Pins, timeout: float) -> Report:
-    return _report(program_reading(command, pins, timeout), "the program")
+def check_program(command: str, *, timeout: float, hint: str, **pins: Any) -> Report:
+    return with_hint(_report(program_reading(command, Pins(**pins), timeout), "the program"), hint)
+
+
+def save_case(report: Report, path: Path) -> bool:
+    """Whether there was a failing case to save."""
+    if path.suffix.lower() in MAX_BYTES:
+        raise ValueError(f"{path} is named like code, so the case was not written there. Give it a .json name.")
+    if report.case:
+        write_text(path, report.case.to_json() + "\n")
+    return bool(report.case)
 
 
 def _report(opened: AbstractContextManager[Reading], source: str, *, shrink: bool = True) -> Report:

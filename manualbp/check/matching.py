@@ -6,6 +6,7 @@ from itertools import groupby
 
 from manualbp.calling import Unusable
 from manualbp.calling.conventions import ADAPTER, CONVENTIONS
+from manualbp.calling.finding import COST
 from manualbp.calling.invoke import Outcome
 from manualbp.calling.plans import Plan
 from manualbp.check.observing import FOREIGN
@@ -50,7 +51,7 @@ def best_match(subject: Subject, pins: Pins) -> Match:
             # Judging a lesser function in its place could pass a file whose real backprop is broken.
             if plans[0].certain:
                 raise reason from None
-            first_failure = first_failure or (reason if failure.ran else None)
+            first_failure = first_failure or (reason if failure.ran or COST.search(name) else None)
     costs = dict.fromkeys(plan.name for plan in subject.plans if plan.part == "cost")
     beside = f", only the cost {', '.join(costs)}" if costs else ""
     raise first_failure or Unusable(f"No backprop was found that can be called{beside}. {SHOW_ADAPTER}")

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import islice, product
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,7 @@ WIDTHS = [
 LAMBDAS = [3.0, 0.7, 12.0, 1.0, 25.0, 0.4]
 MAX_Z = 4.0  # at the output, so that code which clips h, or takes ln(1 − h), loses nothing
 COURSE_SHAPES = [(400, 25, 10), (3, 5, 3)]
-MAX_GUESSES = 16
+MAX_GUESSES = 24
 MAX_WEIGHTS = 500_000
 
 
@@ -86,25 +86,19 @@ def probe(shape: Shape, net: Net, number: int, seed: int = 0) -> Case:
 
 def guessed_shapes(depths: Sequence[int], numbers: Sequence[int]) -> Iterator[Shape]:
     """Free sizes first, and then sizes that the code mentions, in case it has them built in."""
-    for depth in depths:
-        yield from (Shape((depth,)), Shape((depth,), outputs=1))
+    classes = sorted((n for n in numbers if 2 <= n <= 100), key=lambda n: (n != 10, n == 2))[:3]
+    widths = sorted((n for n in numbers if 2 < n <= 4096 and (n < 10 or n - 1 not in numbers)), reverse=True)
+    triples = [(n, h, K) for n, h, K in COURSE_SHAPES if {n, n + 1, h + 1, h * (n + 1)} & set(numbers)]
+    for n, K in product(widths[:3], classes[:2]):  # 785 alone is 784 and the bias unit
+        triples += [(n - (n > 100 and n % 2), h, K) for h in (0, *widths[:5]) if h < n and n * h <= MAX_WEIGHTS]
     base = Shape((depths[0],))
-    classes = sorted((n for n in numbers if 2 <= n <= 100), key=lambda n: (n != 10, n == 2))[:4]
-    yield from (replace(base, outputs=K) for K in classes)
-    widths = [n for n in numbers if 2 < n <= 4096]
-    widths = [n for n in widths if n - 1 not in widths or n < 10]  # 401 beside 400 counts the bias unit
-    triples = [t for t in COURSE_SHAPES if {t[0], t[0] + 1, t[1], t[1] + 1, t[1] * (t[0] + 1)} & set(widths)]
-    rows = [None, *example_counts(numbers)]
-    yield from (replace(base, outputs=K, m=m) for m in rows[1:] for K in (None, *classes[:1]))
-    for n, K in product(sorted(widths, reverse=True)[:3], classes[:2]):
-        triples += [(n - (n % 2 and n > 100), h, K) for h in (0, *sorted(widths, reverse=True)) if h < n]
-    guesses = [
-        replace(base, inputs=n, hidden=(h,) * (depths[0] - 1) if h else None, outputs=K, m=m)
-        for n, h, K in dict.fromkeys(triples)
-        for m in rows[:2]
-        if n * h <= MAX_WEIGHTS and (m is None or (n, h, K) == COURSE_SHAPES[0])
-    ]
-    yield from guesses[:MAX_GUESSES]
+    fixed = [replace(base, inputs=n, hidden=(h,) * (depths[0] - 1) if h else None, outputs=K) for n, h, K in triples]
+    by_classes = [replace(base, outputs=K) for K in classes]
+    likeliest = [base, replace(base, outputs=1), *by_classes[:1], *fixed[:1]]
+    deeper = [Shape((depth,), outputs=K) for depth in depths[1:] for K in (None, 1)]
+    by_rows = [replace(shape, m=m) for m in example_counts(numbers) for shape in (base, *likeliest[2:])]
+    later = [*by_rows, *fixed] if 5000 in numbers else [*fixed[:6], *by_rows[:2], *fixed]
+    return islice(dict.fromkeys([*likeliest, *deeper, *by_classes, *later]), MAX_GUESSES)
 
 
 def example_counts(numbers: Sequence[int]) -> list[int]:

@@ -1,5 +1,6 @@
 """Turn a match into a reading: settle what λ means, and how far the code's sizes are free."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,7 +16,11 @@ from manualbp.mistakes.diagnosis import alike, diagnose
 from manualbp.mistakes.recipe import Pass
 from manualbp.verify.case import Case
 
-TO_THEIR_LAMBDA = {"λ/2m": lambda m: 1.0, "λ/2": lambda m: 1 / m, "λ": lambda m: 1 / (2 * m)}
+TO_THEIR_LAMBDA: dict[str, Callable[[int], float]] = {
+    "λ/2m": lambda m: 1.0,
+    "λ/2": lambda m: 1 / m,
+    "λ": lambda m: 1 / (2 * m),
+}
 
 
 @dataclass(frozen=True)
@@ -104,7 +109,8 @@ def describe(net: Net) -> str:
     def name(spec: object) -> str:
         return f"sigmoid (slope {spec['sigmoid']:g})" if isinstance(spec, dict) else str(spec)
 
-    return f"{name(net.hidden)} hidden units, {name(net.output)} output, {net.loss.replace('_e', '-e' if net.loss[0] == 'c' else ' e')}"
+    loss = "cross-entropy" if net.loss == "cross_entropy" else "squared error"
+    return f"{name(net.hidden)} hidden units, {name(net.output)} output, {loss}"
 
 
 def _with_penalty(subject: Subject, side: Side, case: Case) -> tuple[Side, bool]:
@@ -153,11 +159,12 @@ def _widened(reading: Reading, layers: int | None) -> Reading:
             shape = freed
     for depth in (2, 3, 4) if not (layers or shape.hidden) else ():
         if depth not in shape.depths and (result := works(replace(shape, depths=(depth,)))) is not None:
-            shape = replace(shape, depths=(*shape.depths, depth)) if result else shape
-            if not result:
+            if result:
+                shape = replace(shape, depths=(*shape.depths, depth))
+            elif not doubt:
                 doubt = (
-                    doubt
-                    or f"It also runs with {depth - 1} hidden layers, and there it computes an unknown network. If it is meant for one architecture, give that with --sizes."
+                    f"It also runs with {depth - 1} hidden layers, and there it computes an unknown network. "
+                    "If it is meant for one architecture, give that with --sizes."
                 )
     return replace(reading, shape=shape, doubt=doubt)
 
@@ -174,7 +181,8 @@ def _is_plain(side: Side) -> bool:
 
 def _called(match: Match) -> str:
     gradient, cost = match.gradient.trial, match.cost and match.cost.trial.plan
-    called = f"{gradient.plan.name}({', '.join(name.rstrip('_') if gradient.plan.octave else name for name in gradient.plan.call.roles if name[0] != '*')})"
+    names = [name for name in gradient.plan.call.roles if name[0] != "*"]
+    called = f"{gradient.plan.name}({', '.join(name.rstrip('_') if gradient.plan.octave else name for name in names)})"
     called += ", read from its update" * gradient.updated
     called += f", after {gradient.plan.forward.name}" if gradient.plan.forward else ""
     return called + (f"; cost from {cost.name}" if cost and cost is not gradient.plan else "")

@@ -56,7 +56,7 @@ class Report:
 
 
 def with_hint(report: Report, hint: str) -> Report:
-    """ "where" leaves the mistakes unnamed, and "why" leaves out the fixes."""
+    """At "where" the mistakes go unnamed, and at "why" their fixes are left out."""
     if hint == "where":
         return replace(report, mistakes=())
     return report if hint == "fix" else replace(report, mistakes=tuple(replace(m, fix="") for m in report.mistakes))
@@ -80,7 +80,7 @@ def _lines(report: Report) -> Iterator[str]:
         if same[0].fix:
             yield _wrapped(same[0].fix, "  Fix: ", "  ")
     if report.unexplained:
-        yield f"\nNo known mistake gives {'the rest' if report.mistakes else 'these numbers'}."
+        yield "\nNo known mistake explains this:"
         yield from (_wrapped(sentence, "  ") for sentence in report.unexplained)
     if report.wrong_entries:
         yield "\nThe gradient of a test network: x is wrong, and the biases stand left of the bar"

@@ -22,7 +22,7 @@ IMPRECISE = {
     "float32": "It agrees with JAX to about seven digits only: some of it is in float32, or is rounded.",
     "guard": "A tiny constant guards its logarithm or its division, which moves the last digits.",
 }
-MAP_ROWS, MAP_COLUMNS = 6, 10
+MAP_ROWS, MAP_COLUMNS = 8, 10
 
 
 def report_on(judgement: Judgement, source: str, *, shrink: bool) -> Report:
@@ -39,7 +39,7 @@ def report_on(judgement: Judgement, source: str, *, shrink: bool) -> Report:
     layers = f"{depths[0]} to {depths[-1]}" if len(depths) > 1 else depths[0]
     report = Report(
         "correct",
-        f"Its {' and '.join(part.name for part in parts)} agree{'s' * (len(parts) == 1)} with JAX on all {len(judgement.observations)} random networks.",
+        f"{_they(parts, 'agree')} with JAX on all {len(judgement.observations)} random networks.",
         source=source,
         called=reading.called,
         understood=reading.understood,
@@ -53,7 +53,7 @@ def report_on(judgement: Judgement, source: str, *, shrink: bool) -> Report:
     points = [point for each in judgement.observations for point in (each.penalised, each.plain)]
     failing = next((point for point in points if any(_off(part, point) for part in wrong)), points[0])
     consistent = self_consistent(reading, failing.case) if len(parts) == 2 and wrong else report.consistent
-    reason = f"Its {' and '.join(part.name for part in wrong)} differ{'s' * (len(wrong) == 1)} from JAX's."
+    reason = f"{_they(wrong, 'differ')} from JAX's."
     if not wrong:
         reason = "Its first call agrees with JAX, but it is not safe to call twice."
     elif consistent:
@@ -74,6 +74,10 @@ def report_on(judgement: Judgement, source: str, *, shrink: bool) -> Report:
             (_symptom(part.name, small or failing) for part in wrong[::-1] if _off(part, small or failing)), ""
         ),
     )
+
+
+def _they(parts: list[Part], verb: str) -> str:
+    return f"Its {' and '.join(part.name for part in parts)} {verb}{'s' * (len(parts) == 1)}"
 
 
 def _result(agreement: str | None) -> str:
@@ -143,14 +147,14 @@ def _wrong_entries(name: str, point: Point) -> list[Array]:
 def _map(part: Part, point: Point) -> tuple[tuple[str, ...], ...]:
     """For each Θ, rows of x for a wrong entry and . for a right one. A large matrix loses its middle."""
 
-    def ends(count: int, most: int) -> list[int]:
-        return list(range(count)) if count <= most else [*range(most - 2), count - 2, count - 1]
+    def ends(count: int, most: int) -> list[int | None]:
+        return list(range(count)) if count <= most else [*range(most - 3), None, count - 2, count - 1]
+
+    def mark(wrong: Array, i: int | None, j: int | None) -> str:
+        return " " if i is None and j is None else "⋮" if i is None else "…" if j is None else ".x"[int(wrong[i, j])]
 
     return tuple(
-        tuple(
-            "".join(".x"[int(wrong[i, j])] for j in ends(wrong.shape[1], MAP_COLUMNS))
-            for i in ends(len(wrong), MAP_ROWS)
-        )
+        tuple("".join(mark(wrong, i, j) for j in ends(wrong.shape[1], MAP_COLUMNS)) for i in ends(len(wrong), MAP_ROWS))
         for wrong in _wrong_entries(part.name, point)
     )
 

@@ -37,7 +37,7 @@ def smallest_failure(reading: Reading, shows: Callable[[Point], bool], *, twice:
         return found.get(key) is not None
 
     case = smallest(_small_cases(reading), fails, examples=100, seed=0)
-    return case and found[case.to_json()]
+    return found[case.to_json()] if case else None
 
 
 @st.composite

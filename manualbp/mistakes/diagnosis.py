@@ -86,7 +86,8 @@ def diagnose(part: str, seen: Sequence[Seen], close: float = CLOSE) -> Diagnosis
                 yield from (first + rest for rest in _sets(late, size - count, scoped=size < 3))
 
     best = Diagnosis(None, None)
-    for data_term in _fewest(data_sets, fits_data, most) or [None]:
+    data_terms: list[Changes | None] = [*_fewest(data_sets, fits_data, most)]
+    for data_term in data_terms or [None]:
         base = data_term or ()
 
         def penalty_sets(size: int, base: Changes = base) -> Iterator[Changes]:
