@@ -88,8 +88,9 @@ def load_octave(path: Path, root: Path | None) -> Code:
     header = _header(path)
     if header is None:
         raise Unusable(f"{path.name} does not start with a function. Check the file that holds the cost function.")
-    beside = {} if root == path else {p.stem: p for p in sorted(path.parent.glob("*.m")) if p.is_file() and p != path}
     main = path.stem if re.fullmatch(r"[A-Za-z]\w*", path.stem, re.A) else header[3]
+    others = [] if root == path else sorted(path.parent.glob("*.m"))
+    beside = {p.stem: p for p in others if p.is_file() and p.stem not in (main, header[3])}  # not another version of it
     octave, functions = Octave({}), {}
     # A cost that is kept apart from its gradient takes the same parameters.
     partners = {

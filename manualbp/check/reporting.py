@@ -95,6 +95,8 @@ def _findings(judgement: Judgement) -> Iterator[Finding]:
 
 
 def _unexplained(part: Part, judgement: Judgement) -> Iterator[str]:
+    if "state-between-calls" in judgement.habits:  # which is explanation enough
+        return
     seen = [each.seen(part.name) for each in judgement.observations]
     points = [point for each in judgement.observations for point in (each.plain, each.penalised)]
     close = CLOSE if any(plainly_off(part.name, point) for point in points if _applies(part, point)) else 1e-9

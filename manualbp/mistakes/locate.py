@@ -9,6 +9,7 @@ from manualbp.arrays import Array
 from manualbp.mistakes.diagnosis import Changes, Seen, replay
 
 
+@np.errstate(all="ignore")
 def locate(part: str, term: str, seen: Sequence[Seen], known: Changes, close: float) -> list[str]:
     """A sentence for each place in which the data term, or the penalty, is off by more than `close`."""
     depth = len(seen[0].plain)
@@ -50,7 +51,6 @@ def _minus(these: Sequence[Array], those: Sequence[Array]) -> list[Array]:
     return [a - b for a, b in zip(these, those, strict=True)]
 
 
-@np.errstate(all="ignore")
 def _difference(got: Array, wanted: Array, allowed: float) -> str:
     if not np.isfinite(got).all():
         return "is NaN or infinite"

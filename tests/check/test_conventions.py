@@ -1,0 +1,97 @@
+"""Each way of writing a backprop is understood with no options, both when it is right and when it is wrong."""
+
+import pytest
+from submissions import loaded, named, source, written
+
+from manualbp.check import check
+
+SIGNATURE = "nnCostFunction(nn_params, input_layer_size, hidden_layer_size, num_labels, X, y, lambda_)"
+UNPACKING = source("ng.py").split(SIGNATURE + ":\n")[1].split("    m = X")[0]
+RETURNED = "J, np.concatenate([G1.ravel(), G2.ravel()])"
+APART = """
+
+def cost(p, n, hidden, k, X, y, lam):
+    return _both(p, n, hidden, k, X, y, lam)[0]
+
+
+def gradient(p, n, hidden, k, X, y, lam):
+    return _both(p, n, hidden, k, X, y, lam)[1]
+"""
+PORTS = {
+    "as it is": [],
+    "by columns": [("size + 1)\n    T2", "size + 1, order='F')\n    T2"), ("1)\n    m =", "1, order='F')\n    m ="),
+                   (".ravel()", ".ravel('F')")],
+    "labels from 0": [("[y - 1]", "[y]")],
+    "a column of labels": [("[y - 1]", "[y[:, 0] - 1]")],
+    "one-hot": [("np.eye(num_labels)[y - 1]", "y")],
+    "X with its ones": [("np.append(1, X[i])", "X[i]")],
+    "λ misnamed": [("lambda_", "learning_rate")],
+    "separate thetas": [(SIGNATURE, "work(T1, T2, X, y, lambda_)"), (UNPACKING, "    num_labels = len(T2)\n"),
+                        (RETURNED, "J, G1, G2")],
+    "listed thetas": [(SIGNATURE, "backprop(thetas, X, y, lambda_)"), (RETURNED, "J, [G1, G2]"),
+                      (UNPACKING, "    T1, T2 = thetas\n    num_labels = len(T2)\n")],
+    "fixed sizes": [(SIGNATURE, "backprop(nn_params, X, y, lambda_)"), ("input_layer_size", "400"),
+                    ("hidden_layer_size", "25"), ("num_labels", "10")],
+    "cost and gradient apart": [("nnCostFunction", "_both"), (RETURNED, RETURNED + APART)],
+}  # fmt: skip
+
+
+@pytest.mark.parametrize("port", PORTS)
+def test_ports_of_ngs_function(port, tmp_path):
+    text = source("ng.py", *PORTS[port])
+    right = check(written(tmp_path / "right.py", text))
+    assert set(right.results.values()) == {"correct"}, right
+    wrong = check(written(tmp_path / "wrong.py", text.replace("slope(z2)", "slope(a2[1:])")))
+    assert named(wrong) == {("derivative-of-activation", "gradient")}, wrong
+
+
+@pytest.mark.parametrize(
+    ("name", "network", "edit", "mistake"),
+    [
+        ("deep.py", "tanh hidden units, sigmoid output, cross-entropy; 1 to 3",
+         ("np.sum(dZ, axis=1, keepdims=True)", "np.sum(dZ)"), "bias-gradient-summed"),
+        ("two_layer_net.py", "relu hidden units, softmax output", ("2 * reg", "reg"), "penalty-halved"),
+        ("nielsen.py", "sigmoid output, squared error; 1 to 3", (" * a[l] * (1 - a[l])", ""),
+         "hidden-derivative-missing"),
+        ("home_made.py", "tanh hidden units, linear output", ("(1 - hidden**2)", "hidden * (1 - hidden)"),
+         "wrong-activation-derivative"),
+        ("adapter.py", "cross-entropy; 1 to 3", ("a[l] * (1 - a[l])", "a[l] * (1 - a[l]) / m"), "averaged-per-layer"),
+    ],
+)  # fmt: skip
+def test_other_courses(name, network, edit, mistake, tmp_path):
+    right = check(written(tmp_path / "right.py", source(name)))
+    assert right.verdict == "correct" and network in right.network, right
+    wrong = check(written(tmp_path / "wrong.py", source(name, edit)))
+    assert named(wrong) == {(mistake, "gradient")}, wrong
+
+
+def test_both_of_cs231ns_penalties_are_right():
+    assert check(
+        loaded(source("two_layer_net.py", ("2 * reg", "reg"), ("+ reg * (", "+ 0.5 * reg * (")), "TwoLayerNet")
+    )
+
+
+def test_without_a_cost_the_loss_is_named():
+    report = check(loaded(source("nielsen.py"), "Net"))
+    assert report.results["cost"] == "absent" and "squared error" in report.warnings[0]
+
+
+def test_a_mistake_that_needs_depth():
+    report = check(loaded(source("adapter.py", ("if l:", "if l and l < len(thetas) - 1: delta = delta @ W\n"
+                                                         "        elif l:")), "f"))  # fmt: skip
+    assert report.verdict == "wrong", report
+
+
+def test_an_unknown_network_is_unchecked_until_it_is_pinned():
+    steep = source(
+        "adapter.py", ("np.exp(-(", "np.exp(-(2 if len(a) < len(thetas) else 1) * ("), ("@ W *", "@ W * 2 *")
+    )
+    report = check(loaded(steep, "f"))
+    assert report.verdict == "unchecked" and "def adapter(thetas, X, Y, lam)" in report.reason
+    assert check(loaded(steep, "f"), hidden={"sigmoid": 2})
+    assert check(loaded(steep, "f"), hidden="tanh").verdict == "wrong"
+
+
+def test_a_pin_that_the_code_does_not_follow():
+    report = check(loaded(source("adapter.py"), "f"), loss="squared_error")
+    assert report.verdict == "wrong" and "not what was pinned" in " ".join(report.warnings)
