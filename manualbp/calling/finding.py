@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import islice
 from types import FunctionType
@@ -106,7 +106,8 @@ def _plans(
         for other in reversed(list(routines))
         if other != name and FORWARD.search(other) and not (GRADIENT.search(other) or OTHER_JOB.search(other))
         for roles in islice(assign(_parameters(routines[other])[skip:], "forward"), 1)
-        if "X" in roles.values() and (constructor or any(map(WEIGHTS.fullmatch, roles.values())))
+        if "X" in roles.values()
+        and (constructor or _has_weights([*roles.values(), *map(role_of, facts(routines[other]).globals)]))
     ]
     helpers = {n for call in forwards if call for n in facts(routines[call.name]).names - {call.name}}
     for forward in [None, *[call for call in forwards if call and call.name not in helpers][:3]]:
@@ -141,8 +142,8 @@ def _expected(name: str, returns: list[str], part: str, is_method: bool) -> bool
 
 
 def _globals(plan: Plan, known: Facts, code: Code, namespace: dict[str, Any]) -> Roles:
-    """Sizes that the script would have read off its data, and a λ that is kept in a global."""
-    found = {}
+    """Sizes that the script would have read off its data, and a λ or weights that are kept in globals."""
+    found, needs_weights = {}, not (plan.constructor or _has_weights(plan.roles))
     for name in sorted(known.globals):
         role, unset = role_of(name), name in code.script_names and name not in namespace
         role = "m" if re.fullmatch(r"n_\w*samples", name) else role
@@ -150,7 +151,13 @@ def _globals(plan: Plan, known: Facts, code: Code, namespace: dict[str, Any]) ->
             found[name] = role
         elif role == "lam" and not plan.takes_lambda and (unset or type(namespace.get(name)) in (int, float)):
             found[name] = "lam?"
+        elif needs_weights and _has_weights([role]) and name in code.script_names and not callable(namespace.get(name)):
+            found[name] = role
     return found
+
+
+def _has_weights(roles: Iterable[str]) -> bool:
+    return any(map(WEIGHTS.fullmatch, roles))
 
 
 def _parameters(function: Any) -> list[inspect.Parameter]:

@@ -88,7 +88,7 @@ def guessed_shapes(depths: Sequence[int], numbers: Sequence[int]) -> Iterator[Sh
     """Free sizes first, and then sizes that the code mentions, in case it has them built in."""
     classes = sorted((n for n in numbers if 2 <= n <= 100), key=lambda n: (n != 10, n == 2))[:3]
     widths = sorted((n for n in numbers if 2 < n <= 4096 and (n < 10 or n - 1 not in numbers)), reverse=True)
-    triples = [(n, h, K) for n, h, K in COURSE_SHAPES if {n, n + 1, h + 1, h * (n + 1)} & set(numbers)]
+    triples = [(n, h, K) for n, h, K in COURSE_SHAPES if _telltales(n, h, K) & set(numbers)]
     for n, K in product(widths[:3], classes[:2]):  # 785 alone is 784 and the bias unit
         triples += [(n - (n > 100 and n % 2), h, K) for h in (0, *widths[:5]) if h < n and n * h <= MAX_WEIGHTS]
     base = Shape((depths[0],))
@@ -99,6 +99,10 @@ def guessed_shapes(depths: Sequence[int], numbers: Sequence[int]) -> Iterator[Sh
     by_rows = [replace(shape, m=m) for m in example_counts(numbers) for shape in (base, *likeliest[2:])]
     later = [*by_rows, *fixed] if 5000 in numbers else [*fixed[:6], *by_rows[:2], *fixed]
     return islice(dict.fromkeys([*likeliest, *deeper, *by_classes, *later]), MAX_GUESSES)
+
+
+def _telltales(n: int, h: int, K: int) -> set[int]:
+    return {n, n + 1, h + 1, h * (n + 1), h * (n + 1) + K * (h + 1)}
 
 
 def example_counts(numbers: Sequence[int]) -> list[int]:

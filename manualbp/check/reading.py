@@ -209,5 +209,5 @@ def _warnings(match: Match) -> list[str]:
         if side.scale != Scale() and (side.part == "cost" or not match.cost or side.scale != match.cost.scale):
             found.append(f"The loss in its {side.part} {side.scale}, which was taken as a choice.")
     if plan.globals:
-        found.append(f"It reads {', '.join(plan.globals)} from the script, so the checker set that. Pass it instead.")
+        found.append(f"It reads {', '.join(plan.globals)} from the script's globals, which the checker set.")
     return found

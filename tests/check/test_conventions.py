@@ -32,6 +32,8 @@ PORTS = {
                       (UNPACKING, "    T1, T2 = thetas\n    num_labels = len(T2)\n")],
     "fixed sizes": [(SIGNATURE, "backprop(nn_params, X, y, lambda_)"), ("input_layer_size", "400"),
                     ("hidden_layer_size", "25"), ("num_labels", "10")],
+    "weights in globals": [(SIGNATURE, "backprop(X, y, lambda_)"), (UNPACKING, "    num_labels = len(T2)\n"),
+                           (RETURNED, "J, G1, G2\nT1, T2 = load()")],
     "cost and gradient apart": [("nnCostFunction", "_both"), (RETURNED, RETURNED + APART)],
 }  # fmt: skip
 
