@@ -48,7 +48,7 @@ NG = Convention(
     [
         *(Weights(container, order=order) for container in ("vector", "column") for order in "CF"),
         *_with_bias_column("list", "arguments"),
-        *(Weights("dict", keys=keys) for keys in ("Theta", "theta")),
+        *(Weights("dict", keys=keys) for keys in ("Theta", "theta", "W", "w")),
     ],
     [*_batches(["rows", "columns"], ones=(False, True)), *_batches(["rows"], ones=(False, True), matrix=True)],
 )

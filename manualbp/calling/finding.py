@@ -120,7 +120,8 @@ def _plans(
             octave = type(function).__name__ == "OctaveFunction"
             plan = Plan(part, "", Call(name, roles, returns), forward, constructor, {}, sizes, certain, octave, [])
             plan = replace(plan, globals=_globals(plan, known, code, namespace))
-            if "pairs" in plan.roles or ({"X", "Y"} <= plan.roles and {"Y", "cache"} & set(roles.values())):
+            takes_labels = {"Y", "cache"} & set(roles.values())
+            if plan.roles & {"pairs", "X and Y"} or ({"X", "Y"} <= plan.roles and takes_labels):
                 fitting = (replace(plan, convention=c.name) for c in CONVENTIONS.values() if c.fits(name, plan.roles))
                 yield from (each for each in fitting if each.forms())
 

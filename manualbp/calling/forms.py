@@ -76,7 +76,9 @@ class Examples:
         labels = (Y[:, 0] if Y.shape[1] == 1 else Y.argmax(axis=1)).astype(int) + (self.labels == "from 1")
         if self.layout in ("a column", "a vector"):
             return int(labels[0])
-        return self.typed(labels.reshape({"column": (-1, 1), "row": (1, -1)}.get(self.label_shape, (-1,))))
+        if self.label_shape == "vector":
+            return labels
+        return self.typed(labels[:, None] if self.label_shape == "column" else labels[None])
 
     def one_hot(self, Y: Array) -> Array:
         in_columns = self.label_shape == "column" if self.labels == "one-hot" else "column" in self.layout

@@ -102,6 +102,7 @@ class _Attempt:
         sizes = [X.shape[1], *map(len, thetas)]
         self.values = {"sizes": sizes, "inputs": sizes[0], "hiddens": sizes[1:-1], "outputs": sizes[-1], "m": self.m}
         self.values |= {"lam": self.inputs.lam, "lam?": self.inputs.lam, "step": STEP_SIZE, "true": True}
+        self.values["keep"] = 1.0
         self.values |= {"thetas": weights.pack(matrices, biases), "biases": biases}
         for kind, arrays in [("theta", matrices), ("W", matrices), ("b", biases)]:
             first = 0 if f"{kind}0" in self.plan.roles else 1
@@ -112,6 +113,7 @@ class _Attempt:
             ]
         else:
             self.values |= {"X": examples.inputs(X), "Y": examples.targets(Y), "one_hot": examples.one_hot(Y)}
+            self.values["X and Y"] = (self.values["X"], self.values["Y"])
 
     def _construct(self, constructor: Call) -> None:
         self.instance = self._call(self.namespace[constructor.name], constructor)
@@ -157,7 +159,8 @@ class _Attempt:
         moved = [s for s in [*returns_weights, *now] if not _same(s, [thetas])]
         if plan.part == "gradient" and not sets and moved:
             steps = [(old - new) / STEP_SIZE for old, new in zip(thetas, moved[0], strict=True)]
-            return Outcome(costs, [steps], updated=True, mutated=data_moved)
+            spoilt = weights_moved and not _same(moved[0], now)  # it returns new weights, and changes the old as well
+            return Outcome(costs, [steps], updated=True, mutated=data_moved or spoilt)
         if plan.part == "gradient" and not sets and self.instance is not None:
             held = [leaf for leaf in leaves(vars(self.instance)) if HELD_GRADIENT.search(leaf.path)]
             sets = gradients_in(held, weights, thetas)[0]

@@ -1,6 +1,7 @@
 """A plan: which functions to call, in which convention, and what each parameter is for."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -56,6 +57,11 @@ class Plan:
         hidden = max(list(call.roles.values()).count("hidden") for call in calls)
         return len(numbered) or (hidden + 1 if hidden else None)
 
+    def takes(self, sizes: Sequence[int]) -> bool:
+        """Whether it may be given a network of these sizes. One hidden size can stand for several equal layers."""
+        repeated = self.layers == 2 and "hidden" in self.roles and len(set(sizes[1:-1])) == 1
+        return self.layers in (None, len(sizes) - 1) or (repeated and not self.roles & {"theta1", "W1"})
+
     def forms(self) -> list[Form]:
         convention = CONVENTIONS[self.convention]
         examples = [
@@ -64,9 +70,9 @@ class Plan:
             if not (self.octave and (each.matrix or each.label_shape == "vector"))
             and (each.one_at_a_time or "pairs" not in self.roles)
         ]
-        return [Form(weights, each) for weights in filter(self._takes, convention.weights) for each in examples]
+        return [Form(weights, each) for weights in filter(self._holds, convention.weights) for each in examples]
 
-    def _takes(self, weights: Weights) -> bool:
+    def _holds(self, weights: Weights) -> bool:
         roles = self.roles
         if roles & {"biases", "b1", "theta1", "W1"}:
             return weights.container == "arguments" and weights.apart == bool(roles & {"biases", "b1"})

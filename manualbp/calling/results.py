@@ -74,6 +74,9 @@ def match(found: Sequence[Leaf], matrices: Sequence[Array], biases: Sequence[Arr
     left = sorted((leaf for leaf in found if not NOT_A_GRADIENT.search(leaf.path)), key=lambda leaf: leaf.number)
     named = [leaf for leaf in left if biases and BIAS.search(leaf.path)]
     named = named if len(named) >= len(biases) else []
+    wanted, offered = [matrix.shape for matrix in matrices], [leaf.array.shape for leaf in left]
+    if biases and not named and any(1 in shape and offered.count(shape) > wanted.count(shape) for shape in wanted):
+        return None  # with one input, nothing tells W from b
     chosen: list[Leaf] = []
     for matrix in matrices:
         chosen += [leaf for leaf in left if leaf.array.shape == matrix.shape and leaf not in chosen + named][:1]

@@ -12,6 +12,7 @@ _COUNT = r"(n|num|no|size|number)(of)?"
 # Tried in order, on the name in lower case without underscores. A role that ends in ? is only a guess.
 NAMES = {
     "epochs": r".*(epoch|iter|steps).*",
+    "keep": r"keepprob\w*",  # of dropout, which is turned off
     "lam": r".*(lamb|lamd|lmb|lmd|lbd|λ).*|(my)?lam|lda|lm|reg.*|l2.*|.*reg|weightdecay|penalty",
     "step": r"eta|lr|alpha|(learn|l).*rate|rate|step(size)?",
     "hidden": r".*hid.*|n?h\d?size|nh\d?|nodes",
@@ -62,7 +63,7 @@ def assign(parameters: Sequence[Parameter], kind: str, returned: Sequence[str] |
     starred = kind == "function" and any(p.kind == p.VAR_POSITIONAL for p in parameters)
     for extra in (6, 5, 3, 2, 0) if starred else (0,):
         for filled in _fill(roles | {f"*{i}": "" for i in range(extra)}, kind, returned is not None):
-            yield from _variants(filled)
+            yield from _variants(filled, kind)
 
 
 def _role(name: str, defaults: dict[str, object], kind: str, returned: Sequence[str] | None) -> str:
@@ -76,7 +77,7 @@ def _role(name: str, defaults: dict[str, object], kind: str, returned: Sequence[
     if isinstance(default, str):
         return ""
     if kind == "constructor":
-        kept = ("sizes", "inputs", "hidden", "outputs", "lam", "step", "epochs")
+        kept = ("sizes", "inputs", "hidden", "outputs", "lam", "step", "epochs", "keep")
         size = {"X": "inputs", "h": "outputs"}.get(role, "") if "put" in name else ""
         return "" if "scale" in name else role if role in kept else size
     if role in ("h", "cache") and returned is None:
@@ -121,16 +122,16 @@ def _fill(roles: Roles, kind: str, after_forward: bool) -> Iterator[Roles]:
             yield filled
 
 
-def _variants(roles: Roles) -> Iterator[Roles]:
+def _variants(roles: Roles, kind: str) -> Iterator[Roles]:
     """Names mislead: λ is often called learning_rate, and hidden_layers may be a list of widths or one width."""
     has_lambda, hiddens = bool({"lam", "lam?"} & set(roles.values())), list(roles.values()).count("hidden")
 
     def options(name: str, role: str) -> list[str]:
         if role == "step" and not has_lambda and {"thetas", "theta1"} & set(roles.values()):
             return ["lam?", "step"]
-        if role == "hidden" and hiddens == 1 and name.endswith("s"):
+        if role == "hidden" and hiddens == 1 and (name.endswith("s") or kind == "constructor"):
             return ["hidden", "hiddens"]
-        return [role]
+        return ["pairs", "X and Y"] if role == "pairs" else [role]
 
     for choice in product(*(options(name, role) for name, role in roles.items())):
         yield dict(zip(roles, choice, strict=True))

@@ -132,15 +132,21 @@ def _doubt_of_part(part: Part, judgement: Judgement) -> str:
         return ""
     if not reading.fixes_scale and (only_scaled or part.name == "cost"):
         return f"Its {part.name} is scaled in a way of its own, and it follows no course that says which is right."
+    if diagnosis.data_term is not None and part.name == "gradient" and _is_l1(judgement.observations[0]):
+        return "Its penalty is on Σ|W|, and this checker knows only ΣW²."
     if diagnosis.data_term is not None:
         return "The parameter that was taken for λ does something else." if reading.guessed_lambda else ""
-    if only_scaled and part.name == "gradient" and judgement.observations[0].plain.answer.step_size:
-        return "Its update is a multiple of the gradient, as with momentum, but not the step size times it."
     if not reading.takes_lambda[part.name] and _has_fixed_penalty(part.name, judgement.observations[0]):
         return "It adds a penalty whose λ cannot be set."
     if part.name not in reading.blamable and distance(part.name, seen) == FOREIGN:
         return f"Its {part.name} bears no relation to that of the network which the rest of it computes."
     return ""
+
+
+def _is_l1(observation: Observation) -> bool:
+    plain, penalised = observation.plain.got("gradient"), observation.penalised.got("gradient")
+    extra = flat([(b - a)[:, 1:] for a, b in zip(plain, penalised, strict=True)])
+    return bool(constant_factor(extra, np.sign(flat([theta[:, 1:] for theta in observation.p.thetas])), 1e-3))
 
 
 def _has_fixed_penalty(part: str, observation: Observation) -> bool:

@@ -2,18 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import chain, groupby, product
+
+import numpy as np
 
 from manualbp.calling import Unusable
 from manualbp.calling.conventions import ADAPTER, CONVENTIONS
 from manualbp.calling.finding import COST
 from manualbp.calling.invoke import Outcome
 from manualbp.calling.plans import Plan
-from manualbp.check.observing import FOREIGN
+from manualbp.check.observing import FOREIGN, flat
 from manualbp.check.pins import Pins
 from manualbp.check.probes import Net, Shape, guessed_shapes
 from manualbp.check.subjects import Subject
 from manualbp.check.survey import Scale, Side, Survey, Trial
+from manualbp.mistakes.diagnosis import diagnose
+from manualbp.mistakes.recipe import gradients
 
 SHOW_ADAPTER = """\
 Add an adapter to the file, and check FILE:adapter.
@@ -27,6 +31,10 @@ UNRECOGNISED = (
     f"Either the forward pass is wrong, or it was called in the wrong way. To settle it, pin the network with "
     f"--hidden, --output and --loss. {SHOW_ADAPTER}"
 )
+OWN_RULE = (
+    "It moves each weight the right way, but not by the step size times the gradient. That may be a rule of its own, "
+    f"such as momentum or Adam, or a mistake. {SHOW_ADAPTER}"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,15 +45,18 @@ class Match:
     shape: Shape
     recognised: bool
     doubt: str = ""
+    passed_over: str = ""  # a function with an update rule of its own
 
 
 def best_match(subject: Subject, pins: Pins) -> Match:
-    first_failure = None
+    first_failure, passed_over = None, ""
     candidates = [plan for plan in subject.plans if plan.part == "gradient"]
     for name, group in groupby(candidates, key=lambda plan: plan.name):
         plans = list(group)
         try:
-            return _match_function(subject, plans, pins)
+            return replace(_match_function(subject, plans, pins), passed_over=passed_over)
+        except _OwnRule as failure:
+            first_failure, passed_over = first_failure or Unusable(f"{name} was found. {failure}"), name
         except _Failed as failure:
             reason = Unusable(f"{name} was found. {failure}")
             # Judging a lesser function in its place could pass a file whose real backprop is broken.
@@ -63,14 +74,18 @@ class _Failed(Exception):
         self.ran = ran
 
 
+class _OwnRule(_Failed):
+    """The update is no plain step down the gradient, so the function that it calls is judged in its place."""
+
+
 def _match_function(subject: Subject, plans: list[Plan], pins: Pins) -> Match:
     depths = list(dict.fromkeys(depth for plan in plans for depth in ([plan.layers] if plan.layers else [2, 3, 4])))
     numbers = sorted({n for plan in plans for n in plan.numbers})
-    shapes = [pins.shape] if pins.shape else [*guessed_shapes(depths, numbers), Shape((depths[0],), square=True)]
-    furthest, unrecognised = Outcome(progress=-2), None
+    shapes = [pins.shape] if pins.shape else guessed_shapes(depths, numbers)
+    furthest, unrecognised, without_cost = Outcome(progress=-2), None, None
     for shape in shapes:
         survey = Survey(subject, shape, pins.nets(), pins.loss is not None)
-        trials, failure = survey.trials([plan for plan in plans if plan.layers in (None, *shape.depths)])
+        trials, failure = survey.trials([plan for plan in plans if plan.takes(shape.sizes(0))])
         if not trials:
             furthest = max(furthest, failure, key=lambda each: each.progress)
             if furthest.final:
@@ -79,6 +94,8 @@ def _match_function(subject: Subject, plans: list[Plan], pins: Pins) -> Match:
         if not any(g.any() for trial in trials for o in trial.outcomes for each in o.gradients for g in each):
             raise _Failed("Its gradient is all zeros, as in the starter code. Write the backward pass first.", ran=True)
         match = _match_trials(survey, trials, pins)
+        if _has_own_update_rule(survey, match, trials):
+            raise _OwnRule(OWN_RULE, ran=True)
         if not match.recognised:
             unrecognised = unrecognised or match
             continue
@@ -86,11 +103,29 @@ def _match_function(subject: Subject, plans: list[Plan], pins: Pins) -> Match:
         plan = match.gradient.trial.plan
         meant_for_more = shape.outputs == 1 and "outputs" in plan.roles and not CONVENTIONS[plan.convention].binary
         if shape.square or (meant_for_more and not pins.shape):
-            return replace(match, doubt=f"{plan.name} was found. {UNRECOGNISED if unrecognised else furthest.error}")
-        return match
+            doubt = f"{plan.name} was found. {UNRECOGNISED if unrecognised else furthest.error}"
+            return without_cost or replace(match, doubt=doubt)
+        if not match.doubt:
+            return match
+        without_cost = without_cost or match  # the cost may have sizes built in that the gradient has not
+    if without_cost:
+        return without_cost
     if unrecognised and pins.given and _is_adapter(unrecognised.gradient.trial):
         return unrecognised
     raise _Failed(UNRECOGNISED if unrecognised else furthest.error, ran=bool(unrecognised))
+
+
+def _has_own_update_rule(survey: Survey, match: Match, trials: Sequence[Trial]) -> bool:
+    """Momentum, RMSprop, Adam and clipping all change the length of each weight's first step, and never its sign."""
+    updates = [trial for trial in trials if trial.updated]
+    for net, passes in survey.passes if updates else ():
+        if net == match.net and diagnose("gradient", survey.seen(match.gradient, passes)).data_term is not None:
+            return False
+    for trial, (_, passes) in product(updates, survey.passes):
+        got, true = flat([g for o in trial.outcomes for g in o.gradients[0]]), flat([*chain(*map(gradients, passes))])
+        if (got * true > 0)[np.abs(true) > 1e-9].all():
+            return True
+    return False
 
 
 def _is_adapter(trial: Trial) -> bool:
@@ -137,7 +172,7 @@ def _match_trials(survey: Survey, trials: list[Trial], pins: Pins) -> Match:
     _, gradient, chosen_cost, net = min(ranked, key=lambda option: option[0])
     if costs and not chosen_cost:
         doubt = f"{costs[0].plan.name} looks like the cost, but could not be called as the backprop was. {SHOW_ADAPTER}"
-    if chosen_cost and chosen_cost.scale != gradient.scale and not _scales_may_differ(gradient, net):
+    if chosen_cost and chosen_cost.scale != gradient.scale and not _scales_may_differ(gradient, chosen_cost, net):
         gradient = replace(gradient, scale=chosen_cost.scale)
     return Match(gradient, chosen_cost, net, survey.shape, recognised, doubt)
 
@@ -152,7 +187,7 @@ def _separate_costs(survey: Survey, trials: Sequence[Trial]) -> tuple[list[Trial
         if plan.part == "cost"
         and plan.constructor == owner
         and plan.convention in conventions
-        and plan.layers in (None, *survey.shape.depths)
+        and plan.takes(survey.shape.sizes(0))
     ]
     # A regularised cost goes with a regularised gradient, and a plain one with a plain one.
     plans = [p for p in plans if p.certain and p.takes_lambda == trials[0].plan.takes_lambda] or plans
@@ -175,7 +210,12 @@ def _apart(gradient: Side, cost: Side) -> tuple[int, ...]:
     return gradient.scale != cost.scale, cost.scale != Scale(), a.form != b.form, a.plan.forward != b.plan.forward
 
 
-def _scales_may_differ(gradient: Side, net: Net) -> bool:
-    """Home-made code often steps down a sum of squares, and prints their mean. The step size absorbs the factor."""
+def _scales_may_differ(gradient: Side, cost: Side, net: Net) -> bool:
+    """Home-made code often steps down a sum of squares, and prints their mean. The step size absorbs the factor.
+
+    And a loss for one example does not say whether a batch is summed or averaged.
+    """
     home_made = not gradient.trial.convention.fixes_scale
-    return gradient.free_step or (home_made and gradient.trial.updated and net.loss == "squared_error")
+    squares = gradient.trial.updated and net.loss == "squared_error"
+    only_summed = cost.trial.one_at_a_time and replace(gradient.scale, summed=False) == cost.scale
+    return gradient.free_step or (home_made and (squares or only_summed))

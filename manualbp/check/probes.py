@@ -98,7 +98,9 @@ def guessed_shapes(depths: Sequence[int], numbers: Sequence[int]) -> Iterator[Sh
     deeper = [Shape((depth,), outputs=K) for depth in depths[1:] for K in (None, 1)]
     by_rows = [replace(shape, m=m) for m in example_counts(numbers) for shape in (base, *likeliest[2:])]
     later = [*by_rows, *fixed] if 5000 in numbers else [*fixed[:6], *by_rows[:2], *fixed]
-    return islice(dict.fromkeys([*likeliest, *deeper, *by_classes, *later]), MAX_GUESSES)
+    repeated = [Shape((depth,), hidden=(5,) * (depth - 1)) for depth in (3, 4)]
+    yield from islice(dict.fromkeys([*likeliest, *deeper, *by_classes, *later]), MAX_GUESSES)
+    yield from [*repeated, Shape((depths[0],), square=True)]
 
 
 def _telltales(n: int, h: int, K: int) -> set[int]:

@@ -17,6 +17,7 @@ from manualbp.mistakes.recipe import Pass
 from manualbp.verify.case import Case
 
 TO_THEIR_LAMBDA: dict[str, Callable[[int], float]] = {
+    "mλ/2": lambda m: 1 / m**2,  # each example in a sum brings a penalty of its own
     "λ/2m": lambda m: 1.0,
     "λ/2": lambda m: 1 / m,
     "λ": lambda m: 1 / (2 * m),
@@ -59,15 +60,11 @@ def read(subject: Subject, pins: Pins) -> Reading:
     match = best_match(subject, pins)
     plan, convention = match.gradient.trial.plan, match.gradient.trial.convention
     case = probe(match.shape, match.net, 0, seed=2)
-    sides, takes_lambda = [], {}
+    sides, moves = [], {}
     for side in filter(None, [match.cost, match.gradient]):
-        side, moves = _with_penalty(subject, side, case)
+        side, moves[side.part] = _with_penalty(subject, side, case)
         sides.append(side)
-        takes_lambda[side.part] = moves
-    roles = {side.part: side.trial.plan.roles for side in sides}
-    # A parameter that was only guessed to be λ, and changes nothing, was something else.
-    is_lambda = {"lam", "lam?"} if any(takes_lambda.values()) or not match.recognised else {"lam"}
-    takes_lambda = {part: bool(roles[part] & is_lambda) for part in roles}
+    takes_lambda = {side.part: moves[side.part] or _owes_penalty(side, match, any(moves.values())) for side in sides}
     reading = Reading(
         Caller(subject, tuple(sides), convention.penalties[0]),
         match.net,
@@ -79,7 +76,7 @@ def read(subject: Subject, pins: Pins) -> Reading:
         blamable=frozenset(side.part for side in sides if _is_plain(side)),
         fixes_scale=convention.fixes_scale,
         guessed_lambda="lam" not in plan.roles and not plan.roles & {"sizes", "hidden"} and len(plan.call.roles) != 4,
-        doubt=match.doubt or _unused_cost(match, pins),
+        doubt=match.doubt or _unused_cost(match, pins) or _lone_penalty(match, takes_lambda),
         warnings=_warnings(match),
     )
     penalty = (
@@ -128,6 +125,26 @@ def _with_penalty(subject: Subject, side: Side, case: Case) -> tuple[Side, bool]
     return side, False
 
 
+def _owes_penalty(side: Side, match: Match, lambda_matters: bool) -> bool:
+    """Whether it is a mistake that λ does not change this part.
+
+    A parameter that was only guessed to be λ, and changes nothing, was something else. A λ that is kept in the object
+    may be meant for the update alone, and not for a loss that is only printed.
+    """
+    plan = side.trial.plan
+    is_lambda = {"lam", "lam?"} if lambda_matters or not match.recognised else {"lam"}
+    if is_lambda & set(plan.call.roles.values()):
+        return True
+    gives_both = match.cost is not None and match.cost.trial is match.gradient.trial
+    return plan.takes_lambda and lambda_matters and side.part == "gradient" and (gives_both or side.trial.updated)
+
+
+def _lone_penalty(match: Match, takes_lambda: dict[str, bool]) -> str:
+    if takes_lambda.get("cost") and not takes_lambda["gradient"] and match.gradient.trial.plan.takes_lambda:
+        return f"Its cost has a penalty, and its gradient has none, unless the training loop adds it. {SHOW_ADAPTER}"
+    return ""
+
+
 def _likeliest_penalty(reading: Reading, subject: Subject, sides: tuple[Side, ...]) -> str:
     """Where a course has used several, the one that needs the fewest mistakes, first in the cost."""
 
@@ -137,7 +154,7 @@ def _likeliest_penalty(reading: Reading, subject: Subject, sides: tuple[Side, ..
         found = [diagnose(side.part, [o.seen(side.part) for o in observations]).penalty for side in sides]
         return [FOREIGN if changes is None else len(changes) for changes in found]
 
-    options = sides[-1].trial.convention.penalties
+    options = [*sides[-1].trial.convention.penalties, *["mλ/2"] * sides[-1].scale.summed]
     return min(options, key=mistakes) if len(options) > 1 else options[0]
 
 
@@ -208,6 +225,8 @@ def _warnings(match: Match) -> list[str]:
     for side in filter(None, [match.cost, match.gradient]):
         if side.scale != Scale() and (side.part == "cost" or not match.cost or side.scale != match.cost.scale):
             found.append(f"The loss in its {side.part} {side.scale}, which was taken as a choice.")
+    if match.passed_over:
+        found.append(f"{match.passed_over} was not checked: its update is no plain step, as with momentum or Adam.")
     if plan.globals:
         found.append(f"It reads {', '.join(plan.globals)} from the script's globals, which the checker set.")
     return found

@@ -1,10 +1,10 @@
 """Every mistake, made as a person would make it, in code that shares nothing with the catalogue's recipe."""
 
 import pytest
-from submissions import loaded, named, source
 
 from manualbp.check import check
 from manualbp.mistakes.catalogue import CATALOGUE
+from submissions import loaded, named, source
 
 SQUARES = "(np.sum(T1[:, 1:] ** 2) + np.sum(T2[:, 1:] ** 2))"
 COST_RATE = "J += lambda_ / (2 * m)"

@@ -1,9 +1,9 @@
 """Each way of writing a backprop is understood with no options, both when it is right and when it is wrong."""
 
 import pytest
-from submissions import loaded, named, source, written
 
 from manualbp.check import check
+from submissions import loaded, named, source, written
 
 SIGNATURE = "nnCostFunction(nn_params, input_layer_size, hidden_layer_size, num_labels, X, y, lambda_)"
 UNPACKING = source("ng.py").split(SIGNATURE + ":\n")[1].split("    m = X")[0]
@@ -76,6 +76,67 @@ def test_both_of_cs231ns_penalties_are_right():
 def test_without_a_cost_the_loss_is_named():
     report = check(loaded(source("nielsen.py"), "Net"))
     assert report.results["cost"] == "absent" and "squared error" in report.warnings[0]
+
+
+STEP = "eta / len(mini_batch) * sum_w[l]"
+BACKPROP = """
+    def backprop(self, x, y):
+        w, b = self.weights, self.biases
+        hidden = logistic(w[0] @ x + b[0])
+        out = logistic(w[1] @ hidden + b[1])
+        last = (out - y) * out * (1 - out)
+        first = w[1].T @ last * hidden * (1 - hidden)
+        return [first, last], [first @ x.T, last @ hidden.T]
+"""
+
+
+@pytest.mark.parametrize(
+    "rule", [f"0.1 * {STEP}", "eta * np.sign(sum_w[l])", f"np.clip({STEP}, -0.01, 0.01)", f"{STEP} / np.std(sum_w[l])"]
+)
+def test_an_update_rule_of_its_own_is_no_mistake(rule):
+    text = source("nielsen.py", (STEP, rule))
+    report = check(loaded(text, "Net"))
+    assert report.verdict == "unchecked" and "rule of its own" in report.reason, report
+    report = check(loaded(text.replace("a = [x]", "a = [x]; self.backprop") + BACKPROP, "Net"))
+    assert report and len(report.warnings) == 2 and "update_mini_batch was not checked" in report.warnings[1], report
+
+
+KEEPS_LAMBDA = """
+class Model:
+    def __init__(self, sizes, l2):
+        self.l2 = l2
+
+    def loss(self, thetas, X, Y):
+        return f(thetas, X, Y, {})[0]
+
+    def gradients(self, thetas, X, Y):
+        return f(thetas, X, Y, {})[1]
+"""
+
+
+@pytest.mark.parametrize(
+    ("in_cost", "in_gradient", "verdict"),
+    [("self.l2", "self.l2", "correct"), (0, "self.l2", "correct"), (0, 0, "correct"), ("self.l2", 0, "unchecked")],
+)
+def test_a_lambda_in_the_object_need_not_be_for_every_method(in_cost, in_gradient, verdict):
+    report = check(loaded(source("adapter.py") + KEEPS_LAMBDA.format(in_cost, in_gradient), "Model"))
+    assert report.verdict == verdict, report
+
+
+def test_a_cost_for_one_output_beside_a_gradient_for_any():
+    binary = source("deep.py", ("    return -np.sum(", "    assert len(Y) == 1\n    return -np.sum("))
+    report = check(loaded(binary, "backward_propagation"))
+    assert (report.verdict, report.results["cost"]) == ("correct", "correct"), report
+
+
+def test_one_hidden_size_for_two_layers():
+    wrapper = """
+def nn_cost(params, n_in, n_hidden, n_out, X, Y, lam):
+    a, b, c = np.split(params, np.cumsum([n_hidden * (n_in + 1), n_hidden * (n_hidden + 1)]))
+    return f([a.reshape(n_hidden, -1), b.reshape(n_hidden, -1), c.reshape(n_out, n_hidden + 1)], X, Y, lam)
+"""
+    report = check(loaded(source("adapter.py") + wrapper, "nn_cost"))
+    assert report and "2 hidden layers" in report.network, report
 
 
 def test_a_mistake_that_needs_depth():

@@ -3,10 +3,10 @@
 import json
 
 import pytest
-from submissions import named, notebook, source, written
 
 from manualbp.check import check
 from manualbp.verify import Case
+from submissions import named, notebook, source, written
 
 NG = source("ng.py")
 BIAS_PENALISED = ("G[:, 1:] += lambda_ / m * T[:, 1:]", "G += lambda_ / m * T")

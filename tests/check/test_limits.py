@@ -2,9 +2,9 @@
 
 import psutil
 import pytest
-from submissions import source, written
 
 from manualbp.check import check
+from submissions import source, written
 
 
 def with_line(line):
