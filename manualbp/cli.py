@@ -45,7 +45,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="manualbp", description="Backpropagation by hand, verified against JAX.")
     parser.add_argument("--version", action="version", version=f"manualbp {version('manualbp')}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for add in (_add_check, _add_verify):
+    for add in (_add_check, _add_mistakes, _add_explain, _add_verify):
         add(commands)
     return parser
 
@@ -127,6 +127,45 @@ def _check(arguments: argparse.Namespace) -> int:
     if arguments.save_case and not save_case(report, arguments.save_case):
         print(printable(f"There is no failing case, so {arguments.save_case} was not written."), file=sys.stderr)
     return ["correct", "wrong", "unchecked"].index(report.verdict)
+
+
+def _add_mistakes(commands: Any) -> None:
+    parser = _command(commands, "mistakes", _mistakes, "list the mistakes that check can name")
+    parser.epilog = "To see one at work, with its fix: manualbp explain --mistake ID"
+
+
+def _mistakes(arguments: argparse.Namespace) -> int:
+    from manualbp.mistakes.catalogue import listing
+
+    print(listing())
+    return 0
+
+
+def _weight(text: str) -> tuple[int, ...]:
+    if not re.fullmatch(r"\d{1,9}( *, *\d{1,9}){2}", text.strip("[]() ")):
+        raise argparse.ArgumentTypeError(f"found {text!r}; expected three whole numbers, such as 1,2,0")
+    return tuple(map(int, text.strip("[]() ").split(",")))
+
+
+def _add_explain(commands: Any) -> None:
+    parser = _command(commands, "explain", _explain, "walk through backprop on your own numbers, beside JAX")
+    parser.add_argument("file", nargs="?", type=Path, metavar="CASE.json", help="a case (default: a small example)")
+    weight = "the chain rule for one weight: in layer L, to unit I, from input J; all from 1, and J = 0 is the bias"
+    parser.add_argument("--weight", type=_weight, metavar="L,I,J", help=weight)
+    parser.add_argument("--mistake", metavar="ID", help="replay a mistake; manualbp mistakes lists them")
+    parser.add_argument("--example", type=_at_least(1), metavar="N", help="work through this example only")
+    parser.add_argument("--html", type=Path, metavar="FILE", help="write a page to step through, which works offline")
+
+
+def _explain(arguments: argparse.Namespace) -> int:
+    from manualbp.teach.lesson import explain_file
+    from manualbp.writing import write_result
+
+    lesson = explain_file(arguments.file, arguments.weight, arguments.mistake, arguments.example)
+    if arguments.html:
+        write_result(arguments.html, lesson.html(), ".html")
+    print(printable(f"Wrote {arguments.html}. Open it in a browser.") if arguments.html else lesson)
+    return 0
 
 
 def _add_verify(commands: Any) -> None:

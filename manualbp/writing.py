@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
+INPUTS = {".py", ".ipynb", ".m", ".c", ".json"}
+
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
@@ -33,6 +35,15 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
         draft.unlink(missing_ok=True)
 
 
-def write_text(path: Path, text: str, encoding: str = "utf-8") -> None:
+def check_destination(path: Path, suffix: str) -> None:
+    """A slip on the command line must not put a result in the place of someone's code or case."""
+    if path.suffix.lower() in INPUTS - {suffix} and path.exists():
+        raise ValueError(f"{path} exists, and looks like an input, so it was left alone. Choose a {suffix} name.")
+    if path.is_dir() or not path.parent.is_dir():
+        raise ValueError(f"{path} cannot be written: " + ("it is a folder." if path.is_dir() else "no such folder."))
+
+
+def write_result(path: Path, text: str, suffix: str, encoding: str = "utf-8") -> None:
+    check_destination(path, suffix)
     with replacing(path) as file:
         file.write(text.encode(encoding, errors="backslashreplace"))

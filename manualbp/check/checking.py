@@ -20,7 +20,7 @@ from manualbp.check.reading import read
 from manualbp.check.report import HINTS, Report, with_hint
 from manualbp.check.reporting import report_on
 from manualbp.check.subjects import file_subject, function_subject
-from manualbp.writing import write_text
+from manualbp.writing import write_result
 
 
 def check(
@@ -89,10 +89,8 @@ def check_program(command: str, *, timeout: float, hint: str, **pins: Any) -> Re
 
 def save_case(report: Report, path: Path) -> bool:
     """Whether there was a failing case to save."""
-    if path.suffix.lower() in MAX_BYTES:
-        raise ValueError(f"{path} is named like code, so the case was not written there. Give it a .json name.")
     if report.case:
-        write_text(path, report.case.to_json() + "\n")
+        write_result(path, report.case.to_json() + "\n", ".json")
     return bool(report.case)
 
 

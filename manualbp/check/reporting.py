@@ -165,7 +165,7 @@ def _symptom(name: str, point: Point) -> str:
     errors = [np.nan_to_num(np.abs(g - e), nan=np.inf) for g, e in zip(point.got(name), point.exact(name), strict=True)]
     l = max(range(len(errors)), key=lambda l: errors[l].max())
     at = np.unravel_index(np.argmax(errors[l]), errors[l].shape)
-    label = "J" if name == "cost" else f"∂J/∂Θ{l + 1}[{at[0]}, {at[1]}]"
+    label = "J" if name == "cost" else f"∂J/∂Θ{l + 1} (unit {at[0] + 1}, {f'input {at[1]}' if at[1] else 'bias'})"
     digits = 6 if plainly_off(name, point) else 12
     return (
         f"{label} is {point.got(name)[l][at] + 0:.{digits}g}, and should be {point.exact(name)[l][at] + 0:.{digits}g}"

@@ -273,3 +273,8 @@ _MISTAKES = [
 ]  # fmt: skip
 
 CATALOGUE = {mistake.id: mistake for mistake in _MISTAKES}
+
+
+def listing() -> str:
+    rows = [("id", "where", "what the code does"), *((m.id, m.where, m.what) for m in _MISTAKES)]
+    return "\n".join(f"{name:<29}{where:<10}{what}" for name, where, what in rows)

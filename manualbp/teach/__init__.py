@@ -1,0 +1,5 @@
+"""The derivation, step by step, on your own numbers and beside JAX's."""
+
+from manualbp.teach.lesson import Lesson, explain
+
+__all__ = ["Lesson", "explain"]
