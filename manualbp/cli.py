@@ -45,7 +45,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="manualbp", description="Backpropagation by hand, verified against JAX.")
     parser.add_argument("--version", action="version", version=f"manualbp {version('manualbp')}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for add in (_add_check, _add_mistakes, _add_explain, _add_verify):
+    for add in (_add_check, _add_grade, _add_mistakes, _add_explain, _add_verify, _add_vectors):
         add(commands)
     return parser
 
@@ -129,6 +129,26 @@ def _check(arguments: argparse.Namespace) -> int:
     return ["correct", "wrong", "unchecked"].index(report.verdict)
 
 
+def _add_grade(commands: Any) -> None:
+    more = "Exits 0 once every entry has a verdict, whatever it is. This is not a sandbox."
+    parser = _command(commands, "grade", _grade, "check a whole class", more)
+    parser.add_argument("folder", type=Path, metavar="DIR", help="holds a file or a folder for each student")
+    parser.add_argument("--csv", type=Path, metavar="FILE", help="write a row for each, for a spreadsheet")
+    parser.add_argument("--feedback", type=Path, metavar="DIR", help="write each student's report there")
+    _add_checking_options(parser)
+
+
+def _grade(arguments: argparse.Namespace) -> int:
+    from manualbp.check.pins import Pins
+    from manualbp.grade.grading import grade
+    from manualbp.grade.table import summary
+
+    options = {name: getattr(arguments, name) for name in ("timeout", "hint", "csv", "feedback")}
+    grades = grade(arguments.folder, Pins(**_pins(arguments)), **options)
+    print(summary(grades.rows) + f"\n\nInterrupted, with {grades.left:,} still to check." * bool(grades.left))
+    return 130 if grades.left else 0
+
+
 def _add_mistakes(commands: Any) -> None:
     parser = _command(commands, "mistakes", _mistakes, "list the mistakes that check can name")
     parser.epilog = "To see one at work, with its fix: manualbp explain --mistake ID"
@@ -189,3 +209,24 @@ def _verify(arguments: argparse.Namespace) -> int:
     else:
         raise ValueError("--cases and --seed draw random cases. Leave them out when you give a FILE.")
     return 1 if tally.failure else 0
+
+
+def _add_vectors(commands: Any) -> None:
+    more = "Each is a case, with JAX's cost, gradients, z, a and δ, and a tolerance for every entry."
+    parser = _command(commands, "vectors", _vectors, "write test vectors, for a CI without Python", more)
+    parser.add_argument("file", nargs="?", type=Path, metavar="FILE", help="JSON to write (default: standard output)")
+    parser.add_argument("--seed", type=_at_least(0), default=0, metavar="S", help="for other numbers (default: 0)")
+    parser.add_argument("--dtype", choices=["float64", "float32"], default="float64", help="of the code under test")
+    _add_network_options(parser, "to keep to one kind of network")
+
+
+def _vectors(arguments: argparse.Namespace) -> int:
+    from manualbp.check.pins import Pins
+    from manualbp.check.vectors import vectors
+    from manualbp.writing import write_result
+
+    text = vectors(Pins(**_pins(arguments)), arguments.seed, arguments.dtype)
+    if arguments.file:
+        write_result(arguments.file, text, ".json")
+    print(printable(f"Wrote {arguments.file}.\n") if arguments.file else text, end="")
+    return 0

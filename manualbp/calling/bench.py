@@ -1,6 +1,7 @@
 """Run plans on loaded code, and turn each failure into words."""
 
 import linecache
+import re
 import traceback
 import warnings
 from collections.abc import Iterator, Sequence
@@ -68,7 +69,7 @@ def explain(error: BaseException, code: Code | None = None, lost: str | None = N
     """What went wrong, the next step if there is a plain one, and the user's own line."""
     if isinstance(error, Unusable):
         return str(error)
-    text = f"It crashes with {type(error).__name__}: {str(error).strip().partition(chr(10))[0]:.200}"
+    text = f"It crashes with {type(error).__name__}: {_steady(str(error)):.200}"
     if isinstance(error, SystemExit):
         text = "It calls exit() before it returns. Remove that call."
     elif isinstance(error, EOFError):
@@ -87,6 +88,11 @@ def explain(error: BaseException, code: Code | None = None, lost: str | None = N
         filename, line = frames[-1][0].co_filename, frames[-1][1]
         return f"{text}\n{filename}, line {line}:  {linecache.getline(filename, line).strip():.100}"
     return text
+
+
+def _steady(message: str) -> str:
+    """Its first line, without what differs from run to run: addresses, and the scratch folder."""
+    return re.sub(r" at 0x[0-9a-f]+|/\S*/manualbp-\w{8}/", "", message.strip().partition("\n")[0])
 
 
 def _frames(error: BaseException) -> list[tuple[CodeType, int]]:

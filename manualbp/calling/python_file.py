@@ -44,7 +44,7 @@ class Siblings(MetaPathFinder, Loader):
         assert module.__spec__ is not None
         path = Path(module.__spec__.origin or "")
         if path.is_file():
-            module.__file__ = str(path)
+            module.__file__ = _in_scratch(path)
             Definitions.of(read_chunks(path), self.is_local, all_constants=True).run(module)
 
 
@@ -61,7 +61,7 @@ def load_python(path: Path, root: Path | None) -> Code:
 
     def fresh() -> dict[str, object]:
         module = ModuleType("__submission__.__main__")
-        module.__file__, module.__package__ = str(path), package.__name__
+        module.__file__, module.__package__ = _in_scratch(path), package.__name__
         sys.modules[module.__name__] = module
         definitions.run(module)
         return vars(module)
@@ -70,6 +70,11 @@ def load_python(path: Path, root: Path | None) -> Code:
         s.binds[0] for s in definitions.statements if s.binds and not isinstance(s.node, ast.Import | ast.ImportFrom)
     ]
     return Code(fresh, own, definitions.script_names())
+
+
+def _in_scratch(path: Path) -> str:
+    """A `__file__` by which whatever the code writes beside itself is thrown away."""
+    return str(Path.cwd() / path.name)
 
 
 def _added_to_path(chunks: Sequence[Chunk]) -> list[str]:

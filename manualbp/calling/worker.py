@@ -1,10 +1,13 @@
 """The child process: load one file, then answer requests for its plans and for calls, until the input ends."""
 
 import os
+import random
 import sys
 import warnings
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from manualbp.calling import bench, wire
 from manualbp.calling.code import Code
@@ -29,6 +32,8 @@ def serve(path: Path, root: Path | None) -> None:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     warnings.simplefilter("ignore")
+    random.seed(0)
+    np.random.seed(0)  # noqa: NPY002 - it is the one that their code draws from
     code = None
     for line in requests:
         try:

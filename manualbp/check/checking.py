@@ -76,11 +76,14 @@ def check_file(
         if not path.is_file():
             raise Unusable("There is no such file.")
         if path.suffix.lower() not in MAX_BYTES:
-            raise Unusable("It is not a .py, .ipynb or .m file. For another language, use manualbp check --exec.")
+            raise Unusable("It is not a .py, .ipynb or .m file. Unpack an archive; for a program, use check --exec.")
         with file_subject(path, target, timeout, root, cancelled or threading.Event()) as subject:
             yield read(subject, pins)
 
-    return _report(reading(), path.name, shrink=shrink)
+    try:
+        return _report(reading(), path.name, shrink=shrink)
+    except Exception as error:  # one odd file must not end the grading of a class
+        return Report("unchecked", f"The checker failed on it, with {type(error).__name__}: {error}", source=path.name)
 
 
 def check_program(command: str, *, timeout: float, hint: str, **pins: Any) -> Report:

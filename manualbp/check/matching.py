@@ -19,6 +19,8 @@ from manualbp.check.survey import Scale, Side, Survey, Trial
 from manualbp.mistakes.diagnosis import diagnose
 from manualbp.mistakes.recipe import gradients
 
+NOT_FOUND = "No backprop was found that can be called"
+STARTER = "Its gradient is all zeros, as in the starter code. Write the backward pass first."
 SHOW_ADAPTER = """\
 Add an adapter to the file, and check FILE:adapter.
 
@@ -65,7 +67,7 @@ def best_match(subject: Subject, pins: Pins) -> Match:
             first_failure = first_failure or (reason if failure.ran or COST.search(name) else None)
     costs = dict.fromkeys(plan.name for plan in subject.plans if plan.part == "cost")
     beside = f", only the cost {', '.join(costs)}" if costs else ""
-    raise first_failure or Unusable(f"No backprop was found that can be called{beside}. {SHOW_ADAPTER}")
+    raise first_failure or Unusable(f"{NOT_FOUND}{beside}. {SHOW_ADAPTER}")
 
 
 class _Failed(Exception):
@@ -92,7 +94,7 @@ def _match_function(subject: Subject, plans: list[Plan], pins: Pins) -> Match:
                 break
             continue
         if not any(g.any() for trial in trials for o in trial.outcomes for each in o.gradients for g in each):
-            raise _Failed("Its gradient is all zeros, as in the starter code. Write the backward pass first.", ran=True)
+            raise _Failed(STARTER, ran=True)
         match = _match_trials(survey, trials, pins)
         if _has_own_update_rule(survey, match, trials):
             raise _OwnRule(OWN_RULE, ran=True)

@@ -4,6 +4,7 @@ import tempfile
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from manualbp.terminal import progress
 from manualbp.verify.bound import tolerances
 from manualbp.verify.case import Case
 from manualbp.verify.compare import Entry, is_conclusive, worst_entries, worst_entry
+from manualbp.verify.expected import read_values
 from manualbp.verify.files import read_cases
 from manualbp.verify.oracle import Values, oracle
 from manualbp.verify.search import smallest
@@ -20,6 +22,7 @@ from manualbp.verify.strategies import cases, long_cases
 
 BATCH = 1000  # Hypothesis remembers every case of a run, so a long one is cut into batches to keep memory flat
 MAX_PRINTED = 4000  # characters of a case
+DISAGREE = "manualbp and JAX DISAGREE.\n\n"
 
 
 def library_entries(case: Case, exact: Values, tolerance: Values) -> list[Entry]:
@@ -66,6 +69,7 @@ class Tally:
 
     count: int = 0
     inconclusive: int = 0
+    vectors: int = 0  # cases that came with expected values
     worst: float = 0.0
     covered: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     failure: str = ""
@@ -90,9 +94,18 @@ class Tally:
             self.covered[topic].update(values)
         return ""
 
+    def add_expected(self, case: Case, fields: dict[str, Any]) -> str:
+        """Compare one case with the values that its file gives, and return the disagreement if there is one."""
+        exact = oracle(case)
+        tolerance = read_values(fields, "tolerance", tolerances(case, exact))
+        entries = library_entries(case, read_values(fields, "expected", exact), tolerance)
+        worst = max(entries, key=lambda entry: entry.share)
+        self.vectors += 1
+        return str(worst) if worst.share > 1 else ""
+
     def __str__(self) -> str:
         if self.failure:
-            return f"manualbp and JAX DISAGREE.\n\n{self.failure}"
+            return self.failure
         rows = [
             f"  {topic:<16}" + ", ".join(f"{value} ({n:,})" for value, n in sorted(counts.items()))
             for topic, counts in sorted(self.covered.items())
@@ -104,6 +117,7 @@ class Tally:
                 f"manualbp agrees with JAX on {counted}: cost, gradients, z, a and δ."
                 if self.inconclusive < self.count
                 else f"No disagreement with JAX in {counted}, but no evidence either.",
+                *[f"It matches the expected values in the file, for {self.vectors:,} of them."] * bool(self.vectors),
                 "\nCovered (cases)",
                 *rows,
                 f"\nWorst error     {self.worst:.2%} of its bound",
@@ -126,16 +140,23 @@ def verify_random(count: int, seed: int) -> Tally:
             strategy, examples = (cases(), min(BATCH, left - long)) if left > long else (long_cases(), left)
             if case := smallest(strategy, fails, examples=examples, seed=int(seeds.integers(2**63))):
                 again = f"manualbp verify --cases {count} --seed {seed}"
-                tally.failure = f"{tally.add(case)}\n\n{_shown(case)}\n\nTo repeat the whole search: {again}"
+                tally.failure = f"{DISAGREE}{tally.add(case)}\n\n{_shown(case)}\n\nTo repeat the whole search: {again}"
     return tally
 
 
 def verify_file(path: Path) -> Tally:
     tally, found = Tally(), read_cases(path)
     with progress(len(found), "case") as bar:
-        for number, (case, _) in enumerate(found, start=1):
-            if disagreement := tally.add(case):
-                tally.failure = f"{path}, case {number}: {disagreement}"
+        for number, (case, fields) in enumerate(found, start=1):
+            where = f"{path}, case {number}"
+            try:
+                if disagreement := tally.add(case):
+                    tally.failure = f"{DISAGREE}{where}: {disagreement}"
+                elif "expected" in fields and (disagreement := tally.add_expected(case, fields)):
+                    tally.failure = f"manualbp and JAX DISAGREE with the expected values.\n\n{where}: {disagreement}"
+            except (ValueError, TypeError) as error:
+                raise ValueError(f"{where}: {error}") from None
+            if tally.failure:
                 break
             bar.update()
     return tally
