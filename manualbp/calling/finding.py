@@ -122,7 +122,8 @@ def _plans(
             plan = replace(plan, globals=_globals(plan, known, code, namespace))
             takes_labels = {"Y", "cache"} & set(roles.values())
             if plan.roles & {"pairs", "X and Y"} or ({"X", "Y"} <= plan.roles and takes_labels):
-                fitting = (replace(plan, convention=c.name) for c in CONVENTIONS.values() if c.fits(name, plan.roles))
+                known_as = name if part == "gradient" else ""  # a lone cost follows its gradient's convention
+                fitting = (replace(plan, convention=n) for n, c in CONVENTIONS.items() if c.fits(known_as, plan.roles))
                 yield from (each for each in fitting if each.forms())
 
 

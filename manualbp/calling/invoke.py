@@ -16,7 +16,8 @@ from manualbp.calling.forms import Form
 from manualbp.calling.plans import Call, Plan
 from manualbp.calling.results import Leaf, gradients_in, leaves, match, returned_leaves
 
-STEP_SIZE = 0.5  # large, so that an update loses no digits of the gradient, and one made too early shows
+# Large, so that an update loses no digits and one made too early shows; not ½, which would look like a known mistake.
+STEP_SIZE = 0.375
 HELD_GRADIENT = re.compile(r"grad|nabla|(^|\.)d_?(w|b|theta)", re.I)
 NOT_WEIGHTS = re.compile(HELD_GRADIENT.pattern + r"|delta|veloc|moment|cache|best|prev|(^|\.)[vms]_?[wb]", re.I)
 
@@ -101,8 +102,9 @@ class _Attempt:
         )
         sizes = [X.shape[1], *map(len, thetas)]
         self.values = {"sizes": sizes, "inputs": sizes[0], "hiddens": sizes[1:-1], "outputs": sizes[-1], "m": self.m}
-        self.values |= {"lam": self.inputs.lam, "lam?": self.inputs.lam, "step": STEP_SIZE, "true": True}
-        self.values["keep"] = 1.0
+        batches = 3 if "whole set" in self.plan.roles else 1  # so that its size is not mistaken for the batch's
+        self.values |= dict.fromkeys(["lam", "lam?"], self.inputs.lam * batches) | {"whole set": self.m * batches}
+        self.values |= {"step": STEP_SIZE, "true": True, "keep": 1.0}
         self.values |= {"thetas": weights.pack(matrices, biases), "biases": biases}
         for kind, arrays in [("theta", matrices), ("W", matrices), ("b", biases)]:
             first = 0 if f"{kind}0" in self.plan.roles else 1

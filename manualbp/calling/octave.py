@@ -87,7 +87,7 @@ def load_octave(path: Path, root: Path | None) -> Code:
     """Only the files that the function mentions are copied, so that no other can shadow a built-in."""
     header = _header(path)
     if header is None:
-        raise Unusable(f"{path.name} does not start with a function. Check the file that holds the cost function.")
+        raise Unusable("It does not start with a function. Check the file that holds the cost function.")
     main = path.stem if re.fullmatch(r"[A-Za-z]\w*", path.stem, re.A) else header[3]
     others = [] if root == path else sorted(path.parent.glob("*.m"))
     beside = {p.stem: p for p in others if p.is_file() and p.stem not in (main, header[3])}  # not another version of it

@@ -96,7 +96,7 @@ def _settle(roles: Roles, defaults: dict[str, object], kind: str) -> None:
         elif role == "one_hot" and "Y" not in present:
             roles[name] = "Y"
         elif name == "n" and not role and kind != "constructor":
-            roles[name] = "m" if "pairs" in present else "inputs"
+            roles[name] = "inputs" if "pairs" not in present else "whole set" if "lam" in present else "m"
         elif role == "lam?" and "lam" in present:
             roles[name] = ""
     for role in ("lam", "lam?", "X", "Y", "thetas", "sizes"):

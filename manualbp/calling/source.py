@@ -59,7 +59,7 @@ def _cells(path: Path) -> list[str]:
         notebook = nbformat.convert(nbformat.reader.reads(content), 4)  # type: ignore[no-untyped-call]
         cells = ["".join(cell.source) for cell in notebook.cells if cell.cell_type == "code"]
     except Exception as error:  # nbformat raises many kinds
-        raise Unusable(f"{path.name} is not a readable notebook ({error!s:.80}). Save it again from Jupyter.") from None
+        raise Unusable(f"It is not a readable notebook ({error!s:.80}). Save it again from Jupyter.") from None
     if sum(map(len, cells)) > MAX_BYTES[".py"]:
         raise Unusable(f"{path.name} is over the limit of {MAX_BYTES['.py'] // 2**20} MB of code.")
     return cells

@@ -7,14 +7,25 @@ from dataclasses import replace
 import numpy as np
 
 from manualbp.calling import Unusable
-from manualbp.check.observing import Crash, Point, Reading, flat
-from manualbp.check.precision import plainly_off
+from manualbp.check.observing import Crash, Reading, flat, observe
+from manualbp.check.precision import any_plainly_off
 from manualbp.check.probes import Shape, probe
 from manualbp.verify.case import Case
 
+LONG = 263  # a prime, past the usual sizes of a block
+
+
+def batch_cases(reading: Reading, *, updates: bool) -> Iterator[tuple[str, Case]]:
+    """Short and long batches, on which any code that runs must be right. An update may cut a long one into steps."""
+    shape = replace(reading.shape, depths=reading.shape.depths[:1])
+    if not (shape.m or shape.inputs or shape.square):
+        yield "more inputs than examples", probe(replace(shape, inputs=17 + (shape.outputs or 0)), reading.net, 0)
+    if not (shape.m or updates):
+        yield f"{LONG} examples", probe(replace(shape, m=LONG), reading.net, 0)
+
 
 def edge_cases(reading: Reading) -> Iterator[tuple[str, Case]]:
-    """Sizes of 1, at which squeezing and broadcasting change what a line means, and no hidden layer."""
+    """Sizes of 1, at which squeezing and broadcasting change what a line means; a wide layer; and no hidden layer."""
     shape = replace(reading.shape, depths=reading.shape.depths[:1])
     edges: dict[str, Shape] = {}
     if not shape.m:
@@ -23,6 +34,9 @@ def edge_cases(reading: Reading) -> Iterator[tuple[str, Case]]:
         edges["one input"] = replace(shape, inputs=1)
     if not (shape.hidden or shape.square) and shape.depths[0] > 1:
         edges["one hidden unit"] = replace(shape, hidden=(1,) * 3)
+        edges["37 hidden units"] = replace(shape, hidden=(37,) * 3)  # past a built-in 25 or 32
+    if not (shape.outputs or shape.square or reading.takes_classes or reading.net.output == "softmax"):
+        edges["one output"] = replace(shape, outputs=1)
     if len(reading.shape.depths) > 1:
         edges["no hidden layer"] = replace(shape, depths=(1,))
     return ((name, probe(edge, reading.net, 0)) for name, edge in edges.items())
@@ -38,7 +52,7 @@ def edge_warnings(reading: Reading) -> Iterator[str]:
         Y[:, -1] = 0
         if infers_classes := _fails(reading, replace(case, Y=Y)) is not False:
             yield "It counts the classes from the labels, so it fails on a batch in which one is absent."
-    edges = [name for name, edge in edge_cases(reading) if _fails(reading, replace(edge, lam=0.0))]
+    edges = [name for name, edge in edge_cases(reading) if _fails(reading, edge)]
     if edges := [name for name in edges if not (infers_classes and name == "one example")]:
         yield f"It runs, and gives other numbers than JAX, with {' or '.join(edges)}."
     saturated = replace(case, thetas=[*case.thetas[:-1], case.thetas[-1] * 1000])
@@ -53,8 +67,7 @@ def edge_warnings(reading: Reading) -> Iterator[str]:
 def _fails(reading: Reading, case: Case) -> bool | None:
     """None if it does not run."""
     with suppress(Crash, Unusable):
-        point = Point(case, reading.ask(case, False))
-        return any(plainly_off(part, point) for part in reading.takes_lambda)
+        return any_plainly_off(observe(reading, case))
     return None
 
 

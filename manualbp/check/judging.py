@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
 from manualbp.calling import Unusable
-from manualbp.check.extras import edge_cases
+from manualbp.check.extras import batch_cases, edge_cases, self_consistent
 from manualbp.check.observing import FOREIGN, Crash, Observation, Reading, distance, flat, observe
-from manualbp.check.precision import Agreement, agreement
+from manualbp.check.precision import Agreement, agreement, any_plainly_off
 from manualbp.check.probes import probe
-from manualbp.mistakes.diagnosis import Diagnosis, diagnose
+from manualbp.mistakes.diagnosis import Diagnosis, diagnose, fewest_at_output
 from manualbp.mistakes.locate import constant_factor
 
 PROBES = 12
@@ -49,7 +50,8 @@ def judge(reading: Reading) -> Judgement:
     """Raises Unusable, or Crash, where no verdict would be safe."""
     judgement = _compare(reading)
     explained = all(part.diagnosis.complete for part in judgement.parts)
-    for shape, excuses_all in reading.alternatives:
+    ordinarily_off = any(any_plainly_off(each) for each in judgement.observations if not each.edge)
+    for shape, excuses_all in reading.alternatives if ordinarily_off else ():
         if any(part.wrong for part in judgement.parts) and (excuses_all or not explained):
             with suppress(Crash):
                 other = _compare(replace(reading, shape=shape))
@@ -70,9 +72,10 @@ def _compare(reading: Reading) -> Judgement:
     # Two probes in a row share their widths and differ in depth, and the next two the other way about.
     cases = [probe(reading.shape, reading.net, n + n // 6) for n in range(PROBES_IF_LARGE if large else PROBES)]
     observations = [observe(reading, case, twice=n == 0) for n, case in enumerate(cases)]
-    for _, case in edge_cases(reading) if reading.contract else ():
+    edges = batch_cases(reading, updates=bool(observations[0].plain.answer.step_size))
+    for edge, case in chain(edges, edge_cases(reading) if reading.contract else ()):
         with suppress(Crash, Unusable):
-            observations.append(observe(reading, case))
+            observations.append(replace(observe(reading, case), edge=edge))
     answers = [point.answer for each in observations for point in (each.plain, each.penalised)]
     habits = ["mutates-input"] * any(answer.mutated for answer in answers)
     habits += ["state-between-calls"] * (not all(answer.repeatable for answer in answers))
@@ -138,9 +141,30 @@ def _doubt_of_part(part: Part, judgement: Judgement) -> str:
         return "The parameter that was taken for λ does something else." if reading.guessed_lambda else ""
     if not reading.takes_lambda[part.name] and _has_fixed_penalty(part.name, judgement.observations[0]):
         return "It adds a penalty whose λ cannot be set."
+    if _may_be_another_network(judgement):
+        return "It is near a network that this checker knows, but may have an activation, or a clip, of its own."
     if part.name not in reading.blamable and distance(part.name, seen) == FOREIGN:
         return f"Its {part.name} bears no relation to that of the network which the rest of it computes."
     return ""
+
+
+def _may_be_another_network(judgement: Judgement) -> bool:
+    """Whether nothing shows that its forward pass is ours, and nothing shows that its gradient is not its own."""
+    ordinary = [each for each in judgement.observations if not each.edge]
+    if any(part.plain != "wrong" or _shows_our_forward_pass(part.name, ordinary) for part in judgement.parts):
+        return False
+    return len(judgement.parts) == 1 or self_consistent(judgement.reading, ordinary[0].plain.case) is not False
+
+
+def _shows_our_forward_pass(part: str, observations: Sequence[Observation]) -> bool:
+    """The cost does, or the output layer's weights, if they are ours up to a factor or to known mistakes."""
+    got, exact = [o.plain.got(part)[-1] for o in observations], [o.plain.exact(part)[-1] for o in observations]
+    if part == "cost":
+        scaled = bool(constant_factor(flat(got), flat(exact), 1e-5))
+    else:
+        scaled = all(constant_factor(a[:, 1:], b[:, 1:], 1e-5) for a, b in zip(got, exact, strict=True))
+    seen = [replace(each.seen(part), p=replace(each.p, lam=0.0)) for each in observations]
+    return scaled or fewest_at_output(part, seen, 2, 1e-5) is not None
 
 
 def _is_l1(observation: Observation) -> bool:

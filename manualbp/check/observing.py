@@ -47,11 +47,10 @@ class Reading:
     blamable: frozenset[str] = frozenset()  # parts whose call is so plain that even foreign numbers are a mistake
     fixes_scale: bool = True
     guessed_lambda: bool = False
+    takes_classes: bool = False  # its labels are class numbers, which mean nothing with one output
     doubt: str = ""  # a reason that it cannot be called correct
     warnings: Sequence[str] = ()
-    alternatives: Sequence[
-        tuple[Shape, bool]
-    ] = ()  # sizes that it may be meant for; whether they excuse a named mistake
+    alternatives: Sequence[tuple[Shape, bool]] = ()  # sizes that it may be meant for; if they excuse a named mistake
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +81,7 @@ class Observation:
     plain: Point
     penalised: Point
     takes_lambda: Mapping[str, bool] = field(repr=False)
+    edge: str = ""  # what is unusual about its sizes
 
     @cached_property
     def p(self) -> Pass:

@@ -24,6 +24,8 @@ class Pins:
     sizes: Sequence[int] | None = None
 
     def __post_init__(self) -> None:
+        if isinstance(self.hidden, str) and self.hidden not in (*HIDDEN, "linear"):
+            raise ValueError(f"hidden is {self.hidden!r:.40}; expected {', '.join(HIDDEN)} or linear.")
         if self.sizes is not None and sum(a * b for a, b in theta_shapes(self.sizes)) > MAX_WEIGHTS:
             raise ValueError(f"These sizes are over the limit of {MAX_WEIGHTS:,} weights. Check a smaller network.")
         net = Network.random(self.sizes or [1, 1, 2], **vars(self.over(Net())))

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from manualbp.arrays import Array
-from manualbp.check.observing import Answer, Point, flat
+from manualbp.check.observing import Answer, Observation, Point, flat
 from manualbp.mistakes.diagnosis import replay
 from manualbp.mistakes.locate import constant_factor
 from manualbp.mistakes.recipe import Change, Pass, Step
@@ -70,6 +70,10 @@ def within(part: str, point: Point, dtype: str = "float64") -> bool:
 def plainly_off(part: str, point: Point) -> bool:
     """By more than rounding or a guard could explain."""
     return not (np.abs(_error(part, point)).max() <= SMALL * _size(part, point) or within(part, point, "float32"))
+
+
+def any_plainly_off(each: Observation) -> bool:
+    return any(plainly_off(part, each.penalised if takes else each.plain) for part, takes in each.takes_lambda.items())
 
 
 def _error(part: str, point: Point) -> Array:

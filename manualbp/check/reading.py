@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from manualbp.calling.invoke import Inputs, Outcome
-from manualbp.check.matching import SHOW_ADAPTER, Match, best_match
+from manualbp.check.advice import SHOW_ADAPTER
+from manualbp.check.matching import best_match
 from manualbp.check.observing import FOREIGN, Answer, Crash, Reading, distance, observe
+from manualbp.check.pairing import Match
 from manualbp.check.pins import Pins
 from manualbp.check.probes import Net, Shape, example_counts, probe
 from manualbp.check.subjects import Subject
@@ -76,6 +78,7 @@ def read(subject: Subject, pins: Pins) -> Reading:
         blamable=frozenset(side.part for side in sides if _is_plain(side)),
         fixes_scale=convention.fixes_scale,
         guessed_lambda="lam" not in plan.roles and not plan.roles & {"sizes", "hidden"} and len(plan.call.roles) != 4,
+        takes_classes=any(side.trial.form.examples.labels != "one-hot" for side in sides),
         doubt=match.doubt or _unused_cost(match, pins) or _lone_penalty(match, takes_lambda),
         warnings=_warnings(match),
     )
@@ -211,8 +214,8 @@ def _unused_cost(match: Match, pins: Pins) -> str:
     if match.cost or pins.loss or match.net.output != "sigmoid" or not unused:
         return ""
     return (
-        f"The gradient is right for {describe(match.net)}, but the cost, {unused[0]}, could not be called to see "
-        f"whether that is its loss. Say so with --loss. Or: {SHOW_ADAPTER}"
+        f"The gradient is right for {describe(match.net)}. But {unused[0]}() could not be called, to see whether "
+        f"that is the loss that was meant. --loss settles it, and so does an adapter. {SHOW_ADAPTER}"
     )
 
 

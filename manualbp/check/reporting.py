@@ -34,7 +34,7 @@ def report_on(judgement: Judgement, source: str, *, shrink: bool) -> Report:
         *(IMPRECISE[a] for part in parts for a in (part.plain, part.penalised) if a in IMPRECISE),
     ]
     if fixed := reading.shape.fixed():
-        warnings.append(f"Its sizes are fixed, so it was checked only with {', '.join(fixed)}.")
+        warnings.append(f"Its sizes are fixed at {', '.join(fixed)}, so the verdict holds for those alone.")
     depths = sorted(depth - 1 for depth in reading.shape.depths)
     layers = f"{depths[0]} to {depths[-1]}" if len(depths) > 1 else depths[0]
     report = Report(
@@ -99,6 +99,10 @@ def _unexplained(part: Part, judgement: Judgement) -> Iterator[str]:
         return
     seen = [each.seen(part.name) for each in judgement.observations]
     points = [point for each in judgement.observations for point in (each.plain, each.penalised)]
+    failing = [each for each in judgement.observations if _off(part, each.plain) or _off(part, each.penalised)]
+    if failing and all(each.edge for each in failing):
+        yield f"The {part.name} goes wrong only with {' or '.join(each.edge for each in failing)}."
+        seen = [failing[0].seen(part.name)]
     close = CLOSE if any(plainly_off(part.name, point) for point in points if _applies(part, point)) else 1e-9
     for term, changes in [("data term", part.diagnosis.data_term), ("penalty", part.diagnosis.penalty)]:
         if changes is None:

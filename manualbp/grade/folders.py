@@ -9,7 +9,7 @@ from pathlib import Path
 
 from manualbp.calling import Unusable
 from manualbp.calling.source import MAX_BYTES, read_bytes
-from manualbp.check.matching import NOT_FOUND, STARTER
+from manualbp.check.advice import NOT_FOUND, STARTER
 from manualbp.check.report import Report
 
 MAX_ENTRIES = 20_000

@@ -23,6 +23,7 @@ LARGE = 200_000  # rows × weights, above which three mistakes in one term are n
 COST_STEPS = {"positive_term", "negative_term", "log_unit"}
 SHARED_STEPS = {"sign", "examples", "divisor"}
 PENALTY_STEPS = {"penalised", "penalty_divisor", "penalty_factor", "penalty_sign"}
+ABSENCES = {"penalty-missing", "penalty-skips-layer"}
 HIDDEN_STEPS = {"send_back", "slope", "rescale"}
 
 Changes = tuple[Change, ...]
@@ -94,6 +95,8 @@ def diagnose(part: str, seen: Sequence[Seen], close: float = CLOSE) -> Diagnosis
             return (base + rest for rest in _sets(_pool(part, True, depths), size, scoped=size < 3))
 
         found = _fewest(penalty_sets, fits_penalty, most)
+        if data_term is None:  # a penalty that seems absent may be there with a λ of its own, spoiling the data term
+            found = [changes for changes in found if not any(change.id in ABSENCES for change in changes)]
         this = Diagnosis(data_term, found[0][len(base) :] if found else None)
         if best.data_term is None or _rank(this) < _rank(best):
             best = this

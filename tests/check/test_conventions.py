@@ -90,15 +90,25 @@ BACKPROP = """
 """
 
 
-@pytest.mark.parametrize(
-    "rule", [f"0.1 * {STEP}", "eta * np.sign(sum_w[l])", f"np.clip({STEP}, -0.01, 0.01)", f"{STEP} / np.std(sum_w[l])"]
-)
+@pytest.mark.parametrize("rule", ["eta * np.sign(sum_w[l])", f"np.clip({STEP}, -0.01, 0.01)"])
 def test_an_update_rule_of_its_own_is_no_mistake(rule):
     text = source("nielsen.py", (STEP, rule))
     report = check(loaded(text, "Net"))
     assert report.verdict == "unchecked" and "rule of its own" in report.reason, report
     report = check(loaded(text.replace("a = [x]", "a = [x]; self.backprop") + BACKPROP, "Net"))
     assert report and len(report.warnings) == 2 and "update_mini_batch was not checked" in report.warnings[1], report
+
+
+@pytest.mark.parametrize("edit", [("eta / len", "1 / len"), (STEP, f"0.1 * {STEP}")])
+def test_an_update_that_is_off_by_a_factor_is_neither_passed_nor_failed(edit):
+    text = source("nielsen.py", edit, ("a = [x]", "a = [x]; self.backprop")) + BACKPROP
+    assert check(loaded(text, "Net")).verdict == "unchecked"
+
+
+def test_code_that_is_right_for_one_example_and_wrong_for_a_batch_is_not_passed():
+    text = source("home_made.py", ("        d2 =", "        out = np.exp(out) / np.exp(out).sum()\n        d2 ="))
+    report = check(loaded(text, "Brain"))
+    assert report.verdict == "unchecked" and "one example at a time" in report.reason, report
 
 
 KEEPS_LAMBDA = """
@@ -121,6 +131,45 @@ class Model:
 def test_a_lambda_in_the_object_need_not_be_for_every_method(in_cost, in_gradient, verdict):
     report = check(loaded(source("adapter.py") + KEEPS_LAMBDA.format(in_cost, in_gradient), "Model"))
     assert report.verdict == verdict, report
+
+
+@pytest.mark.parametrize("with_cost", [True, False])
+@pytest.mark.parametrize(
+    ("g", "slope"),
+    [
+        ("np.clip(Z, 0, 6)", "((0 < A_prev) & (A_prev < 6))"),
+        ("np.maximum(Z, Z / 1000)", "np.where(A_prev > 0, 1, 0.001)"),
+    ],
+)
+def test_an_activation_near_a_known_one_is_no_mistake(g, slope, with_cost):
+    text = source("deep.py", ("np.tanh(Z)", g), ("(1 - A_prev**2)", slope))
+    report = check(loaded(text + "del compute_cost" * (not with_cost), "backward_propagation"))
+    assert report.verdict == "unchecked", report
+
+
+@pytest.mark.parametrize(("edit", "where"), [((" / m", ""), "gradient"), ((" / Y.shape[1]", ""), "cost")])
+def test_a_course_says_which_of_two_scales_is_right(edit, where):
+    assert named(check(loaded(source("deep.py", edit), "backward_propagation"))) == {("not-averaged", where)}
+
+
+def test_a_method_called_loss_need_not_be_cs231ns():
+    loss = """
+    def loss(self, X, y):
+        return np.mean((np.tanh(X @ self.w1 + self.b1) @ self.w2 + self.b2 - y) ** 2)
+"""
+    assert check(loaded(source("home_made.py") + loss, "Brain")).results["cost"] == "correct"
+
+
+@pytest.mark.parametrize(
+    ("decay", "verdict"),
+    [("eta * lmbda / n", "correct"), ("eta * lmbda / len(mini_batch)", "wrong"), ("lmbda / n", "wrong")],
+)
+def test_nielsens_weight_decay(decay, verdict):
+    text = source(
+        "nielsen.py", ("eta):", "eta, lmbda, n):"), ("= self.weights[l] -", f"= (1 - {decay}) * self.weights[l] -")
+    )
+    report = check(loaded(text, "Net"))
+    assert (report.verdict, report.mistakes) == (verdict, ()), report
 
 
 def test_a_cost_for_one_output_beside_a_gradient_for_any():
