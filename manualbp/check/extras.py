@@ -19,7 +19,8 @@ def batch_cases(reading: Reading, *, updates: bool) -> Iterator[tuple[str, Case]
     """Short and long batches, on which any code that runs must be right. An update may cut a long one into steps."""
     shape = replace(reading.shape, depths=reading.shape.depths[:1])
     if not (shape.m or shape.inputs or shape.square):
-        yield "more inputs than examples", probe(replace(shape, inputs=17 + (shape.outputs or 0)), reading.net, 0)
+        inputs = max(16, (shape.outputs or 0) + 6)  # up to 16, the oracle need not compile again
+        yield "more inputs than examples", probe(replace(shape, inputs=inputs), reading.net, 0)
     if not (shape.m or updates):
         yield f"{LONG} examples", probe(replace(shape, m=LONG), reading.net, 0)
 

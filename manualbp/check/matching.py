@@ -92,12 +92,12 @@ def _match_function(subject: Subject, plans: list[Plan], pins: Pins) -> Match:
 def _refuse_own_update_rule(survey: Survey, match: Match, trials: Sequence[Trial]) -> None:
     """Momentum, RMSprop, Adam and clipping all change the length of each weight's first step, and never its sign."""
     updates = [trial for trial in trials if trial.updated]
-    for net, passes in survey.passes if updates else ():
-        if net == match.net and diagnose("gradient", survey.seen(match.gradient, passes)).data_term is not None:
-            return
     for trial, (_, passes) in product(updates, survey.passes):
         got, true = [flat(o.gradients[0]) for o in trial.outcomes], [flat(gradients(p)) for p in passes]
         if (flat(got) * flat(true) > 0)[np.abs(flat(true)) > 1e-9].all():
+            seen = [survey.seen(match.gradient, each) for net, each in survey.passes if net == match.net]
+            if any(diagnose("gradient", each).data_term is not None for each in seen):
+                return
             # A plain factor may also be a step size that was left out, so nothing else is judged in its place.
             layers = zip(trial.outcomes[0].gradients[0], gradients(passes[0]), strict=True)
             only_scaled = all(constant_factor(a[:, 1:], b[:, 1:], 1e-4) for a, b in layers)
