@@ -158,7 +158,8 @@ def _fewest(sets: Callable[[int], Iterator[Changes]], fits: Callable[[Changes], 
 def _order(changes: Changes) -> tuple[int, int, list[int]]:
     """Of sets that give the same numbers, the plainest: fewest names, none confined to a layer, first listed."""
     ids = {change.id for change in changes}
-    return len(ids), sum(bool(c.scope) for c in changes), sorted(map(list(CATALOGUE).index, ids))
+    confined = sum(bool(c.scope) and c.id != "penalty-skips-layer" for c in changes)  # for that one, it is the mistake
+    return len(ids), confined, sorted(map(list(CATALOGUE).index, ids))
 
 
 def _rank(diagnosis: Diagnosis) -> tuple[bool, tuple[int, int, list[int]]]:

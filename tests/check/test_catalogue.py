@@ -135,6 +135,13 @@ def test_a_mistake_in_one_layer():
     assert "the output layer only" in report.mistakes[0].message
 
 
+def test_a_skipped_output_layer_of_one_unit_is_not_taken_for_a_skipped_row():
+    function = loaded(
+        source("ng.py", *IN_COST["penalty-skips-layer"], ("np.eye(num_labels)[y - 1]", "y")), "nnCostFunction"
+    )
+    assert named(check(function, sizes=[3, 4, 1])) == {("penalty-skips-layer", "cost")}
+
+
 def test_errors_that_cancel_are_no_mistake():
     assert checked(("d3 = h - Y[i]", "d3 = Y[i] - h"), ("+= np.outer", "-= np.outer"))
 
