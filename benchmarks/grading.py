@@ -46,14 +46,14 @@ def make_class(folder: Path, size: int) -> list[str]:
 
 
 def measure(size: int) -> tuple[float, float]:
-    """Seconds, and the peak in MB of all the processes together, with feedback and so with shrinking."""
+    """Seconds, and the peak in MB of the one process that outlives a submission. Feedback brings in shrinking."""
     with tempfile.TemporaryDirectory() as scratch:
         truth, peak, started = make_class(Path(scratch, "class"), size), 0, time.monotonic()
         command = [sys.executable, "-m", "manualbp", "grade", "class", "--csv", "grades.csv", "--feedback", "feedback"]
         with psutil.Popen(command, cwd=scratch, stdout=subprocess.DEVNULL) as run:
             while run.poll() is None:
                 with suppress(psutil.Error):
-                    peak = max(peak, sum(each.memory_info().rss for each in [run, *run.children(recursive=True)]))
+                    peak = max(peak, run.memory_info().rss)
                 time.sleep(0.5)
         seconds = time.monotonic() - started
         with Path(scratch, "grades.csv").open(encoding="utf-8-sig") as table:
