@@ -64,7 +64,8 @@ def find_plans(code: Code, target: str | None) -> list[Plan]:
 
 def _is_routine(value: Any) -> bool:
     if type(value) is FunctionType:
-        return is_users(inspect.unwrap(value).__code__.co_filename)
+        inner = inspect.unwrap(value)  # which need not be a function: a notebook's `open` wraps the built-in
+        return type(inner) is FunctionType and is_users(inner.__code__.co_filename)
     return type(value).__name__ == "OctaveFunction"
 
 
