@@ -4,7 +4,7 @@ import nbclient
 import nbformat
 import pytest
 
-from submissions import source
+from submissions import notebook, source
 
 SET_UP = """
 import functools, time
@@ -28,9 +28,8 @@ CELLS = {
 
 @pytest.fixture(scope="module")
 def outputs():
-    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(text) for text in CELLS.values()])
-    nbclient.execute(notebook, allow_errors=True)
-    return {name: cell.outputs for name, cell in zip(CELLS, notebook.cells, strict=True)}
+    executed = nbclient.execute(nbformat.reads(notebook(*CELLS.values()), as_version=4), allow_errors=True)
+    return {name: cell.outputs for name, cell in zip(CELLS, executed.cells, strict=True)}
 
 
 def shown(outputs, kind="text/plain"):

@@ -41,6 +41,10 @@ def is_users(filename: str) -> bool:
     return not filename.startswith(LIBRARIES) or "/ipykernel_" in filename
 
 
+def is_users_function(value: Any) -> bool:
+    return type(value) is FunctionType and is_users(value.__code__.co_filename)
+
+
 def facts(*roots: Any) -> Facts:
     found, seen, waiting = Facts(), set(), list(roots)
     while waiting:
@@ -54,7 +58,7 @@ def facts(*roots: Any) -> Facts:
             found.strings.add(value)
         elif type(value) in (tuple, list) and len(value) < 20:
             waiting += value
-        elif type(value) is FunctionType and is_users(value.__code__.co_filename):
+        elif is_users_function(value):
             waiting += [*(value.__defaults__ or ()), *_referenced(value, found)]
         elif type(value) is type:
             waiting += [getattr(member, "__func__", member) for member in vars(value).values() if callable(member)]

@@ -9,7 +9,7 @@ from types import FunctionType
 from typing import Any
 
 from manualbp.calling import Unusable
-from manualbp.calling.code import Code, Facts, facts, is_users, returned_names
+from manualbp.calling.code import Code, Facts, facts, is_users_function, returned_names
 from manualbp.calling.conventions import CONVENTIONS
 from manualbp.calling.definitions import Deferred
 from manualbp.calling.plans import Call, Plan
@@ -64,8 +64,7 @@ def find_plans(code: Code, target: str | None) -> list[Plan]:
 
 def _is_routine(value: Any) -> bool:
     if type(value) is FunctionType:
-        inner = inspect.unwrap(value)  # which need not be a function: a notebook's `open` wraps the built-in
-        return type(inner) is FunctionType and is_users(inner.__code__.co_filename)
+        return is_users_function(inspect.unwrap(value))  # it may wrap a built-in, as a notebook's `open` does
     return type(value).__name__ == "OctaveFunction"
 
 
