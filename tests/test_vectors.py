@@ -3,14 +3,14 @@ import json
 import numpy as np
 import pytest
 
-from manualbp.check.pins import Pins
-from manualbp.check.vectors import vectors
 from manualbp.mistakes.catalogue import CATALOGUE
 from manualbp.mistakes.diagnosis import changes_to, replay
 from manualbp.mistakes.recipe import Pass
 from manualbp.mistakes.variants import VARIANTS
 from manualbp.verify import Case
 from manualbp.verify.oracle import oracle
+from manualbp.verify.pins import Pins
+from manualbp.verify.vectors import vectors
 
 
 def exposes(vector, part, changes):

@@ -13,13 +13,13 @@ from manualbp.calling import Unusable
 from manualbp.calling.source import MAX_BYTES
 from manualbp.check.judging import judge
 from manualbp.check.observing import Crash, Reading
-from manualbp.check.pins import Pins
 from manualbp.check.process import DEFAULT_TIMEOUT
 from manualbp.check.program import program_reading
 from manualbp.check.reading import read
 from manualbp.check.report import HINTS, Report, with_hint
 from manualbp.check.reporting import report_on
 from manualbp.check.subjects import file_subject, function_subject
+from manualbp.verify.pins import Pins
 from manualbp.writing import write_result
 
 

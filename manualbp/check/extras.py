@@ -9,8 +9,8 @@ import numpy as np
 from manualbp.calling import Unusable
 from manualbp.check.observing import Crash, Reading, flat, observe
 from manualbp.check.precision import any_plainly_off
-from manualbp.check.probes import Shape, probe
 from manualbp.verify.case import Case
+from manualbp.verify.probes import Shape, probe
 
 LONG = 263  # a prime, past the usual sizes of a block
 

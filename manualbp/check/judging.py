@@ -11,9 +11,9 @@ from manualbp.calling import Unusable
 from manualbp.check.extras import batch_cases, edge_cases, self_consistent
 from manualbp.check.observing import FOREIGN, Crash, Observation, Reading, distance, flat, observe
 from manualbp.check.precision import Agreement, agreement, any_plainly_off
-from manualbp.check.probes import probe
 from manualbp.mistakes.diagnosis import Diagnosis, diagnose, fewest_at_output
 from manualbp.mistakes.locate import constant_factor
+from manualbp.verify.probes import probe
 
 PROBES = 12
 PROBES_IF_LARGE = 3

@@ -14,13 +14,13 @@ from manualbp.calling.plans import Plan
 from manualbp.check.advice import NOT_FOUND, OWN_RULE, SHOW_ADAPTER, STARTER, UNRECOGNISED
 from manualbp.check.observing import flat
 from manualbp.check.pairing import Match, is_adapter, pair
-from manualbp.check.pins import Pins
-from manualbp.check.probes import guessed_shapes
+from manualbp.check.sizes import guessed_shapes
 from manualbp.check.subjects import Subject
 from manualbp.check.survey import Survey, Trial
 from manualbp.mistakes.diagnosis import diagnose
 from manualbp.mistakes.locate import constant_factor
 from manualbp.mistakes.recipe import gradients
+from manualbp.verify.pins import Pins
 
 
 def best_match(subject: Subject, pins: Pins) -> Match:

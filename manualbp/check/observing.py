@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from manualbp.arrays import Array
-from manualbp.check.probes import Net, Shape
 from manualbp.mistakes.diagnosis import Seen, fewest_at_output, replay
 from manualbp.mistakes.locate import constant_factor
 from manualbp.mistakes.recipe import Pass
 from manualbp.verify.bound import tolerances
 from manualbp.verify.case import Case
 from manualbp.verify.oracle import Values, oracle
+from manualbp.verify.probes import Net, Shape
 
 Parts = dict[str, list[Array]]  # "gradient", a matrix for each layer, and if there is one "cost", as a list of one
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from manualbp.calling.conventions import ADAPTER
 from manualbp.check.advice import SHOW_ADAPTER
 from manualbp.check.observing import FOREIGN
-from manualbp.check.probes import Net, Shape
 from manualbp.check.survey import Scale, Side, Survey, Trial
+from manualbp.verify.probes import Net, Shape
 
 Option = tuple[tuple[int, ...], Side, Side | None, Net]  # its rank, the gradient, the cost and the network
 

@@ -9,10 +9,10 @@ import numpy as np
 from manualbp.arrays import real_array
 from manualbp.calling import Unusable
 from manualbp.check.observing import Answer, Reading, flat
-from manualbp.check.pins import Pins
-from manualbp.check.probes import Net, Shape
 from manualbp.check.process import Process, printed
 from manualbp.verify.case import Case
+from manualbp.verify.pins import Pins
+from manualbp.verify.probes import Net, Shape
 
 IF_SLOW = "It must answer each line at once, and flush its output, without waiting for the end of the input."
 

@@ -10,13 +10,14 @@ from manualbp.check.advice import SHOW_ADAPTER
 from manualbp.check.matching import best_match
 from manualbp.check.observing import FOREIGN, Answer, Crash, Reading, distance, observe
 from manualbp.check.pairing import Match
-from manualbp.check.pins import Pins
-from manualbp.check.probes import Net, Shape, example_counts, probe
+from manualbp.check.sizes import example_counts
 from manualbp.check.subjects import Subject
 from manualbp.check.survey import Scale, Side
 from manualbp.mistakes.diagnosis import alike, diagnose
 from manualbp.mistakes.recipe import Pass
 from manualbp.verify.case import Case
+from manualbp.verify.pins import Pins
+from manualbp.verify.probes import Net, Shape, probe
 
 TO_THEIR_LAMBDA: dict[str, Callable[[int], float]] = {
     "mλ/2": lambda m: 1 / m**2,  # each example in a sum brings a penalty of its own

@@ -13,11 +13,11 @@ from manualbp.calling.forms import Form
 from manualbp.calling.invoke import STEP_SIZE, Inputs, Outcome
 from manualbp.calling.plans import Plan
 from manualbp.check.observing import FOREIGN, distance
-from manualbp.check.probes import Net, Shape, probe
 from manualbp.check.subjects import Subject
 from manualbp.mistakes.diagnosis import Seen, replay
 from manualbp.mistakes.recipe import Pass
 from manualbp.verify.case import Case
+from manualbp.verify.probes import Net, Shape, probe
 
 PROBES = 3
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from manualbp.check.checking import check_file
-from manualbp.check.pins import Pins
 from manualbp.check.report import Report, with_hint
 from manualbp.grade.folders import check_folder, entries
 from manualbp.grade.table import Row, as_csv, row
 from manualbp.terminal import progress
+from manualbp.verify.pins import Pins
 from manualbp.writing import check_destination, write_result
 
 ALONE = "A single file sees no other entry, so put it in a folder with its helpers."

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from manualbp.check.pins import Pins
-from manualbp.check.probes import Net, Shape, probe
 from manualbp.network import theta_shapes
 from manualbp.verify.bound import tolerances
 from manualbp.verify.case import Case
 from manualbp.verify.oracle import Values, oracle
+from manualbp.verify.pins import Pins
+from manualbp.verify.probes import Net, Shape, probe
 
 MAX_WEIGHTS = 50_000  # so that verify can read the file back
 GRID = 1024  # inputs are multiples of its inverse, so they are short, and exact in float32

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from manualbp.check.probes import MAX_WEIGHTS, Net, Shape
 from manualbp.network import Network, theta_shapes
 from manualbp.verify.case import Case
+from manualbp.verify.probes import MAX_WEIGHTS, Net, Shape
 
 HIDDEN = ["sigmoid", "relu", "tanh"]
 OUTPUTS = [

@@ -1,8 +1,6 @@
 """The cases that code is tried on: made so that no mistake can hide, and no correct code can trip."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import islice, product
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -23,8 +21,6 @@ WIDTHS = [
 ]
 LAMBDAS = [3.0, 0.7, 12.0, 1.0, 25.0, 0.4]
 MAX_Z = 4.0  # at the output, so that code which clips h, or takes ln(1 − h), loses nothing
-COURSE_SHAPES = [(400, 25, 10), (3, 5, 3)]
-MAX_GUESSES = 24
 MAX_WEIGHTS = 500_000
 
 
@@ -82,31 +78,3 @@ def probe(shape: Shape, net: Net, number: int, seed: int = 0) -> Case:
     labels = rng.permutation(np.arange(m) % max(K, 2))
     Y = labels[:, None] if K == 1 else np.eye(K)[labels]
     return Case(thetas, X, Y, LAMBDAS[number % len(LAMBDAS)] * max(1, m // 12), net.hidden, net.output, net.loss)
-
-
-def guessed_shapes(depths: Sequence[int], numbers: Sequence[int]) -> Iterator[Shape]:
-    """Free sizes first, and then sizes that the code mentions, in case it has them built in."""
-    classes = sorted((n for n in numbers if 2 <= n <= 100), key=lambda n: (n != 10, n == 2))[:3]
-    widths = sorted((n for n in numbers if 2 < n <= 4096 and (n < 10 or n - 1 not in numbers)), reverse=True)
-    triples = [(n, h, K) for n, h, K in COURSE_SHAPES if _telltales(n, h, K) & set(numbers)]
-    for n, K in product(widths[:3], classes[:2]):  # 785 alone is 784 and the bias unit
-        triples += [(n - (n > 100 and n % 2), h, K) for h in (0, *widths[:5]) if h < n and n * h <= MAX_WEIGHTS]
-    base = Shape((depths[0],))
-    fixed = [replace(base, inputs=n, hidden=(h,) * (depths[0] - 1) if h else None, outputs=K) for n, h, K in triples]
-    by_classes = [replace(base, outputs=K) for K in classes]
-    likeliest = [base, replace(base, outputs=1), *by_classes[:1], *fixed[:1]]
-    deeper = [Shape((depth,), outputs=K) for depth in depths[1:] for K in (None, 1)]
-    by_rows = [replace(shape, m=m) for m in example_counts(numbers) for shape in (base, *likeliest[2:])]
-    later = [*by_rows, *fixed] if 5000 in numbers else [*fixed[:6], *by_rows[:2], *fixed]
-    repeated = [Shape((depth,), hidden=(5,) * (depth - 1)) for depth in (3, 4)]
-    yield from islice(dict.fromkeys([*likeliest, *deeper, *by_classes, *later]), MAX_GUESSES)
-    yield from [*repeated, Shape((depths[0],), square=True)]
-
-
-def _telltales(n: int, h: int, K: int) -> set[int]:
-    return {n, n + 1, h + 1, h * (n + 1), h * (n + 1) + K * (h + 1)}
-
-
-def example_counts(numbers: Sequence[int]) -> list[int]:
-    """Numbers in the code that may be its m."""
-    return sorted((n for n in numbers if 20 <= n <= 10_000), key=lambda n: (n != 5000, -n))[:2]

@@ -1,0 +1,48 @@
+"""The command line: arguments in, reports out. Each command imports what it needs, so that --help is quick."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from manualbp.cli.check import add_check, add_mistakes
+from manualbp.cli.grade import add_grade
+from manualbp.cli.teach import add_explain
+from manualbp.cli.verify import add_vectors, add_verify
+from manualbp.terminal import printable
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # not every pipe takes Greek
+    arguments = _parser().parse_args(argv)
+    try:
+        status: int = arguments.run(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except (ValueError, TypeError) as error:
+        return _fail(str(error))
+    except KeyboardInterrupt:
+        return 130
+    return status
+
+
+def _fail(message: str) -> int:
+    print(printable(f"manualbp: {message}"), file=sys.stderr)
+    return 2
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="manualbp", description="Backpropagation by hand, verified against JAX.")
+    parser.add_argument("--version", action="version", version=f"manualbp {version('manualbp')}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for add in (add_check, add_grade, add_mistakes, add_explain, add_verify, add_vectors):
+        add(commands)
+    return parser
