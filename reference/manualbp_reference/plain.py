@@ -7,19 +7,46 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
-from numpy.typing import ArrayLike, NDArray
 
 Function = Callable[[Array], Array]
 Loss = Callable[[Array, Array, Array], Array]  # (z, h, y) to the loss of each output
 
+
+def cost(
+    thetas: Sequence[Any],
+    X: Any,
+    Y: Any,
+    lam: Any = 0.0,
+    hidden: Any = "sigmoid",
+    output: Any = "sigmoid",
+    loss: str | Loss = "cross_entropy",
+) -> Array:
+    """J, as a plain JAX function for `jax.grad`, `jit` or `vmap`. An activation is a name or any JAX function."""
+    a = jnp.atleast_2d(jnp.asarray(X))
+    m, squares = len(a), []
+    for theta, g in zip(map(jnp.asarray, thetas), activations(len(thetas), hidden, output), strict=True):
+        b, W = theta[:, :1], theta[:, 1:]
+        z = a @ W.T + b.T
+        a = g(z)
+        squares.append((W**2).sum())
+    losses = loss_function(output, loss)(z, a, targets(jnp.asarray(Y), *a.shape))
+    J: Array = losses.sum() / m + lam / (2 * m) * sum(squares)
+    return J
+
+
+class Kind(NamedTuple):
+    g: Callable[[Array, Any], Array]  # of z and a slope
+    slope: float | None = None  # the default, if it takes one
+
+
 # The library forms matter: 1/(1 + exp(−z)) differentiates to NaN at z = −720, maximum(z, 0) to ½ at 0, and
 # max(z, 0) + log1p(exp(−|z|)) to 0 at 0, where the truth is ½.
-ACTIVATIONS: dict[str, Function] = {
-    "sigmoid": jax.nn.sigmoid,
-    "tanh": jnp.tanh,
-    "relu": jax.nn.relu,
-    "linear": lambda z: z,
-    "softmax": jax.nn.softmax,
+ACTIVATIONS = {
+    "sigmoid": Kind(lambda z, s: jax.nn.sigmoid(s * z), slope=1.0),
+    "tanh": Kind(lambda z, _: jnp.tanh(z)),
+    "relu": Kind(lambda z, _: jax.nn.relu(z)),
+    "linear": Kind(lambda z, _: z),
+    "softmax": Kind(lambda z, _: jax.nn.softmax(z)),
 }
 LOSSES: dict[str, Loss] = {
     "sigmoid cross_entropy": lambda z, h, y: -y * jax.nn.log_sigmoid(z) - (1 - y) * jax.nn.log_sigmoid(-z),
@@ -28,74 +55,50 @@ LOSSES: dict[str, Loss] = {
 }
 
 
-class Result(NamedTuple):
-    """z, a and δ hold one (m, units) array for each layer after the input."""
-
-    cost: float
-    gradients: list[NDArray[np.float64]]
-    z: list[NDArray[np.float64]]
-    a: list[NDArray[np.float64]]
-    delta: list[NDArray[np.float64]]
-
-
-def differentiate(
-    thetas: list[Array], X: Array, Y: Array, lam: Array, weights: Array, activations: Sequence[Function], loss: Loss
-) -> Any:
-    """The fields of a Result, as JAX arrays. `lam` is one number, or one for each layer."""
-
-    def losses(thetas: list[Array], nudges: list[Array]) -> tuple[Array, Any]:
-        z, a = [], [X]
-        for theta, g, nudge in zip(thetas, activations, nudges, strict=True):
-            z.append(theta[:, 0] + a[-1] @ theta[:, 1:].T + nudge)
-            a.append(g(z[-1]))
-        return loss(z[-1], a[-1], Y).sum(axis=1), (z, a[1:])
-
-    def cost(thetas: list[Array]) -> tuple[Array, Any]:
-        each, layers = losses(thetas, zeros)
-        m = weights.sum()
-        squares = jnp.array([(theta[:, 1:] ** 2).sum() for theta in thetas])
-        return (weights * each).sum() / m + (lam / (2 * m) * squares).sum(), layers
-
-    # δ = ∂ loss / ∂z is the derivative by a zero that is added to z.
-    zeros = [jnp.zeros((len(X), len(theta))) for theta in thetas]
-    (J, (z, a)), gradients = jax.value_and_grad(cost, has_aux=True)(thetas)
-    return J, gradients, z, a, jax.grad(lambda nudges: losses(thetas, nudges)[0].sum())(zeros)
+def targets(Y: Any, m: int, K: int) -> Any:
+    """Y as an (m, K) matrix. Class numbers become one-hot rows, and a number that is no class becomes NaN."""
+    if Y.shape not in [(m, K), (m, 1), (m,)] and not (m == 1 and Y.shape in [(K,), ()]):
+        raise ValueError(f"Y has shape {Y.shape}; expected ({m}, {K}), or {m} class numbers.")
+    if Y.size == m * K:
+        return Y.reshape(m, K)
+    hot = Y.reshape(m, 1) == np.arange(K)[None]
+    xp = Y.__array_namespace__()  # NumPy or JAX
+    return xp.where(hot.any(axis=1, keepdims=True), hot.astype(float), np.nan)
 
 
-def evaluate_plain(
-    thetas: Sequence[ArrayLike],
-    X: ArrayLike,
-    Y: ArrayLike,
-    lam: float = 0.0,
-    hidden: Any = "sigmoid",
-    output: Any = "sigmoid",
-    loss: str = "cross_entropy",
-    sample_weight: ArrayLike | None = None,
-) -> Result:
-    """As `evaluate`, but compiled for every call. In return, an activation may be any JAX function."""
-    functions = [
-        spec if callable(spec) else _sloped(*name_and_slope(spec)) for spec in layer_specs(thetas, hidden, output)
-    ]
-    each_loss = LOSSES[loss_name(output, loss)]
-    weights = np.ones(np.shape(X)[0]) if sample_weight is None else sample_weight
-    with jax.enable_x64(True):
-        arrays = [jnp.asarray(np.asarray(value, np.float64)) for value in (X, Y, lam, weights)]
-        compiled = jax.jit(lambda thetas, X, Y, lam, w: differentiate(thetas, X, Y, lam, w, functions, each_loss))
-        J, *rest = jax.device_get(compiled([np.asarray(theta, np.float64) for theta in thetas], *arrays))
-    return Result(float(J), *rest)
+def activations(layers: int, hidden: Any, output: Any) -> list[Function]:
+    def named(name: str, slope: float) -> Function:
+        return lambda z: ACTIVATIONS[name].g(z, slope)
+
+    return [spec if callable(spec) else named(*name_and_slope(spec)) for spec in layer_specs(layers, hidden, output)]
 
 
-def layer_specs(thetas: Sequence[ArrayLike], hidden: Any, output: Any) -> list[Any]:
-    return [*(hidden if isinstance(hidden, list | tuple) else [hidden] * (len(thetas) - 1)), output]
+def layer_specs(layers: int, hidden: Any, output: Any) -> list[Any]:
+    if not isinstance(hidden, list | tuple):
+        return [hidden] * (layers - 1) + [output]
+    if len(hidden) != layers - 1:
+        raise ValueError(f"hidden lists {len(hidden)} activations; expected {layers - 1}, one for each hidden layer.")
+    return [*hidden, output]
 
 
-def name_and_slope(spec: str | Mapping[str, float]) -> tuple[str, float]:
-    return (spec, 1.0) if isinstance(spec, str) else ("sigmoid", spec["sigmoid"])
+def name_and_slope(spec: object) -> tuple[str, float]:
+    for name, kind in ACTIVATIONS.items():
+        if spec == name:
+            return name, kind.slope or 0.0
+        if kind.slope and isinstance(spec, Mapping) and list(spec) == [name]:
+            return name, spec[name]
+    raise ValueError(f'Unknown activation {spec!r:.40}; expected one of {", ".join(ACTIVATIONS)}, or {{"sigmoid": 2}}.')
+
+
+def loss_function(output: Any, loss: str | Loss) -> Loss:
+    return loss if callable(loss) else LOSSES[loss_name(output, loss)]
 
 
 def loss_name(output: Any, loss: str) -> str:
-    return loss if loss == "squared_error" else f"{output} {loss}"
-
-
-def _sloped(name: str, slope: float) -> Function:
-    return lambda z: ACTIVATIONS[name](slope * z)
+    name = loss if loss == "squared_error" else f"{'sigmoid' if output == {'sigmoid': 1} else output} {loss}"
+    if name not in LOSSES:
+        raise ValueError(
+            f"loss is {loss!r:.40} and output is {output!r:.40}; "
+            "expected 'cross_entropy' with 'sigmoid' or 'softmax', or 'squared_error'."
+        )
+    return name
