@@ -1,7 +1,6 @@
 """Run a pass over blocks of rows and add up, so that memory does not grow with m and the work stays in cache."""
 
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 
 from manualbp.activations import Activation
 from manualbp.arrays import Array
@@ -30,6 +29,8 @@ def add_up(work: Callable[[Data], Sums], net: Network, data: Data) -> Sums:
     wanted = min(MAX_THREADS, len(blocks(m)), m * sum(theta.size for theta in net.thetas) // WORTH_A_THREAD)
     if wanted < 2 or any(isinstance(unit, Activation) for unit in net._units):  # a user's code may not be thread-safe
         return over(data)
+    from concurrent.futures import ThreadPoolExecutor  # slow to load, and a small job never needs it
+
     with borrowed_from_blas(wanted) as n, ThreadPoolExecutor(n) as pool:
         first, *others = (data[i * m // n : (i + 1) * m // n] for i in range(n))
         rest = pool.map(over, others)

@@ -1,29 +1,25 @@
 """The command line: arguments in, reports out. Each command imports what it needs, so that --help is quick."""
 
 import argparse
-import io
-import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib.metadata import version
 
 from manualbp.cli.check import add_check, add_mistakes
 from manualbp.cli.grade import add_grade
 from manualbp.cli.teach import add_explain
 from manualbp.cli.verify import add_vectors, add_verify
-from manualbp.terminal import printable
+from manualbp.terminal import flush_or_drop, prepare_streams, printable
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")  # not every pipe takes Greek
-    arguments = _parser().parse_args(argv)
+    prepare_streams()
     try:
+        arguments = _parser().parse_args(argv)
         status: int = arguments.run(arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
@@ -31,11 +27,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         return _fail(str(error))
     except KeyboardInterrupt:
         return 130
+    finally:
+        flush_or_drop(sys.stdout)
+        flush_or_drop(sys.stderr)
     return status
 
 
 def _fail(message: str) -> int:
-    print(printable(f"manualbp: {message}"), file=sys.stderr)
+    with suppress(OSError):  # standard error may be the stream that failed
+        print(printable(f"manualbp: {message}"), file=sys.stderr)
     return 2
 
 
