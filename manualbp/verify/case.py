@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,6 +24,7 @@ SYNONYMS = {
     "loss_function": "loss",
     "weights": "sample_weight",
 }
+SQUARED_ERROR = ("squared_error", "mean_squared_error", "mse", "quadratic")  # as people name it
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -80,6 +82,7 @@ class Case:
         for key in REQUIRED:
             if key not in fields:
                 raise ValueError(f'The key "{key}" is missing; a case needs {", ".join(REQUIRED)}.')
+        _check_notes(fields)
         return cls(**{key: fields[key] for key in KEYS if key in fields})
 
     @classmethod
@@ -116,3 +119,25 @@ def _slip(key: str, fields: dict[str, Any]) -> str | None:
     if key.lower() == "weights" and "thetas" not in fields:
         return "thetas"
     return meant if close[0] == key.strip().lower() or meant not in fields else None
+
+
+def _check_notes(fields: dict[str, Any]) -> None:
+    """Refuse a note that names a loss or an activation, where the case would go on with the default instead."""
+    has_hidden_layer = isinstance(fields["thetas"], list | tuple) and len(fields["thetas"]) > 1
+    harmless = ("sigmoid", "softmax", fields.get("output"))  # the default, or a word about the output
+    for key, value in fields.items():
+        if key in KEYS or not isinstance(value, str):
+            continue
+        named = re.sub(r"[\s-]+", "_", value.strip().lower())
+        if named in SQUARED_ERROR:
+            meant, named = "loss", "squared_error"
+        elif has_hidden_layer and named in activations.NAMED and named not in harmless:
+            meant = "hidden"
+        else:
+            continue
+        if meant not in fields:
+            default = getattr(Case, meant)
+            raise ValueError(
+                f'The key {key!r:.40} looks like a slip for "{meant}": it says {value.strip()!r:.40}, and the case '
+                f'would use {default}. Write "{meant}": "{named}", or "{meant}": "{default}" to keep it as a note.'
+            )
