@@ -50,7 +50,7 @@ def test_the_text_ends_with_the_cost_and_every_entry(cli):
 
 
 def test_published_numbers_appear(cli, tmp_path):
-    published = json.loads((Path(__file__).parent / "data" / "published.json").read_text())
+    published = json.loads((Path(__file__).parents[1] / "data" / "published.json").read_text())
     (tmp_path / "ng.json").write_text(json.dumps(published[0]))
     _, output = cli("explain", tmp_path / "ng.json")
     assert f"J = {published[0]['published']['cost']:.8f}" in output and "Example 1 of 5 is worked" in output
