@@ -1,6 +1,6 @@
 """Backpropagation derived by hand in NumPy, and shown to be right."""
 
-from manualbp.activations import Activation, Sigmoid
+from manualbp.activations import Activation, LeakyRelu, Sigmoid
 from manualbp.backprop import Layer, Trace, backprop, cost, cost_and_gradient, predict
 from manualbp.history import Epoch, Fit, History
 from manualbp.network import Network, roll, unroll
@@ -12,6 +12,7 @@ __all__ = [
     "Fit",
     "History",
     "Layer",
+    "LeakyRelu",
     "Network",
     "Sigmoid",
     "Trace",

@@ -26,7 +26,7 @@ def forward(
 ) -> tuple[list[Array], list[Array]]:
     """z and a of each layer. To spare the cache, a hidden layer's a overwrites its z unless `keep_z` is set."""
     z, a = [], [x]
-    for theta, unit in zip(net.thetas[:layers], net._units, strict=False):
+    for theta, unit in zip(net.thetas[:layers], net.activations, strict=False):
         b, W = theta[:, :1], theta[:, 1:]
         z.append(W @ a[-1])  # (1) z = W a + b
         z[-1] += b
@@ -40,11 +40,11 @@ def backward(
     net: Network, z: list[Array], a: list[Array], y: Array, w: Array | None
 ) -> tuple[list[Array], list[Array]]:
     """δ of each layer, and Δ: the derivative of the summed loss by each Θ. `w` weights the examples."""
-    delta = [net._loss.delta(z[-1], a[-1], y)]  # (9) or (10)
+    delta = [net.loss_function.delta(z[-1], a[-1], y)]  # (9) or (10)
     for l in reversed(range(1, len(net.thetas))):
         W = net.thetas[l][:, 1:]
         delta.insert(0, W.T @ delta[0])  # (11) δ = (Wᵀ δ_next) ⊙ g′(z)
-        delta[0] *= net._units[l - 1].g_prime(z[l - 1], a[l])
+        delta[0] *= net.activations[l - 1].g_prime(z[l - 1], a[l])
 
     Delta = [np.empty(theta.shape, y.dtype) for theta in net.thetas]
     for l in range(len(net.thetas)):
@@ -56,7 +56,7 @@ def backward(
 
 @quietly
 def summed_loss(net: Network, z: list[Array], a: list[Array], y: Array, w: Array | None) -> float:
-    loss = net._loss.value(z[-1], a[-1], y)  # (3), (4) or (5)
+    loss = net.loss_function.value(z[-1], a[-1], y)  # (3), (4) or (5)
     return float((loss if w is None else loss * w).sum(dtype=np.float64))
 
 

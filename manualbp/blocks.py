@@ -27,7 +27,9 @@ def add_up(work: Callable[[Data], Sums], net: Network, data: Data) -> Sums:
 
     m = len(data)
     wanted = min(MAX_THREADS, len(blocks(m)), m * sum(theta.size for theta in net.thetas) // WORTH_A_THREAD)
-    if wanted < 2 or any(isinstance(unit, Activation) for unit in net._units):  # a user's code may not be thread-safe
+    if wanted < 2 or any(
+        isinstance(unit, Activation) for unit in net.activations
+    ):  # a user's code may not be thread-safe
         return over(data)
     from concurrent.futures import ThreadPoolExecutor  # slow to load, and a small job never needs it
 

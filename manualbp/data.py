@@ -99,7 +99,7 @@ def _check_targets(net: Network, Y: ArrayLike, m: int) -> Array:
             f"Y runs from {targets.min()} to {targets.max()}; cross-entropy expects targets in [0, 1]. "
             "Code two classes as 0 and 1, give more classes an output each, or use loss='squared_error'."
         )
-    if isinstance(net._loss, SoftmaxCrossEntropy):
+    if isinstance(net.loss_function, SoftmaxCrossEntropy):
         for start, chunk in _chunks(targets):
             sums = chunk @ np.ones(K)
             worst = int(np.argmax(np.abs(sums - 1)))

@@ -11,8 +11,8 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from manualbp import activations, losses, storage
-from manualbp.activations import Relu, Softmax, Spec, Unit
+from manualbp import losses, storage
+from manualbp.activations import BuiltIn, Softmax, Spec, Unit, resolve, to_json
 from manualbp.arrays import Array, real_array, require_finite
 
 Order = Literal["C", "F"]
@@ -26,8 +26,8 @@ class Network:
     hidden: Spec | tuple[Spec, ...]
     output: Spec
     loss: str
-    _units: tuple[Unit, ...] = field(init=False)  # the activation of every layer, the output's included
-    _loss: losses.Loss = field(init=False)
+    activations: tuple[Unit, ...] = field(init=False)  # of every layer, the output's included
+    loss_function: losses.Loss = field(init=False)
 
     def __init__(
         self,
@@ -37,7 +37,7 @@ class Network:
         loss: str = "cross_entropy",
     ) -> None:
         matrices = _frozen_thetas(thetas)
-        units = (*_hidden_units(hidden, len(matrices) - 1), activations.resolve(output, "output"))
+        units = (*_hidden_units(hidden, len(matrices) - 1), resolve(output, "output"))
         if units[-1] == Softmax() and len(matrices[-1]) == 1:
             raise ValueError("Softmax over one output unit is always 1. Use output='sigmoid', or one unit per class.")
         vars(self).update(
@@ -45,8 +45,8 @@ class Network:
             hidden=_frozen_spec(hidden),
             output=_frozen_spec(output),
             loss=loss,
-            _units=units,
-            _loss=losses.resolve(loss, units[-1]),
+            activations=units,
+            loss_function=losses.resolve(loss, units[-1]),
         )
 
     @classmethod
@@ -60,12 +60,13 @@ class Network:
         seed: int | np.random.Generator | None = None,
         dtype: DTypeLike = np.float64,
     ) -> Self:
-        """Small uniform weights that break symmetry: He's range for ReLU layers, and Glorot's for the others."""
+        """Small uniform weights that break symmetry: He's range for ReLU and its kin, and Glorot's for the others."""
         shapes = theta_shapes(sizes)
         rng = np.random.default_rng(seed)
         thetas = []
         for (units, columns), g in zip(shapes, [*_hidden_units(hidden, len(shapes) - 1), None], strict=True):
-            limit = np.sqrt(6 / (columns if g == Relu() else columns + units))
+            rectifies = isinstance(g, BuiltIn) and g.rectifies
+            limit = np.sqrt(6 / (columns if rectifies else columns + units))
             thetas.append(rng.uniform(-limit, limit, (units, columns)).astype(dtype))
         return cls(thetas, hidden, output, loss)
 
@@ -74,9 +75,13 @@ class Network:
         """The number of inputs, then of units in each layer. Bias units are not counted."""
         return (self.thetas[0].shape[1] - 1, *(len(theta) for theta in self.thetas))
 
+    @property
+    def _units(self) -> tuple[Unit, ...]:
+        return self.activations
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an .npz, or a MATLAB file if the name ends in .mat. If it fails, an old file is left whole."""
-        options = {"hidden": activations.to_json(self.hidden), "output": activations.to_json(self.output)}
+        options = {"hidden": to_json(self.hidden), "output": to_json(self.output)}
         storage.save(Path(path), self.thetas, options | {"loss": self.loss})
 
     @classmethod
@@ -172,9 +177,7 @@ def _frozen_thetas(thetas: Iterable[ArrayLike]) -> tuple[Array, ...]:
 
 def _hidden_units(hidden: Spec | Sequence[Spec], count: int) -> list[Unit]:
     per_layer = isinstance(hidden, list | tuple)
-    units = [activations.resolve(spec, "hidden") for spec in (hidden if isinstance(hidden, list | tuple) else [hidden])]
-    if Softmax() in units:
-        raise ValueError("hidden is 'softmax', which is for the output only; expected sigmoid, tanh, relu or linear.")
+    units = [resolve(spec, "hidden") for spec in (hidden if isinstance(hidden, list | tuple) else [hidden])]
     if per_layer and len(units) != count:
         raise ValueError(f"hidden lists {len(units)} activations; expected {count}, one for each hidden layer.")
     return units if per_layer else units * count
@@ -183,4 +186,4 @@ def _hidden_units(hidden: Spec | Sequence[Spec], count: int) -> list[Unit]:
 def _frozen_spec(spec: Any) -> Any:
     if isinstance(spec, list | tuple):
         return tuple(map(_frozen_spec, spec))
-    return activations.resolve(spec, "hidden") if isinstance(spec, Mapping) else spec
+    return resolve(spec, "hidden") if isinstance(spec, Mapping) else spec

@@ -108,7 +108,7 @@ def read(subject: Subject, pins: Pins) -> Reading:
 
 def describe(net: Net) -> str:
     def name(spec: object) -> str:
-        return f"sigmoid (slope {spec['sigmoid']:g})" if isinstance(spec, dict) else str(spec)
+        return "{} (slope {:g})".format(*next(iter(spec.items()))) if isinstance(spec, dict) else str(spec)
 
     loss = "cross-entropy" if net.loss == "cross_entropy" else "squared error"
     return f"{name(net.hidden)} hidden units, {name(net.output)} output, {loss}"

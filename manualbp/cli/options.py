@@ -7,6 +7,8 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from manualbp.activations import choices
+
 
 def command(commands: Any, name: str, run: Callable[[argparse.Namespace], int], summary: str, more: str = "") -> Any:
     parser = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}. {more}")
@@ -37,7 +39,7 @@ def _activation(text: str) -> Any:
     try:
         return json.loads(text)
     except ValueError:
-        return text.lower()
+        return text.lower().replace("-", "_")
 
 
 def _sizes(text: str) -> list[int]:
@@ -46,7 +48,7 @@ def _sizes(text: str) -> list[int]:
 
 def add_network_options(parser: argparse.ArgumentParser, title: str) -> None:
     group = parser.add_argument_group(title)
-    group.add_argument("--hidden", type=_activation, help="sigmoid, tanh, relu, linear, or '{\"sigmoid\": SLOPE}'")
+    group.add_argument("--hidden", type=_activation, help=choices("hidden"))
     group.add_argument("--output", type=_activation, help="softmax, or any hidden activation")
     losses = ["cross_entropy", "squared_error"]
     group.add_argument("--loss", type=lambda text: text.replace("-", "_"), choices=losses)

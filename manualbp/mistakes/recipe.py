@@ -35,7 +35,7 @@ class Pass:
     def of(cls, case: Case, step_size: float = 0.0) -> "Pass":
         net, w = case.network, np.ones(len(case.X)) if case.sample_weight is None else case.sample_weight
         z, a = ([each.T for each in values] for values in forward(net, case.X.T.astype(float), keep_z=True))
-        return cls(case.thetas, net._units, z, a, case.Y, w, float(w.sum()), case.lam, case.loss, step_size)
+        return cls(case.thetas, net.activations, z, a, case.Y, w, float(w.sum()), case.lam, case.loss, step_size)
 
     @property
     def h(self) -> Array:

@@ -1,6 +1,8 @@
 """How each activation and loss is written, as a formula and with its numbers put in. The values come from elsewhere."""
 
-from manualbp.activations import Relu, Sigmoid, Softmax, Tanh, Unit
+import re
+
+from manualbp.activations import Sigmoid, Softmax, Unit, built_in
 from manualbp.arrays import Array
 from manualbp.teach.notation import Equation, factor, short, total
 from manualbp.verify.case import Case
@@ -13,53 +15,46 @@ LOSSES = {
 
 
 def activation(unit: Unit) -> Equation:
-    match unit:
-        case Sigmoid(slope):
-            s = "" if slope == 1 else short(slope)
-            return Equation(f"g(z) = 1 / (1 + exp(−{s}z))")
-        case Tanh():
-            return Equation("g(z) = tanh z")
-        case Relu():
-            return Equation("g(z) = max(z, 0)")
-        case Softmax():
-            return Equation("g(z) = exp(z) / Σ exp(z)")
-    return Equation("g(z) = z")
+    return Equation(f"g(z) = {_in_symbols(built_in(unit).formulas().g)}")
 
 
 def activation_of(unit: Unit, z: Array, i: int) -> str:
-    match unit:
-        case Sigmoid(slope):
-            return f"1 / (1 + exp(−{'' if slope == 1 else short(slope) + '×'}{factor(z[i])}))"
-        case Tanh():
-            return f"tanh({short(z[i])})"
-        case Relu():
-            return f"max({short(z[i])}, 0)"
-        case Softmax():
-            return f"exp({short(z[i])}) / ({total(f'exp({short(each)})' for each in z)})"
-    return short(z[i])
+    if unit == Softmax():
+        return f"exp({short(z[i])}) / ({total(f'exp({short(each)})' for each in z)})"
+    return _in_numbers(built_in(unit).formulas().g, z=z[i])
 
 
 def derivative(unit: Unit) -> Equation:
-    match unit:
-        case Sigmoid(slope):
-            s = "" if slope == 1 else short(slope) + " "
-            return Equation(f"g′(z) = {s}a (1 − a)", 7)
-        case Tanh():
-            return Equation("g′(z) = 1 − a²")
-        case Relu():
-            return Equation("g′(z) = 1 if z > 0, else 0")
-    return Equation("g′(z) = 1")
+    number = 7 if isinstance(unit, Sigmoid) else None
+    return Equation(f"g′(z) = {_in_symbols(built_in(unit).formulas().g_prime)}", number)
 
 
-def derivative_of(unit: Unit, a: float) -> str:
-    match unit:
-        case Sigmoid(slope):
-            return f"{'' if slope == 1 else short(slope) + '×'}{short(a)}×(1 − {short(a)})"
-        case Tanh():
-            return f"(1 − {factor(a)}²)"
-        case Relu():
-            return "1" if a > 0 else "0"
-    return "1"
+def derivative_of(unit: Unit, z: float, a: float) -> str:
+    """Ready to stand in a product."""
+    text = _in_numbers(built_in(unit).formulas().g_prime, z=z, a=a)
+    is_one_term = " " not in re.sub(r"\(.*?\)", "", text)
+    return text if is_one_term else f"({text})"
+
+
+def symbols(unit: Unit) -> str:
+    """A sentence on the symbols in its formulas, if any needs one."""
+    return built_in(unit).formulas().symbols
+
+
+def _in_symbols(formula: str | tuple[str, str]) -> str:
+    text = formula if isinstance(formula, str) else f"{formula[0]} if z > 0, else {formula[1]}"
+    return text.replace("×", " ")
+
+
+def _in_numbers(formula: str | tuple[str, str], **values: float) -> str:
+    if not isinstance(formula, str):
+        formula = formula[0] if values["z"] > 0 else formula[1]
+
+    def number(symbol: re.Match[str]) -> str:
+        opens = symbol.start() == 0 or symbol.string[symbol.start() - 1] == "("
+        return short(values[symbol[0]]) if opens else factor(values[symbol[0]])
+
+    return re.sub(r"(?<![a-z])[za](?![a-z])", number, formula)
 
 
 def loss(case: Case) -> Equation:

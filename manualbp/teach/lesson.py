@@ -75,7 +75,7 @@ def explain(
         return lesson(replace(EXAMPLE, lam=lam) if lam else None, "", weight, mistake, example)
     if not isinstance(net, Network) or X is None or Y is None:
         raise TypeError("explain takes a Network, X and Y; or none of them, for the built-in example.")
-    if any(isinstance(unit, Activation) for unit in net._units):
+    if any(isinstance(unit, Activation) for unit in net.activations):
         raise ValueError("JAX cannot differentiate an activation of your own, so explain takes only the built-in ones.")
     case = Case(net.thetas, X, Y, lam, net.hidden, net.output, net.loss, sample_weight)  # type: ignore[arg-type]
     return lesson(case, "", weight, mistake, example)

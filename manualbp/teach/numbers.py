@@ -64,7 +64,7 @@ class Numbers:
         return np.insert((side or self.hand).a[l - 2] if l > 1 else self.case.X, 0, 1, axis=1)
 
     def g_prime(self, l: int, example: int) -> Array:
-        return self.case.network._units[l - 1].g_prime(self.hand.z[l - 1][example], self.hand.a[l - 1][example])
+        return self.case.network.activations[l - 1].g_prime(self.hand.z[l - 1][example], self.hand.a[l - 1][example])
 
     def nudged_cost(self, weight: Weight, step: float) -> float:
         case, (l, i, j) = self.case, weight

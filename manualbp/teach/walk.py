@@ -71,7 +71,7 @@ def _given(n: Numbers) -> Step:
 
 
 def _forward(n: Numbers, l: int) -> Step:
-    theta, unit, rows = n.case.thetas[l - 1], n.case.network._units[l - 1], []
+    theta, unit, rows = n.case.thetas[l - 1], n.case.network.activations[l - 1], []
     for e, inputs in enumerate(n.inputs(l)):
         for i in _units(n, l):
             terms = [*map(product, theta[i - 1, 1:], inputs[1:]), factor(theta[i - 1, 0])]
@@ -85,7 +85,7 @@ def _forward(n: Numbers, l: int) -> Step:
         Equation(f"{a} = g({z})", 2),
         formulas.activation(unit),
     ]
-    words = "Each unit weighs the layer below, adds its bias, and applies g."
+    words = f"Each unit weighs the layer below, adds its bias, and applies g. {formulas.symbols(unit)}".strip()
     words += f" {below} is the input x." * (l == 1) + f" {a} is the output h." * (l == n.depth)
     units, inputs = n.case.sizes[l], n.case.sizes[l - 1]
     shapes = f"({units}×1) = ({units}×{inputs}) ({inputs}×1) + ({units}×1)"
@@ -113,12 +113,13 @@ def _cost(n: Numbers) -> Step:
 
 
 def _output_delta(n: Numbers) -> Step:
-    l, unit, squared = n.depth, n.case.network._units[-1], n.case.loss == "squared_error"
+    l, unit, squared = n.depth, n.case.network.activations[-1], n.case.loss == "squared_error"
     rows = []
     for e, i in every(range(len(n.case.X)), _units(n, l)):
         h = n.hand.a[-1][e, i - 1]
         miss = f"{short(h)} − {factor(n.case.Y[e, i - 1])}"
-        rows.append(unit_row(n, "delta", l, e, i, f"({miss})×{formulas.derivative_of(unit, h)}" if squared else miss))
+        working = f"({miss})×{formulas.derivative_of(unit, n.hand.z[-1][e, i - 1], h)}" if squared else miss
+        rows.append(unit_row(n, "delta", l, e, i, working))
     delta, size = name("δ", l), f"({n.case.sizes[l]}×1)"
     words = "δ is ∂loss/∂z: how much one example's loss moves with a unit's z. "
     if squared:
@@ -132,10 +133,10 @@ def _output_delta(n: Numbers) -> Step:
 
 
 def _hidden_delta(n: Numbers, l: int) -> Step:
-    unit, rows = n.case.network._units[l - 1], []
+    unit, rows = n.case.network.activations[l - 1], []
     for e, i in every(range(len(n.case.X)), _units(n, l)):
         blame = total(map(product, n.case.thetas[l][:, i], n.hand.delta[l][e]))
-        slope = formulas.derivative_of(unit, n.hand.a[l - 1][e, i - 1])
+        slope = formulas.derivative_of(unit, n.hand.z[l - 1][e, i - 1], n.hand.a[l - 1][e, i - 1])
         rows.append(unit_row(n, "delta", l, e, i, f"({blame}) × {slope}"))
     text = f"{name('δ', l)} = ({name('W', l + 1)}ᵀ {name('δ', l + 1)}) ⊙ g′({name('z', l)})"
     words = (

@@ -5,7 +5,7 @@ e_x is the first-order bound on the error in x. Examples are rows here, as in th
 
 import numpy as np
 
-from manualbp.activations import Relu, Sigmoid, Softmax, Tanh, Unit
+from manualbp.activations import Softmax, built_in
 from manualbp.arrays import Array
 from manualbp.verify.case import Case
 from manualbp.verify.oracle import Values
@@ -25,20 +25,20 @@ def tolerances(case: Case, exact: Values, dtype: str | None = None) -> Values:
         return eps * (1 + terms / (2 * SAFETY))
 
     thetas, y = [theta.astype(float) for theta in case.thetas], case.Y.astype(float)
-    units = case.network._units
+    units = map(built_in, case.network.activations)
     a, e_a = [np.abs(case.X.astype(float)), *map(np.abs, exact.a)], [np.full(case.X.shape, tau)]
     e_z, slope, e_slope = [], [], []
     for l, (theta, unit, z) in enumerate(zip(map(np.abs, thetas), units, exact.z, strict=True)):
         e_sum = summing(theta.shape[1])
         e_z.append((e_a[l] + e_sum * a[l]) @ theta[:, 1:].T + e_sum * theta[:, 0] + tau)
-        steepest, e_steepest = _derivative(unit, z, a[l + 1], e_z[l], eps)
-        slope.append(steepest)
-        e_slope.append(e_steepest + tau)
+        g = unit.sensitivity(z, exact.a[l], reach=SAFETY * e_z[l])
+        slope.append(g.steepest)
+        e_slope.append(g.curvature * e_z[l] + g.jump + eps * g.g_prime_rounding + tau)
         if unit == Softmax():  # each output feels the error of all the others
             spread = e_z[l] + eps * np.abs(z) + summing(z.shape[1])
-            e_a.append(steepest * (spread + (steepest * spread).sum(axis=1, keepdims=True)) + tau)
+            e_a.append(g.steepest * (spread + (g.steepest * spread).sum(axis=1, keepdims=True)) + tau)
         else:
-            e_a.append(steepest * e_z[l] + eps * a[l + 1] + tau)
+            e_a.append(g.steepest * e_z[l] + eps * (a[l + 1] + g.g_rounding) + tau)
 
     def through(l: int, value: Array, e_value: Array) -> Array:
         """The error of δ = value ⊙ g′ in layer l."""
@@ -71,21 +71,3 @@ def tolerances(case: Case, exact: Values, dtype: str | None = None) -> Values:
         e_gradients.append(e_data + tau)
     e_cost = float((share * e_loss).sum()) + summing(y.size + sum(t.size for t in thetas)) * abs(exact.cost) + tau
     return Values(SAFETY * e_cost, *([SAFETY * e for e in each] for each in (e_gradients, e_z, e_a[1:], e_delta)))
-
-
-def _derivative(unit: Unit, z: Array, a: Array, e_z: Array, eps: float) -> tuple[Array, Array]:
-    """The largest |g′| within the tolerance of z, and the error in g′."""
-    reach = SAFETY * e_z
-    match unit:
-        case Sigmoid() | Tanh():
-            s, height = (unit.slope, 1) if isinstance(unit, Sigmoid) else (2, 2)  # tanh z = 2σ(2z) − 1
-            tail = np.exp(-s * np.maximum(np.abs(z) - reach, 0))
-            steepest = height * s * tail / (1 + tail) ** 2
-            return steepest, 2 * s * steepest * e_z + s * eps * a
-        case Relu():
-            return (z > -reach).astype(float), (np.abs(z) <= reach).astype(float)
-        case Softmax():
-            gap = (z + reach) - (z - reach).max(axis=1, keepdims=True)
-            return np.minimum(np.exp(gap), 1), np.zeros_like(z)
-        case _:
-            return np.ones_like(z), np.zeros_like(z)

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from manualbp.activations import ELEMENTWISE
 from manualbp.network import Network, theta_shapes
 from manualbp.verify.case import Case
 from manualbp.verify.probes import MAX_WEIGHTS, Net, Shape
 
-HIDDEN = ["sigmoid", "relu", "tanh"]
+COMMON = ["sigmoid", "relu", "tanh"]
+HIDDEN = [*COMMON, *(name for name in ELEMENTWISE if name not in (*COMMON, "linear"))]  # in the order of trying
 OUTPUTS = [
     ("sigmoid", "cross_entropy"),
     ("softmax", "cross_entropy"),
@@ -24,8 +26,6 @@ class Pins:
     sizes: Sequence[int] | None = None
 
     def __post_init__(self) -> None:
-        if isinstance(self.hidden, str) and self.hidden not in (*HIDDEN, "linear"):
-            raise ValueError(f"hidden is {self.hidden!r:.40}; expected {', '.join(HIDDEN)} or linear.")
         if self.sizes is not None and sum(a * b for a, b in theta_shapes(self.sizes)) > MAX_WEIGHTS:
             raise ValueError(f"These sizes are over the limit of {MAX_WEIGHTS:,} weights. Check a smaller network.")
         net = Network.random(self.sizes or [1, 1, 2], **vars(self.over(Net())))

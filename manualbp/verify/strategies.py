@@ -9,6 +9,7 @@ import numpy as np
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from manualbp import activations
 from manualbp.arrays import Array
 from manualbp.blocks import BLOCK_ROWS
 from manualbp.network import theta_shapes
@@ -17,7 +18,8 @@ from manualbp.verify.case import Case
 T = TypeVar("T")
 
 MAX_LAYERS, MAX_WIDTH, MAX_ROWS = 5, 8, 12
-ELEMENTWISE = ["sigmoid", "tanh", "relu", "linear"] * 4 + [{"sigmoid": slope} for slope in (2.0, 0.5, 0.1, 3.7, 10.0)]
+SLOPES = {"sigmoid": [2.0, 0.5, 0.1, 3.7, 10.0], "leaky_relu": [0.2, 0.0, 0.9]}
+ELEMENTWISE = activations.ELEMENTWISE * 4 + [{name: slope} for name in SLOPES for slope in SLOPES[name]]
 LAMBDAS = [0.0] * 6 + [1.0, *(10 ** (n / 2) for n in range(-6, 13))]
 SEEDS = st.integers(0, 2**32 - 1)
 

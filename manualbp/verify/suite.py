@@ -46,8 +46,8 @@ def library_entries(case: Case, exact: Values, tolerance: Values) -> list[Entry]
 def features(case: Case) -> dict[str, list[str]]:
     """What a case exercises, by topic."""
 
-    def name(spec: object) -> str:
-        return spec if isinstance(spec, str) else "sloped sigmoid"
+    def name(spec: Any) -> str:
+        return spec if isinstance(spec, str) else f"sloped {next(iter(spec))}"
 
     m, scale = len(case.X), max(np.abs(theta).max() for theta in case.thetas)
     hidden = case.hidden if isinstance(case.hidden, list) else [case.hidden] * (len(case.thetas) - 1)

@@ -20,8 +20,7 @@ from manualbp_reference.plain import ACTIVATIONS, LOSSES, layer_specs, loss_name
 from manualbp_reference.settings import oracle_settings, quick_jit
 
 SMALL = 16
-SOFTMAX = list(ACTIVATIONS).index("softmax")
-BRANCHES = [kind.g for kind in ACTIVATIONS.values()]
+COMMON = ("softmax", "sigmoid", "tanh", "relu", "linear")  # each one on offer adds to the time of compiling
 
 
 def evaluate(
@@ -43,8 +42,9 @@ def evaluate(
     extra = {1: 1, 3: 2, 4: 1}.get(len(thetas), 0) if widths[0] == SMALL else 0  # to 2 or 5 layers
     specs = ["linear"] * extra + layer_specs(len(thetas), hidden, output)
     names, slopes = zip(*map(name_and_slope, specs), strict=True)
+    offered = COMMON if set(names) <= set(COMMON) else tuple(ACTIVATIONS)
     with oracle_settings():
-        J, gradients, *layers = _compiled()(
+        J, gradients, *layers = _compiled(offered)(
             [np.zeros((SMALL, SMALL + 1))] * extra
             + [_pad(theta, widths[l + 1], widths[l] + 1) for l, theta in enumerate(thetas)],
             _pad(X, rows, widths[0]),
@@ -52,7 +52,7 @@ def evaluate(
             np.float64(lam),
             _pad(np.ones(m) if sample_weight is None else sample_weight, rows),
             Choices(
-                np.array([list(ACTIVATIONS).index(name) for name in names]),
+                np.array([offered.index(name) for name in names]),
                 np.array(slopes, np.float64),
                 list(LOSSES).index(loss_name(output, loss)),
                 np.arange(widths[-1]) < sizes[-1],
@@ -69,7 +69,7 @@ def evaluate(
 class Choices(NamedTuple):
     """What is chosen at run time."""
 
-    kinds: Any  # each layer's place in ACTIVATIONS
+    kinds: Any  # each layer's place among the activations on offer
     slopes: Any
     loss: Any  # its place in LOSSES
     real: Any  # for each output, whether it is more than padding
@@ -77,18 +77,20 @@ class Choices(NamedTuple):
 
 
 @cache
-def _compiled() -> Any:
-    return quick_jit(_differentiate)
+def _compiled(offered: tuple[str, ...]) -> Any:
+    return quick_jit(partial(_differentiate, offered))
 
 
-def _differentiate(thetas: list[Array], X: Array, Y: Array, lam: Array, w: Array, chosen: Choices) -> Any:
+def _differentiate(
+    offered: tuple[str, ...], thetas: list[Array], X: Array, Y: Array, lam: Array, w: Array, chosen: Choices
+) -> Any:
     def masked(z: Array) -> Array:
         """An extra output takes no share of a softmax."""
-        return jnp.where(chosen.real | (chosen.kinds[-1] != SOFTMAX), z, -1e300)
+        return jnp.where(chosen.real | (chosen.kinds[-1] != offered.index("softmax")), z, -1e300)
 
     def activation(l: int, z: Array) -> Any:
         z = masked(z) if l == len(thetas) - 1 else z
-        a = lax.switch(chosen.kinds[l], BRANCHES, z, chosen.slopes[l])
+        a = lax.switch(chosen.kinds[l], [ACTIVATIONS[name].g for name in offered], z, chosen.slopes[l])
         return jnp.where(l < chosen.extra, X, a) if a.shape == X.shape else a
 
     def each_loss(z: Array, h: Array, y: Array) -> Array:

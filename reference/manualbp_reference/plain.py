@@ -45,6 +45,9 @@ ACTIVATIONS = {
     "sigmoid": Kind(lambda z, s: jax.nn.sigmoid(s * z), slope=1.0),
     "tanh": Kind(lambda z, _: jnp.tanh(z)),
     "relu": Kind(lambda z, _: jax.nn.relu(z)),
+    "leaky_relu": Kind(lambda z, s: jnp.where(z > 0, z, s * z), slope=0.01),
+    "gelu": Kind(lambda z, _: jax.nn.gelu(z, approximate=False)),
+    "softplus": Kind(lambda z, _: jax.nn.softplus(z)),
     "linear": Kind(lambda z, _: z),
     "softmax": Kind(lambda z, _: jax.nn.softmax(z)),
 }

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hypothesis import given, settings
+from scipy.stats import norm
 
 import manualbp as mb
 from manualbp.mistakes.catalogue import CATALOGUE
@@ -24,7 +25,8 @@ def worked_out(working):
     """The value of a line's arithmetic, as a learner with a calculator would get it."""
     text = working.split(" = ")[-1].replace("(a bias: no penalty)", "")
     text = re.sub(r"ln ([\d.e-]+)", r"ln(\1)", text).replace("½", "0.5").replace("²", "**2")
-    return eval(text.translate(str.maketrans("−×[]", "-*()")), {"exp": math.exp, "ln": math.log, "tanh": math.tanh})
+    functions = {"exp": math.exp, "ln": math.log, "tanh": math.tanh, "Φ": norm.cdf, "φ": norm.pdf}
+    return eval(text.translate(str.maketrans("−×[]", "-*()")), functions)
 
 
 @settings(max_examples=40)

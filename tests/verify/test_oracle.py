@@ -33,10 +33,10 @@ def test_new_shapes_do_not_compile():
         return evaluate([np.ones((K, n + 1))], np.ones((m, n)), np.ones((m, K)), hidden="tanh")
 
     run(1, 1, 1)
-    compiled = padded._compiled()._cache_size()
+    compiled = padded._compiled(padded.COMMON)._cache_size()
     for size in range(2, 12):
         assert run(size, size + 1, size + 2).gradients[0].shape == (size + 1, size + 1)
-    assert padded._compiled()._cache_size() == compiled
+    assert padded._compiled(padded.COMMON)._cache_size() == compiled
 
 
 @pytest.mark.parametrize(("z", "delta"), [(0.0, -0.5), (-720.0, -1.0), (1e5, 0.0)])

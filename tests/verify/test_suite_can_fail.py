@@ -12,6 +12,7 @@ import pytest
 from hypothesis import given, settings
 
 import manualbp as mb
+from manualbp import activations
 from manualbp.verify import Case, assert_matches, cases, suite
 
 TEXTBOOK = cases(
@@ -60,7 +61,7 @@ def test_a_wrong_backprop_fails_with_a_case_that_reproduces_it(slip):
         assert_matches(shrunk, *textbook(shrunk, slip))
 
 
-@pytest.mark.parametrize("hidden", ["sigmoid", "tanh", "relu"])
+@pytest.mark.parametrize("hidden", activations.ELEMENTWISE)
 @pytest.mark.parametrize("seed", range(10))
 def test_one_part_in_a_million_in_the_first_layer_of_a_deep_network(hidden, seed):
     rng = np.random.default_rng(seed)
@@ -109,7 +110,7 @@ def test_the_strategy_covers_what_it_claims():
         scales.extend(theta.std() for theta in case.thetas if theta.size > 20 and len(np.unique(theta)) == theta.size)
 
     collect()
-    elementwise = ["sigmoid", "tanh", "relu", "linear", "sloped sigmoid"]
+    elementwise = [*activations.ELEMENTWISE, "sloped sigmoid", "sloped leaky_relu"]
     claimed = {
         "hidden layers": "01234",
         "activations": elementwise,

@@ -17,7 +17,8 @@ X = rng.normal(size=(12, 3))
 Y = np.eye(3)[np.arange(12) % 3]
 NET = mb.Network.random([3, 4, 3], seed=0)
 METHODS = ["sgd", "adam", "lbfgs"]
-PUBLISHED = {f["name"]: (case, f["published"]) for case, f in read_cases(Path(__file__).parent / "data/published.json")}
+FILE = Path(__file__).parents[1] / "data" / "published.json"
+PUBLISHED = {f["name"]: (case, f["published"]) for case, f in read_cases(FILE)}
 
 
 def weights(fit):

@@ -27,7 +27,7 @@ def test_round_trip(tmp_path, suffix, net):
 @pytest.mark.parametrize("suffix", SUFFIXES)
 def test_version_1_still_opens(suffix):
     expected = mb.Network([[[0.5, -1], [2, 0.25]], [[1, 2, 3]]], [{"sigmoid": 2.0}], "linear", "squared_error")
-    assert described(mb.Network.load(Path(__file__).parent / "data" / f"version-1{suffix}")) == described(expected)
+    assert described(mb.Network.load(Path(__file__).parents[1] / "data" / f"version-1{suffix}")) == described(expected)
 
 
 def test_a_plain_mat_file_is_a_sigmoid_network(tmp_path):
@@ -50,7 +50,7 @@ def test_a_file_cut_anywhere_is_refused(tmp_path, suffix):
     ("name", "write", "message"),
     [
         ("a.npz", lambda path: np.savez(path, x=[1]), "no manualbp network"),
-        ("a.npz", lambda path: np.savez(path, manualbp=json.dumps({"version": 2})), "Upgrade"),
+        ("a.npz", lambda path: np.savez(path, manualbp=json.dumps({"version": 3})), "Upgrade"),
         ("a.npz", lambda path: np.savez(path, manualbp=np.array([print], object)), "Object arrays"),
         ("a.mat", lambda path: path.write_text("# Created by Octave\n" * 20), "save -v7"),
         ("a.mat", lambda path: savemat(path, {"X": [1]}), "no weights"),
