@@ -253,6 +253,60 @@ _MISTAKES = [
         "Give the sum an axis, that of the examples: np.sum(dZ, axis=1, keepdims=True) if they are columns.",
     ),
     Mistake(
+        "bias-scaled-differently", "gradient",
+        "The biases' gradient is summed over the examples and the weights' is averaged, or the reverse.",
+        "Both belong to one cost, so one of the two moves m times too fast.",
+        "Divide both by m, or neither.",
+    ),
+    Mistake(
+        "error-sent-back-without-slope", "gradient",
+        "The output error is sent back without the output's slope.",
+        "The last layer's own step includes that slope, and the layers below it need the same δ.",
+        "Send back (h − y)·g′(z), not h − y.",
+    ),
+    Mistake(
+        "derivative-of-gradient", "gradient",
+        "g′ is evaluated at the incoming gradient.",
+        "The slope belongs to the unit's input z. The incoming gradient is only multiplied by it.",
+        "Keep z from the forward pass, and return the incoming gradient times g′(z).",
+    ),
+    Mistake(
+        "delta-averaged-over-batch", "gradient",
+        "δ is averaged or summed over the batch too soon.",
+        "Each example's δ belongs with that example's own inputs and slopes.",
+        "Keep a δ for each example, and let the product with the inputs add them up.",
+    ),
+    Mistake(
+        "wrong-layer-input", "gradient",
+        "A layer's gradient is formed from other values than its input.",
+        "A weight's gradient is its unit's δ times the value that the weight multiplied.",
+        "Use the very array that the forward pass fed to this layer.",
+    ),
+    Mistake(
+        "softmax-diagonal-only", "gradient",
+        "Softmax is differentiated entry by entry, as h·(1 − h).",
+        "Each output of a softmax depends on every z, and this keeps only the diagonal of its Jacobian.",
+        "For an incoming gradient d, use h·(d − Σ d·h). With cross-entropy, that is h − y.",
+    ),
+    Mistake(
+        "dropout-not-sent-back", "gradient",
+        "The dropout mask, or its scale, is left out of the backward pass.",
+        "A unit that was dropped had no effect on the loss, and one that was kept was scaled up.",
+        "Keep the mask, and apply it and its scale to the gradient, as the forward pass did to the units.",
+    ),
+    Mistake(
+        "gradients-not-reset", "gradient",
+        "The gradients are never cleared.",
+        "Each step then repeats all the steps before it.",
+        "Set the sums to zero before each backward pass, or assign with = in place of +=.",
+    ),
+    Mistake(
+        "wrong-update", "gradient",
+        "An array is stepped uphill, with another's gradient, or not at all.",
+        "A right gradient only helps if each array moves against its own.",
+        "Write W = W − rate·dW for every array, with the same sign and the matching name.",
+    ),
+    Mistake(
         "unroll-order", "gradient",
         "The gradient is unrolled in another order than the weights were read in.",
         "One goes by rows and the other by columns, so the right numbers land on the wrong weights.",
@@ -277,4 +331,4 @@ CATALOGUE = {mistake.id: mistake for mistake in _MISTAKES}
 
 def listing() -> str:
     rows = [("id", "where", "what the code does"), *((m.id, m.where, m.what) for m in _MISTAKES)]
-    return "\n".join(f"{name:<29}{where:<10}{what}" for name, where, what in rows)
+    return "\n".join(f"{name:<31}{where:<10}{what}" for name, where, what in rows)

@@ -79,6 +79,8 @@ STEPS: dict[str, Step] = {
     "rescale": lambda p, l: 1,
     # the mean over examples
     "examples": lambda p, l: p.w,
+    "layer_delta": lambda p, l, delta: delta,
+    "layer_input": lambda p, l: p.a[l],
     "divisor": lambda p, l: p.m,
     "bias": lambda p, l, column: column,
     # the penalty
@@ -150,8 +152,8 @@ def backward(p: Pass, changes: Sequence[Change] = ()) -> Iterator[LayerResult]:
     do, last = _cook(p, changes), len(p.thetas) - 1
     delta = do("sign", last) * do("miss", last) * (do("output_slope", last) if do("through_output", last) else 1)
     for l in range(last, -1, -1):
-        counted = delta * do("examples", l)[:, None]
-        Delta = np.column_stack([counted.sum(axis=0), counted.T @ p.a[l]])
+        counted = do("layer_delta", l, delta) * do("examples", l)[:, None]
+        Delta = np.column_stack([counted.sum(axis=0), counted.T @ do("layer_input", l)])
         data_term = Delta / do("divisor", l)
         data_term[:, 0] = do("bias", l, data_term[:, 0])
         penalty = _rate(p, do, l) * do("penalised", l, data_term) if p.lam else np.zeros_like(Delta)

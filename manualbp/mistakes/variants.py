@@ -70,6 +70,29 @@ def _from_first_columns(p: Pass, l: int, delta: Array, *_: Array) -> Array:
     return np.asarray(delta @ p.thetas[l + 1][:, :-1])
 
 
+def _sent(p: Pass, l: int, delta: Array) -> Array:
+    return np.asarray(delta @ p.thetas[l + 1][:, 1:])
+
+
+def _raw_error(p: Pass, l: int, delta: Array, *_: Array) -> Array:
+    below_output = l == len(p.thetas) - 2
+    return _sent(p, l, p.h - p.y if below_output else delta)
+
+
+def _slope_at_gradient(p: Pass, l: int, delta: Array, *_: Array) -> Array:
+    return _g_prime(p.units[l], _sent(p, l, delta))
+
+
+def _batch_mean(delta: Array) -> Array:
+    return np.broadcast_to(delta.mean(axis=0), delta.shape)
+
+
+def _in_place_of(right: Array, other: Array) -> Array:
+    if other.shape != right.shape:
+        raise ValueError("Only layers of equal width can be mixed up.")
+    return other
+
+
 ALL = slice(None)
 SIZES: list[Callable[[Pass, int], int]] = [
     lambda p, l: p.a[1].shape[1],
@@ -109,11 +132,7 @@ VARIANTS: dict[str, list[Variant]] = {
         {"penalised": lambda p, l, data_term: without_bias(data_term)},
         {"penalised": lambda p, l, data_term: without_bias(data_term) * p.m},
     ],
-    "not-averaged": [
-        {"divisor": lambda p, l: 1},
-        {"bias": lambda p, l, column: column * p.m},
-        {"divisor": lambda p, l: 1, "bias": lambda p, l, column: column / p.m},
-    ],
+    "not-averaged": [{"divisor": lambda p, l: 1}],
     "averaged-twice": [{"divisor": lambda p, l: p.m**2}, {"bias": lambda p, l, column: column / p.m}],
     "averaged-per-layer": [{"rescale": lambda p, l: 1 / p.m}],
     "averaged-inside-loop": [
@@ -166,6 +185,26 @@ VARIANTS: dict[str, list[Variant]] = {
         {"bias": lambda p, l, column: column.sum()},
         {"bias": lambda p, l, column: column.mean()},
     ],
+    "bias-scaled-differently": [
+        {"bias": lambda p, l, column: column * p.m},
+        {"divisor": lambda p, l: 1, "bias": lambda p, l, column: column / p.m},
+    ],
+    "error-sent-back-without-slope": [{"send_back": _raw_error}],
+    "derivative-of-gradient": [
+        {"send_back": _slope_at_gradient, "slope": lambda p, l: 1},
+        {"send_back": lambda p, l, d, *_: _sent(p, l, d) * _slope_at_gradient(p, l, d), "slope": lambda p, l: 1},
+    ],
+    "delta-averaged-over-batch": [
+        {"layer_delta": lambda p, l, delta: _batch_mean(delta)},
+        {"layer_delta": lambda p, l, delta: _batch_mean(delta) * p.m},
+        {"send_back": lambda p, l, delta, *_: _sent(p, l, _batch_mean(delta))},
+    ],
+    "wrong-layer-input": [
+        {"layer_input": lambda p, l: _in_place_of(p.a[l], p.a[l + 1])},
+        {"layer_input": lambda p, l: _in_place_of(p.a[l], p.a[max(l - 1, 0)])},
+        {"layer_input": lambda p, l: p.z[l - 1] if l else p.a[0]},
+    ],
+    "softmax-diagonal-only": [{"miss": lambda p, l: -p.y * (1 - p.h) if p.softmax else p.h - p.y}],
     "unroll-order": [
         {"written": lambda p, l, gradient: gradient.ravel("C").reshape(gradient.shape, order="F")},
         {"written": lambda p, l, gradient: gradient.ravel("F").reshape(gradient.shape, order="C")},

@@ -74,6 +74,18 @@ IN_GRADIENT = {
     "gradient-used-as-weights": [(BACK, "np.outer(d3, a2)[:, 1:].T @ d3")],
     "bias-gradient-zero": [(RETURN, "    G1[:, 0] = G2[:, 0] = 0\n" + RETURN)],
     "bias-gradient-summed": [(RETURN, "    G1[:, 0], G2[:, 0] = G1[:, 0].sum(), G2[:, 0].sum()\n" + RETURN)],
+    "bias-scaled-differently": [(RETURN, "    G1[:, 0] *= m; G2[:, 0] *= m\n" + RETURN)],
+    "error-sent-back-without-slope": [
+        (LOSS, "np.sum((h - Y[i]) ** 2) / 2"),
+        ("np.outer(d3, a2)", "np.outer(d3 * slope(z3), a2)"),
+    ],
+    "derivative-of-gradient": [(f"({BACK}) * slope(z2)", f"slope({BACK})")],
+    "wrong-layer-input": [("np.outer(d3, a2)", "np.outer(d3, np.append(1, z2))")],
+    "softmax-diagonal-only": [
+        ("h = sigmoid(z3)", "h = np.exp(z3) / np.exp(z3).sum()"),
+        (LOSS, "np.sum(-Y[i] * np.log(h))"),
+        ("d3 = h - Y[i]", "d3 = -Y[i] / h * h * (1 - h)"),
+    ],
     "unroll-order": [(".ravel()", ".ravel('F')")],
     "mutates-input": [(RETURN, "    T1[:, 0] = 0\n" + RETURN)],
     "state-between-calls": [
@@ -91,7 +103,8 @@ def checked(*edits):
 
 def test_the_whole_catalogue_is_tested():
     assert IN_COST.keys() == {name for name, mistake in CATALOGUE.items() if "cost" in mistake.parts}
-    assert {*IN_GRADIENT, "weights-updated-early"} == {n for n, m in CATALOGUE.items() if "gradient" in m.parts}
+    watched = {"weights-updated-early", "delta-averaged-over-batch", "dropout-not-sent-back", "gradients-not-reset"}
+    assert {*IN_GRADIENT, *watched, "wrong-update"} == {n for n, m in CATALOGUE.items() if "gradient" in m.parts}
 
 
 @pytest.mark.parametrize(
