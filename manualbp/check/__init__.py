@@ -1,6 +1,17 @@
-"""Take anyone's backprop, unmodified, and name the mistake."""
+"""Take anyone's backprop, unmodified, and show the line that is wrong."""
 
-from manualbp.check.checking import check
-from manualbp.check.report import Report
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-__all__ = ["Report", "check"]
+if TYPE_CHECKING:
+    from manualbp.check.checking import assert_correct, check
+    from manualbp.check.report.report import Report
+
+__all__ = ["Report", "assert_correct", "check"]
+
+
+def __getattr__(name: str) -> Any:
+    """These load on first use, because the child process imports this package and must not load the oracle."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module("manualbp.check.checking"), name)

@@ -13,6 +13,10 @@ def add_checking_options(parser: argparse.ArgumentParser) -> None:
     hints = "how much a report gives away: where the error is, also why, or also the fix (default: fix)"
     parser.add_argument("--hint", choices=["where", "why", "fix"], default="fix", help=hints)
     parser.add_argument("--timeout", type=duration, default=30, metavar="S", help="seconds it may run (default: 30)")
+    parser.add_argument("--no-run", action="store_true", help="keep to a file's definitions, and do not run its script")
+    adapter = "your own adapter or training script, in which `import submission` gives the file's definitions"
+    parser.add_argument("--adapter", type=Path, metavar="FILE", help=adapter)
+    parser.add_argument("--no-penalty", action="store_true", help="the code is meant to have no penalty, so λ stays 0")
     add_network_options(parser, "to pin the network, which is otherwise worked out")
 
 

@@ -7,10 +7,10 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from manualbp.calling import Unusable
-from manualbp.calling.source import MAX_BYTES, read_bytes
-from manualbp.check.advice import NOT_FOUND, STARTER
-from manualbp.check.report import Report
+from manualbp.check.call.advice import NOT_FOUND, STARTER
+from manualbp.check.failure import Unusable
+from manualbp.check.report.report import Report
+from manualbp.check.source.files import MAX_BYTES, read_bytes
 
 MAX_ENTRIES = 20_000
 MAX_FILES = 1000  # of code, in one student's folder

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from manualbp.check.checking import check_file
-from manualbp.check.report import Report, with_hint
+from manualbp.check.options import Options
+from manualbp.check.report.report import Report, with_hint
 from manualbp.grade.folders import check_folder, entries
 from manualbp.grade.table import Row, as_csv, row
 from manualbp.terminal import progress
@@ -36,7 +37,9 @@ def grade(folder: Path, pins: Pins, *, timeout: float, hint: str, csv: Path | No
 
     def grade_one(entry: Path) -> None:
         def check(file: Path) -> Report:
-            return check_file(file, None, pins, timeout, root=entry, shrink=bool(feedback), cancelled=cancelled)
+            return check_file(
+                file, None, Options(pins, timeout, root=entry, shrink=bool(feedback), cancelled=cancelled)
+            )
 
         report = check_folder(entry, check) if entry.is_dir() else check(entry)
         if not entry.is_dir():

@@ -8,7 +8,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
-from manualbp.check.report import RESULTS, Report
+from manualbp.check.report.report import RESULTS, Report
 from manualbp.terminal import printable
 
 Row = dict[str, str]

@@ -94,6 +94,7 @@ def _in_place_of(right: Array, other: Array) -> Array:
 
 
 ALL = slice(None)
+NO_SLOPE: Variant = {"slope": lambda p, l: 1}
 SIZES: list[Callable[[Pass, int], int]] = [
     lambda p, l: p.a[1].shape[1],
     lambda p, l: p.a[0].shape[1],
@@ -152,7 +153,7 @@ VARIANTS: dict[str, list[Variant]] = {
     "negative-term-missing": [{"negative_term": lambda p, l: 0}],
     "extra-output-derivative": [{"through_output": lambda p, l: True}],
     "missing-output-derivative": [{"through_output": lambda p, l: False}],
-    "hidden-derivative-missing": [{"slope": lambda p, l: 1}],
+    "hidden-derivative-missing": [NO_SLOPE],
     "derivative-of-activation": _slopes(lambda p, l: _g_prime(p.units[l], p.a[l + 1])),
     "derivative-formula-on-z": _slopes(lambda p, l: p.units[l].g_prime(p.z[l], p.z[l])),
     "wrong-activation-derivative": [v for name in ("sigmoid", "tanh", "relu") for v in _other_derivative(NAMED[name])],
@@ -191,8 +192,8 @@ VARIANTS: dict[str, list[Variant]] = {
     ],
     "error-sent-back-without-slope": [{"send_back": _raw_error}],
     "derivative-of-gradient": [
-        {"send_back": _slope_at_gradient, "slope": lambda p, l: 1},
-        {"send_back": lambda p, l, d, *_: _sent(p, l, d) * _slope_at_gradient(p, l, d), "slope": lambda p, l: 1},
+        {"send_back": _slope_at_gradient, **NO_SLOPE},
+        {"send_back": lambda p, l, delta, *_: _sent(p, l, delta) * _slope_at_gradient(p, l, delta), **NO_SLOPE},
     ],
     "delta-averaged-over-batch": [
         {"layer_delta": lambda p, l, delta: _batch_mean(delta)},

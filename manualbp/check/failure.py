@@ -1,0 +1,23 @@
+"""Why a check ends without a verdict."""
+
+from enum import StrEnum, auto
+
+
+class Cause(StrEnum):
+    """What later stages may branch on. The reason is for people, and its wording is free to change."""
+
+    NOT_FOUND = auto()  # the file holds no backprop, and does not train
+    STARTER = auto()  # the backward pass is still to be written
+    MISSING_MODULE = auto()
+    TIMED_OUT = auto()
+    ADAPTER = auto()  # the fault is in the instructor's adapter, not in the submission
+    OUR_BUG = auto()
+    OTHER = auto()
+
+
+class Unusable(Exception):
+    """The code cannot be checked. The message gives the reason and the next step."""
+
+    def __init__(self, reason: str, cause: Cause = Cause.OTHER) -> None:
+        super().__init__(reason)
+        self.cause = cause

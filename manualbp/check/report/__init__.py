@@ -1,0 +1,1 @@
+"""One Report, and the text that is made from it."""

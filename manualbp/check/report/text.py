@@ -1,0 +1,111 @@
+"""A report as text that fits one screen."""
+
+import textwrap
+from collections.abc import Iterator
+from itertools import zip_longest
+from typing import TYPE_CHECKING
+
+from manualbp.arrays import Array
+from manualbp.check.report.place import Place
+from manualbp.verify.case import Case
+
+if TYPE_CHECKING:
+    from manualbp.check.report.report import Report
+
+WIDTH = 100
+MAX_SHOWN = 60  # numbers in a case
+MAX_PLACES = 2
+
+
+def lines(report: "Report") -> Iterator[str]:
+    first, *rest = report.reason.split("\n")
+    yield _wrapped(f"{report.verdict.upper()}: {report.source}. {first}", "", "")
+    yield from (f"    {line}".rstrip() for line in rest)
+    if report.verdict == "wrong":  # any other report has its lines in its reason, or in its warnings
+        for place in report.places[:MAX_PLACES]:
+            yield from _place(place)
+    if report.called:
+        yield from _call(report)
+    if report.watched:
+        yield ""
+        yield from (_wrapped(text, f"{label:<10}") for label, text in report.watched)
+    yield from _mistakes(report)
+    if report.wrong_entries:
+        yield "\nThe gradient of a test network: x is wrong, and the biases stand left of the bar"
+        yield from _maps(report.wrong_entries)
+    if report.case:
+        yield from _case(report.case, report.symptom)
+    if report.warnings:
+        yield ""
+        yield from (_wrapped(warning, "Warning: ") for warning in report.warnings)
+
+
+def _place(place: Place) -> Iterator[str]:
+    yield f"{place}, in {place.function}" if place.function else str(place)
+    yield f"    {place.code:.200}"
+    yield _wrapped(place.message, "  ")
+
+
+def _call(report: "Report") -> Iterator[str]:
+    yield ""
+    for label, text in [("Called", report.called), ("Read as", report.understood), ("Network", report.network)]:
+        yield _wrapped(text, f"{label:<10}")
+    yield ""
+    yield from _table(report)
+
+
+def _mistakes(report: "Report") -> Iterator[str]:
+    for name in dict.fromkeys(mistake.id for mistake in report.mistakes):
+        same = [mistake for mistake in report.mistakes if mistake.id == name]
+        for message in dict.fromkeys(mistake.message for mistake in same):
+            parts = " and the ".join(mistake.where for mistake in same if mistake.message == message)
+            yield f"\n{name}, in the {parts}"
+            yield _wrapped(message, "  ")
+        if same[0].fix:
+            yield _wrapped(same[0].fix, "  Fix: ", "  ")
+    if report.unexplained:
+        yield "\nNo known mistake explains this:"
+        yield from (_wrapped(sentence, "  ") for sentence in report.unexplained)
+
+
+def _wrapped(text: str, first: str, later: str | None = None) -> str:
+    later = " " * len(first) if later is None else later
+    return textwrap.fill(
+        text, WIDTH, initial_indent=first, subsequent_indent=later, break_on_hyphens=False, break_long_words=False
+    )
+
+
+def _table(report: "Report") -> Iterator[str]:
+    words = {"correct": "correct", "wrong": "WRONG", "absent": "-", "unchecked": "unchecked"}
+    agree = {True: "agree with each other", False: "disagree with each other", None: ""}[report.consistent]
+    yield f"{'':<10}{'without penalty':<17}with penalty"
+    for part, note in [("cost", ""), ("gradient", agree and f"(the two {agree})")]:
+        cells = (words[report.results[name]] for name in (part, f"{part}_with_penalty"))
+        yield f"{part:<10}{next(cells):<17}{next(cells):<14}{note}".rstrip()
+
+
+def _maps(maps: tuple[tuple[str, ...], ...]) -> Iterator[str]:
+    blocks = [
+        [f"{f'Θ{l}' * (i == 0):<3}{row[0]}|{' '.join(row[1:])}" for i, row in enumerate(rows)]
+        for l, rows in enumerate(maps, start=1)
+    ]
+    for cells in zip_longest(*blocks, fillvalue=""):
+        yield (
+            "  " + "    ".join(cell.ljust(len(block[0])) for cell, block in zip(cells, blocks, strict=True))
+        ).rstrip()
+
+
+def _case(case: Case, symptom: str) -> Iterator[str]:
+    def written(matrix: Array) -> str:
+        return "[" + ", ".join("[" + ", ".join(f"{x:g}" for x in row) + "]" for row in matrix) + "]"
+
+    arrays = {**{f"Θ{l}": theta for l, theta in enumerate(case.thetas, start=1)}, "X": case.X, "Y": case.Y}
+    if sum(array.size for array in arrays.values()) <= MAX_SHOWN and (case.X * 2 == (case.X * 2).round()).all():
+        yield "\nSmallest failing case" + f": {symptom}" * bool(symptom)
+        items = [f"{name} = {written(array)}" for name, array in arrays.items()] + [f"λ = {case.lam:g}"]
+        yield _wrapped("   ".join(item.replace(" ", "\0") for item in items), "  ").replace("\0", " ")
+    else:
+        sizes = "-".join(map(str, case.sizes))
+        yield "\n" + _wrapped(
+            f"A failing case, {sizes} with {len(case.X)} examples{f': {symptom}' * bool(symptom)}", ""
+        )
