@@ -87,7 +87,7 @@ def check_file(path: Path, target: str | None, options: Options) -> Report:
         return Report("unchecked", f"The checker failed on it, with {type(error).__name__}: {error}", source=path.name)
 
 
-def check_program(command: str, *, timeout: float, hint: str, **pins: Any) -> Report:
+def check_program(command: str, *, timeout: float, hint: str, penalty: bool, **pins: Any) -> Report:
     return with_hint(_report(program_reading(command, Pins(**pins), timeout), "the program"), hint)
 
 

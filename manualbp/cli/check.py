@@ -36,7 +36,11 @@ def _check(arguments: argparse.Namespace) -> int:
     from manualbp.check.checking import check_program, save_case
 
     options = pins(arguments) | {"timeout": arguments.timeout, "hint": arguments.hint}
-    report = check(arguments.file, **options) if arguments.exec is None else check_program(arguments.exec, **options)
+    options["penalty"] = not arguments.no_penalty
+    if arguments.exec is None:
+        report = check(arguments.file, run=not arguments.no_run, adapter=arguments.adapter, **options)
+    else:
+        report = check_program(arguments.exec, **options)
     print(report.to_json() if arguments.json else report, flush=True)
     if arguments.save_case and not save_case(report, arguments.save_case):
         print(printable(f"There is no failing case, so {arguments.save_case} was not written."), file=sys.stderr)

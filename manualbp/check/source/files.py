@@ -22,6 +22,7 @@ class Chunk:
     statements: list[ast.stmt]
     problem: str = ""
     lost: tuple[str, ...] = ()
+    writes: str = ""  # the file that a %%writefile cell holds. Such a cell is imported, and not run where it stands
 
 
 def read_bytes(path: Path) -> bytes:
@@ -42,10 +43,12 @@ def read_text(path: Path) -> str:
     return re.sub("\r\n?", "\n", text)
 
 
-def read_chunks(path: Path) -> list[Chunk]:
+def read_chunks(path: Path, name: str = "") -> list[Chunk]:
+    """`name` is what reports call the file, if not by its own."""
+    name = name or path.name
     if path.suffix.lower() == ".ipynb":
-        return [_parse_cell(f"{path.name}, code cell {n}", text) for n, text in enumerate(_cells(path), start=1)]
-    chunk = _parse(path.name, read_text(path))
+        return [_parse_cell(f"{name}, code cell {n}", text) for n, text in enumerate(_cells(path), start=1)]
+    chunk = _parse(name, read_text(path))
     if chunk.problem:
         raise Unusable(chunk.problem)
     return [chunk]
