@@ -28,14 +28,13 @@ def chain(n: Numbers, weight: Weight) -> Step:
     l, i, _ = weight
     rows = [row for e in range(len(n.case.X)) for row in (*path_rows(n, l, i, e), share_row(n, weight, e))]
     title = f"The chain rule for {name('Θ', *weight)}"
-    return Step("", l, title, words(n, weight), equations(n, weight), rows=[*rows, *total_rows(n, weight)])
+    return Step("chain", l, title, words(n, weight), equations(n, weight), rows=[*rows, *total_rows(n, weight)])
 
 
 def words(n: Numbers, weight: Weight) -> str:
     l, i, j = weight
-    source = (
-        "the bias of" if j == 0 else f"the weight from {f'unit {j} of layer {l - 1}' if l > 1 else f'input {j}'} to"
-    )
+    foot = f"unit {j} of layer {l - 1}" if l > 1 else f"input {j}"
+    source = f"the weight from {foot} to" if j else "the bias of"
     text = f"This is {source} unit {i} of layer {l}. It reaches the loss only through that unit's z"
     if l == n.depth:
         return f"{text}."
@@ -56,7 +55,7 @@ def equations(n: Numbers, weight: Weight) -> list[Equation]:
         values += [name("W", k), f"g′({name('z', k - 1)})"]
     z, theta, foot = name("z", l, i), name("Θ", *weight), name("a", l - 1, j) if j else "1"
     share = Equation(f"∂loss/∂{theta} = ∂loss/∂{z} · ∂{z}/∂{theta} = {name('δ', l, i)} · {foot}", 12)
-    return [*[Equation(f"path = {' · '.join(links)} = {' · '.join(values)}")] * (top > l), share]
+    return [Equation(f"path = {' · '.join(links)} = {' · '.join(values)}"), share] if top > l else [share]
 
 
 def path_rows(n: Numbers, l: int, i: int, example: int) -> Iterator[Row]:
@@ -89,7 +88,7 @@ def share_row(n: Numbers, weight: Weight, example: int) -> Row:
 def total_rows(n: Numbers, weight: Weight) -> list[Row]:
     above, below = n.nudged_cost(weight, STEP), n.nudged_cost(weight, -STEP)
     gradient = gradient_row(n, *weight)
-    working = f"(J(Θ + ε) − J(Θ − ε)) / 2ε = ({above:.12g} − {below:.12g}) / {2 * STEP:.5f}"
+    working = f"(J(Θ + ε) − J(Θ − ε)) / 2ε = ({above:.12g} − {below:.12g}) / {short(2 * STEP)}"
     return [
         sum_row(n, *weight),
         gradient,

@@ -1,5 +1,7 @@
 """The built-in case: 2-3-2-2, with two examples and numbers that are easy to follow."""
 
+from dataclasses import replace
+
 from manualbp.verify.case import Case
 
 EXAMPLE = Case.from_dict(
@@ -14,3 +16,10 @@ EXAMPLE = Case.from_dict(
         "lam": 0.1,
     }
 )
+
+
+def example_for(mistake: str | None) -> Case:
+    """Some mistakes can be made only with another loss or output."""
+    if mistake in ("missing-output-derivative", "error-sent-back-without-slope"):
+        return replace(EXAMPLE, loss="squared_error")
+    return replace(EXAMPLE, output="softmax") if mistake == "softmax-diagonal-only" else EXAMPLE

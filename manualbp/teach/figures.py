@@ -5,9 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from manualbp.arrays import Array
 from manualbp.teach.numbers import Numbers, Weight
+from manualbp.verify.case import Case
 
-ACROSS, UP, MARGIN = 104, 146, 48  # between units, between layers, and round the edge
+ACROSS, UP, MARGIN = 86, 150, 44  # the least room between units, that between layers, and that round the edge
+SPAN = 360  # a small network is spread over this
+ROOMY = 12  # between the middles of two lines
 STEPS = [10 ** (-k / 2) for k in range(29)]
 PLOT = {"left": 84, "right": 620, "top": 20, "bottom": 330}
 FLOOR = -18  # an error of exactly 0 is drawn at 10 to this power
@@ -27,6 +31,7 @@ class Edge:
     head: Node
     value: float
     width: float
+    reach: float  # how far from its middle a click is still nearer to that than to any other line's
 
 
 @dataclass(frozen=True)
@@ -37,22 +42,49 @@ class Drawing:
     edges: list[Edge]
 
 
-def draw_network(n: Numbers) -> Drawing:
+def draw_network(case: Case) -> Drawing:
     """The input is at the bottom, so that values flow up and δ flows down."""
-    sizes = n.case.sizes
-    width = max(sizes[-1] - 1, *sizes[:-1], 3) * ACROSS + 2 * MARGIN
-    rows = []
-    for l, size in enumerate(sizes):
-        units = range(l == n.depth, size + 1)
-        left = (width - (len(units) - 1) * ACROSS) / 2
-        rows.append({i: Node(l, i, left + k * ACROSS, MARGIN + 16 + (n.depth - l) * UP) for k, i in enumerate(units)})
-    largest = max(np.abs(theta).max() for theta in n.case.thetas) or 1
-    edges = [
-        Edge(rows[l][j], rows[l + 1][i + 1], value, round(1 + 3.5 * abs(value) / largest, 2))
-        for l, theta in enumerate(n.case.thetas)
-        for (i, j), value in np.ndenumerate(theta)
+    depth = len(case.thetas)
+    units = [range(size + 1) for size in case.sizes[:-1]] + [range(1, case.sizes[-1] + 1)]
+    offsets = _spread([len(layer) for layer in units])
+    width = max(SPAN, *(2 * layer[-1] for layer in offsets)) + 2 * MARGIN
+    rows = [
+        {i: Node(l, i, width / 2 + x, MARGIN + 20 + (depth - l) * UP) for i, x in zip(*layer, strict=True)}
+        for l, layer in enumerate(zip(units, offsets, strict=True))
     ]
-    return Drawing(width, n.depth * UP + 2 * MARGIN + 8, [node for row in rows for node in row.values()], edges)
+    largest = max(np.abs(theta).max() for theta in case.thetas) or 1
+    edges = []
+    for l, theta in enumerate(case.thetas):
+        reach = _least_gap(offsets[l], offsets[l + 1]) / 2
+        for (i, j), value in np.ndenumerate(theta):
+            edges.append(Edge(rows[l][j], rows[l + 1][i + 1], value, round(1 + 3.5 * abs(value) / largest, 2), reach))
+    return Drawing(width, depth * UP + 2 * MARGIN + 24, [node for row in rows for node in row.values()], edges)
+
+
+def _spread(counts: list[int]) -> list[Array]:
+    """How far each unit is from the centre line.
+
+    If two layers were spaced alike, many of their lines would cross at their middles, where people click. So, from the
+    widest layer outwards, each takes the spacing that keeps those middles furthest apart.
+    """
+    widest = counts.index(max(counts))
+    least = max(ACROSS, SPAN // max(counts[widest] - 1, 3))
+    offsets = {widest: _spaced(counts[widest], least)}
+    for l in sorted(range(len(counts)), key=lambda l: abs(l - widest))[1:]:
+        placed = offsets[l + 1 if l < widest else l - 1]
+        most = least + least // max(counts[l] - 1, 1)  # the layer may grow by the room of one unit
+        choices = [_spaced(counts[l], spacing) for spacing in range(least, most + 1)]
+        offsets[l] = choices[np.argmax([_least_gap(choice, placed) for choice in choices])]
+    return [offsets[l] for l in range(len(counts))]
+
+
+def _spaced(count: int, spacing: int) -> Array:
+    return spacing * (np.arange(count) - (count - 1) / 2)
+
+
+def _least_gap(these: Array, those: Array) -> float:
+    middles = np.sort(np.add.outer(these, those), axis=None) / 2
+    return float(np.diff(middles).min(initial=ROOMY))
 
 
 @dataclass(frozen=True)

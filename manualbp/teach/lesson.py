@@ -8,11 +8,12 @@ from numpy.typing import ArrayLike
 
 from manualbp.activations import Activation
 from manualbp.network import Network
+from manualbp.teach.autodiff import autodiff, three_gradients
 from manualbp.teach.chain import chain, check_weight
-from manualbp.teach.example import EXAMPLE
+from manualbp.teach.example import EXAMPLE, example_for
 from manualbp.teach.notation import Step
 from manualbp.teach.numbers import Numbers, Weight
-from manualbp.teach.replay import look_up, replay
+from manualbp.teach.replay import Replay, look_up, replay
 from manualbp.teach.text import as_text
 from manualbp.teach.walk import walk
 from manualbp.terminal import printable
@@ -31,28 +32,39 @@ class Lesson:
     _numbers: Numbers
     _title: str
     _weight: Weight | None
-    _mistake: Step | None
+    _replay: Replay | None
     _example: int | None  # from 0
 
     def __repr__(self) -> str:
         n, m = self._numbers, len(self._numbers.case.X)
-        asked = [step for step in (self._weight and chain(n, self._weight), self._mistake) if step]
-        heading, shown = self._title, [self._example or 0] if self._example is not None or m > WORKED else range(m)
-        if len(shown) < m and (self._weight or not self._mistake):
+        asked = [chain(n, self._weight)] if self._weight else []
+        if self._replay:
+            asked.append(self._replay.step)
+        heading = self._title
+        shown = range(m) if self._example is None and m <= WORKED else [self._first_example()]
+        if len(shown) < m:
             heading += f"\nExample {shown[0] + 1} of {m} is worked through. Choose another with --example."
-        return printable(f"{heading}\n\n{as_text(asked or walk(n), shown)}")
+        return printable(f"{heading}\n\n{as_text(asked or self._steps(), shown)}")
 
     def html(self) -> str:
         """One self-contained page."""
         from manualbp.teach.page import page
 
-        return page(self._numbers, self._title, self._weight, self._mistake, self._example or 0)
+        return page(self._numbers, self._steps(), self._title, self._weight, self._replay, self._first_example())
 
     def _repr_html_(self) -> str:
         """In a frame, so that its styles and keys keep to itself."""
         content = self.html().replace("&", "&amp;").replace('"', "&quot;")
         style = "width: 100%; height: 760px; border: 0"
         return f'<iframe title="manualbp" sandbox="allow-scripts" style="{style}" srcdoc="{content}"></iframe>'
+
+    def _steps(self) -> list[Step]:
+        return [*walk(self._numbers), autodiff(self._numbers), three_gradients(self._numbers)]
+
+    def _first_example(self) -> int:
+        if self._example is not None:
+            return self._example
+        return self._replay.example if self._replay else 0
 
 
 def explain(
@@ -94,7 +106,7 @@ def explain_file(path: Path | None, weight: Weight | None, mistake: str | None, 
 def lesson(case: Case | None, source: str, weight: Weight | None, mistake: str | None, example: int | None) -> Lesson:
     known = None if mistake is None else look_up(mistake)
     if case is None:
-        case = replace(EXAMPLE, loss="squared_error") if mistake == "missing-output-derivative" else EXAMPLE
+        case = example_for(mistake)
     _check_size(case)
     if example is not None and not 1 <= operator.index(example) <= len(case.X):
         raise ValueError(f"There is no example {example}. They run from 1 to {len(case.X)}.")

@@ -1,6 +1,6 @@
 """Every number in a lesson, once from the library and once from JAX. Nothing here does a pass of its own."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -40,6 +40,10 @@ class Side:
         losses = [evaluate(each).cost for each in alone]
         return cls(whole.z, whole.a, whole.delta, losses, plain.cost, whole.cost, plain.gradients, whole.gradients)
 
+    def terms(self, l: int) -> tuple[Array, Array, Array]:
+        """The data term of a layer's gradient, its penalty, and their sum."""
+        return self.data_term[l - 1], self.gradients[l - 1] - self.data_term[l - 1], self.gradients[l - 1]
+
 
 @dataclass(frozen=True, eq=False)
 class Numbers:
@@ -67,9 +71,13 @@ class Numbers:
         return self.case.network.activations[l - 1].g_prime(self.hand.z[l - 1][example], self.hand.a[l - 1][example])
 
     def nudged_cost(self, weight: Weight, step: float) -> float:
-        case, (l, i, j) = self.case, weight
-        thetas = [theta.copy() for theta in case.thetas]
+        l, i, j = weight
+        thetas = [theta.copy() for theta in self.case.thetas]
         thetas[l - 1][i - 1, j] += step
+        return self.cost_at(thetas)
+
+    def cost_at(self, thetas: Sequence[Array]) -> float:
+        case = self.case
         return cost(Network(thetas, case.hidden, case.output, case.loss), case.X, case.Y, case.lam, case.sample_weight)
 
 

@@ -1,59 +1,41 @@
 """A lesson as one HTML page. All of its numbers are written here; its script only shows and hides them."""
 
+from collections.abc import Sequence
 from functools import partial
 
-import jinja2
-import numpy as np
-
 from manualbp.teach import chain, figures
-from manualbp.teach.notation import Step, name, result, short
+from manualbp.teach.equations import EQUATIONS
+from manualbp.teach.notation import Matrix, Step
 from manualbp.teach.numbers import Numbers, Weight
-from manualbp.teach.typeset import typeset, typeset_in_pieces
-from manualbp.teach.walk import walk
+from manualbp.teach.replay import Replay
+from manualbp.teach.templates import render
 from manualbp.terminal import printable
 
+CHAIN = (chain.words, chain.equations, chain.path_rows, chain.share_row, chain.total_rows)
 
-def page(n: Numbers, title: str, weight: Weight | None, mistake: Step | None, example: int) -> str:
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("manualbp.teach", "page"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {
-        "math": typeset,
-        "pieces": typeset_in_pieces,
-        "result": result,
-        "short": short,
-        "brief": _brief,
-    }
-    steps = [*walk(n), *filter(None, [mistake])]
-    terms = [(data, whole - data, whole) for data, whole in zip(n.hand.data_term, n.hand.gradients, strict=True)]
-    return environment.get_template("page.html").render(
-        n=n,
-        name=name,
+
+def page(
+    n: Numbers, steps: Sequence[Step], title: str, weight: Weight | None, replay: Replay | None, example: int
+) -> str:
+    """It opens at the weight's chain rule, or else at the replay, which is the last step."""
+    right = [(Matrix("a", a), Matrix("δ", delta)) for a, delta in zip(n.hand.a, n.hand.delta, strict=True)]
+    return render(
+        "lesson.html",
+        inputs=Matrix("X", n.case.X),
+        targets=n.case.Y,
+        depth=n.depth,
         title=printable(title),
-        steps=steps,
+        steps=[*steps, replay.step] if replay else steps,
+        sources={"right": right, "mistaken": replay.units} if replay else {"right": right},
         examples=range(len(n.case.X)),
         start={
-            "step": len(steps) - 1 if mistake else 0,
-            "example": example,
+            "step": len(steps) + 1 if replay else 1,
+            "example": example + 1,
             "weight": "-".join(map(str, weight or ())),
         },
-        drawing=figures.draw_network(n),
+        drawing=figures.draw_network(n.case),
         plot=figures.plot_errors(n, weight),
         frame=figures.PLOT,
-        terms=terms,
-        hottest=max(np.abs(matrix).max() for layer in terms for matrix in layer) or 1,
-        chain={
-            f.__name__: partial(f, n)
-            for f in (chain.words, chain.equations, chain.path_rows, chain.share_row, chain.total_rows)
-        },
+        equations=EQUATIONS,
+        chain={function.__name__: partial(function, n) for function in CHAIN},
     )
-
-
-def _brief(x: float) -> str:
-    """Short enough for the inside of a unit, or a cell of the heat map."""
-    text = "0" if x == 0 else f"{x:.3f}" if 1e-3 <= abs(x) < 10 else f"{x:.3g}" if 10 <= abs(x) < 999 else f"{x:.0e}"
-    return text.replace("-", "−")

@@ -1,25 +1,53 @@
-"""Make a mistake from the catalogue on a case, and find the first number that it spoils."""
+"""Make a mistake from the catalogue on a case, and show each number that it spoils, from the first one on."""
 
 import difflib
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from operator import methodcaller
 
 import numpy as np
 
 from manualbp.arrays import Array
-from manualbp.mistakes import recipe
 from manualbp.mistakes.catalogue import CATALOGUE, Mistake
 from manualbp.mistakes.diagnosis import changes_to
 from manualbp.mistakes.recipe import SCOPES, Change, Pass, without_bias
-from manualbp.teach.notation import Row, Step, name
-from manualbp.teach.numbers import Numbers, traced
+from manualbp.mistakes.variants import VARIANTS
+from manualbp.teach.faulty import Working
+from manualbp.teach.notation import Finding, HeatMap, Matrix, Row, Step, heat_map, name
+from manualbp.teach.numbers import Numbers
+from manualbp.teach.runs import STEP_SIZE, Run, run, runs
 
-STEP_SIZE = 0.5
 SECOND_CALL = {
     "mutates-input": "The first call is right, but leaves the biases at zero. This is the second.",
     "state-between-calls": "The first call is right, but leaves its sum Δ behind. This is the second.",
 }
-Stage = tuple[str, int, Array, Array]  # a symbol, its layer, and its values with the mistake and from JAX
+NOTES = SECOND_CALL | {"weights-updated-early": f"The step size is {STEP_SIZE}."}
+HARMLESS = (
+    "On this case no number goes wrong: with these sizes, weights, loss and λ, the mistake either changes nothing or "
+    "would not run. The built-in example shows it."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Replay:
+    step: Step
+    units: list[tuple[Matrix, Matrix]]  # each layer's a and δ, for the drawing
+
+    @property
+    def example(self) -> int:
+        """The one in which the first number goes wrong."""
+        return max((finding.row.example or 0 for finding in self.step.findings), default=0)
+
+
+@dataclass(frozen=True)
+class Spoiled:
+    name: str
+    write: Callable[[Working], str]
+    values: tuple[float, float]  # with the mistake, and from JAX
+    example: int | None = None
+
+    def row(self, working: Working) -> Row:
+        return Row(self.name, self.write(working), self.values, self.example, spoiled=True)
 
 
 def look_up(mistake: str) -> Mistake:
@@ -27,83 +55,112 @@ def look_up(mistake: str) -> Mistake:
         close = difflib.get_close_matches(str(mistake).lower(), CATALOGUE, n=1)
         hint = f"Did you mean {close[0]}? " if close else ""
         raise ValueError(f"There is no mistake called {mistake!r:.60}. {hint}manualbp mistakes lists them all.")
-    return CATALOGUE[mistake]
-
-
-def replay(n: Numbers, mistake: Mistake) -> Step:
-    rows: list[Row] = []
-    words, matrices = [mistake.what, mistake.why], dict[str, Array]()
-    for part in mistake.parts:
-        for scope, stages in _attempts(n, mistake, part):
-            if first := _first_wrong(stages):
-                rows.append(replace(first, working=f"the first number to go wrong in the {part}"))
-                words += [f"In the {part} it is made in {scope}."] * bool(scope)
-                for symbol, l, got, right in stages:
-                    if symbol in ("J", "∂J/∂Θ"):
-                        label = name(symbol, l) if l else symbol
-                        matrices |= {f"{label}, with the mistake": got, f"{label}, from JAX": right}
-                break
-    if not rows:
-        words.append(
-            "On this case no number goes wrong: with these sizes, weights, loss and λ, the mistake either changes "
-            "nothing or would not run. The built-in example shows it."
+    known = CATALOGUE[mistake]
+    if mistake not in VARIANTS and mistake not in SECOND_CALL:
+        raise ValueError(
+            f"explain cannot replay {mistake}: it takes more than one pass through a plain network to make it.\n"
+            f"{known.what} {known.why}\nFix: {known.fix}"
         )
-    elif mistake.id in SECOND_CALL:
-        words.append(SECOND_CALL[mistake.id])
-    elif mistake.id == "weights-updated-early":
-        words.append(f"The step size is {STEP_SIZE}.")
-    text = " ".join([*words, f"Fix: {mistake.fix}"])
-    title = f"The mistake {mistake.id}"
-    return Step("result", 0, title, text, rows=rows, matrices=matrices, columns=("mistaken", "JAX"), exact=True)
+    return known
 
 
-def _attempts(n: Numbers, mistake: Mistake, part: str) -> Iterator[tuple[str, list[Stage]]]:
-    """Each way of making it that fits these shapes: the layers that it touches, and the numbers in their order."""
+def replay(n: Numbers, mistake: Mistake) -> Replay:
     p = Pass.of(n.case, STEP_SIZE)
-    changes = [change for change in changes_to(part, list(SCOPES)) if change.id == mistake.id]
+    words, findings, rows, shown = [mistake.what, mistake.why], [], [], {}
+    for part in mistake.parts:
+        right = run(part, p)
+        for change, faulty in _attempts(n, mistake, part):
+            spoiled = list(_spoiled_cost(n, faulty) if part == "cost" else _spoiled_gradient(n, faulty))
+            if spoiled:
+                shown[part] = faulty
+                rows += [each.row(Working(faulty, right)) for each in spoiled]
+                findings.append(Finding(part, rows[-len(spoiled)], spoiled[0].write(Working(right, right))))
+                if change.scope:
+                    words.append(f"In the {part} it is made in {change.scope}.")
+                break
+    if not findings:
+        words.append(HARMLESS)
+    elif mistake.id in NOTES:
+        words.append(NOTES[mistake.id])
+    passed = shown.get("gradient") or run("gradient", p)
+    step = Step(
+        "mistake",
+        0,
+        f"The mistake {mistake.id}",
+        " ".join([*words, f"Fix: {mistake.fix}"]),
+        findings=findings,
+        rows=rows,
+        heat=list(_heat(n, passed)) if "gradient" in shown else [],
+        matrices=list(_gradients(n, passed)) if "gradient" in shown else [],
+        columns=("mistaken", "JAX"),
+    )
+    units = zip(passed.p.a[1:], n.jax.a, passed.layers, n.jax.delta, strict=True)
+    return Replay(step, [(_beside(n, "a", a, A), _beside(n, "δ", layer.delta, D)) for a, A, layer, D in units])
+
+
+def _attempts(n: Numbers, mistake: Mistake, part: str) -> Iterator[tuple[Change, Run]]:
+    """Each way of making it that fits these shapes."""
+    case = n.case
     if mistake.id == "mutates-input":
-        second = traced(replace(n.case, thetas=list(map(without_bias, n.case.thetas))))
-        yield "", [*_layers("z", second.z, n.jax.z), *_layers("∂J/∂Θ", second.gradients, n.jax.gradients)]
+        case, changes = replace(case, thetas=list(map(without_bias, case.thetas))), [Change(mistake.id, {})]
     elif mistake.id == "state-between-calls":
         changes = [Change(mistake.id, {"examples": lambda p, l: 2 * p.w})]
-    for change in changes:
-        try:
-            yield change.scope, (_cost_stages if part == "cost" else _gradient_stages)(n, p, change)
-        except ValueError:
-            continue
+    else:
+        changes = [change for change in changes_to(part, list(SCOPES)) if change.id == mistake.id]
+    return runs(part, Pass.of(case, STEP_SIZE), changes)
 
 
-def _cost_stages(n: Numbers, p: Pass, change: Change) -> list[Stage]:
-    data_term, penalty = recipe.cost_terms(p, [change])
-    got, right = (data_term, penalty, data_term + penalty), (n.jax.data_cost, n.jax.cost - n.jax.data_cost, n.jax.cost)
-    stages = zip(("data term", "penalty", "J"), got, right, strict=True)
-    return [(symbol, 0, np.array([[a]]), np.array([[b]])) for symbol, a, b in stages]
+def _differs(n: Numbers, got: Array | float, right: Array | float) -> Array:
+    rounding = 1e-12 * max(1, abs(n.jax.cost), *(np.abs(gradient).max() for gradient in n.jax.gradients))
+    return ~np.isclose(got, right, rtol=1e-7, atol=rounding)
 
 
-@np.errstate(all="ignore")
-def _gradient_stages(n: Numbers, p: Pass, change: Change) -> list[Stage]:
-    layers = list(recipe.backward(p, [change]))[::-1]
-    if any(layer.gradient.shape != theta.shape for layer, theta in zip(layers, p.thetas, strict=True)):
-        raise ValueError("Broadcasting has changed a shape.")
-    penalties = [whole - data for whole, data in zip(n.jax.gradients, n.jax.data_term, strict=True)]
-    return [
-        *reversed(_layers("δ", [layer.delta for layer in layers], n.jax.delta)),
-        *_layers("data term", [layer.data_term for layer in layers], n.jax.data_term),
-        *_layers("penalty", [layer.penalty for layer in layers], penalties),
-        *_layers("∂J/∂Θ", [layer.gradient for layer in layers], n.jax.gradients),
-    ]
+def _beside(n: Numbers, symbol: str, got: Array, right: Array) -> Matrix:
+    return Matrix(symbol, got, "with the mistake", _differs(n, got, right))
 
 
-def _layers(symbol: str, got: list[Array], right: list[Array]) -> list[Stage]:
-    return [(symbol, l, *pair) for l, pair in enumerate(zip(got, right, strict=True), start=1)]
+def _spoiled_cost(n: Numbers, faulty: Run) -> Iterator[Spoiled]:
+    data_term, penalty = faulty.cost_terms
+    for each in (
+        Spoiled("data term", Working.mean_loss, (data_term, n.jax.data_cost)),
+        Spoiled("penalty", Working.cost_penalty, (penalty, n.jax.cost - n.jax.data_cost)),
+        Spoiled("J", Working.cost, (data_term + penalty, n.jax.cost)),
+    ):
+        if _differs(n, *each.values):
+            yield each
 
 
-def _first_wrong(stages: list[Stage]) -> Row | None:
-    rounding = 1e-12 * max(1, *(np.abs(right).max() for *_, right in stages))
-    for symbol, l, got, right in stages:
-        for i, j in np.argwhere(~np.isclose(got, right, rtol=1e-7, atol=rounding)).tolist():
-            values = (got[i, j], right[i, j])
+def _spoiled_gradient(n: Numbers, faulty: Run) -> Iterator[Spoiled]:
+    """In the order in which they are worked out."""
+
+    def entries(symbol: str, working: str, l: int, got: Array, right: Array) -> Iterator[Spoiled]:
+        for i, j in np.argwhere(_differs(n, got, right)).tolist():
+            written, values = methodcaller(working, l, i, j), (got[i, j], right[i, j])
             if symbol in ("z", "δ"):
-                return Row(name(symbol, l, j + 1), "", values, example=i)
-            return Row(name(symbol, l, i + 1, j) if l else symbol, "", values)
-    return None
+                yield Spoiled(name(symbol, l + 1, j + 1), written, values, example=i)
+            else:
+                yield Spoiled(name(symbol, l + 1, i + 1, j), written, values)
+
+    of_units: list[Spoiled] = []
+    for l in range(n.depth):
+        of_units += entries("z", "z", l, faulty.p.z[l], n.jax.z[l])
+    for l in reversed(range(n.depth)):
+        of_units += entries("δ", "delta", l, faulty.layers[l].delta, n.jax.delta[l])
+    yield from sorted(of_units, key=lambda each: each.example or 0)
+    for l, layer in enumerate(faulty.layers):
+        data_term, penalty, _ = n.jax.terms(l + 1)
+        yield from entries("data term", "data_term", l, layer.data_term, data_term)
+        yield from entries("penalty", "penalty", l, layer.penalty, penalty)
+        yield from entries("∂J/∂Θ", "gradient", l, layer.gradient, layer.data_term + layer.penalty)
+
+
+def _heat(n: Numbers, faulty: Run) -> Iterator[HeatMap]:
+    for l, layer in enumerate(faulty.layers, start=1):
+        terms = (layer.data_term, layer.penalty, layer.gradient)
+        yield heat_map(l, terms, [_differs(n, *pair) for pair in zip(terms, n.jax.terms(l), strict=True)])
+
+
+def _gradients(n: Numbers, faulty: Run) -> Iterator[Matrix]:
+    for l, (layer, right) in enumerate(zip(faulty.layers, n.jax.gradients, strict=True), start=1):
+        yield _beside(n, name("∂J/∂Θ", l), layer.gradient, right)
+        yield Matrix(name("∂J/∂Θ", l), right, "from JAX")

@@ -1,13 +1,19 @@
 """The steps from the input to the gradient. Layers and units count from 1, and column 0 of Θ is the bias."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import product as every
 
 import numpy as np
 
+from manualbp.activations import Unit, to_json
 from manualbp.teach import formulas
-from manualbp.teach.notation import Equation, Row, Step, factor, name, product, short, total
+from manualbp.teach.notation import Equation, Matrix, Row, Step, factor, gap, heat_map, name, product, short, total
 from manualbp.teach.numbers import Numbers
+from manualbp.teach.source import backprop_lines
+from manualbp.verify.case import Case
+
+LOSS_NAMES = {"cross_entropy": "cross-entropy", "squared_error": "squared error"}
 
 
 def walk(n: Numbers) -> list[Step]:
@@ -52,13 +58,43 @@ def unit_row(n: Numbers, what: str, l: int, example: int, i: int, working: str) 
     return Row(name("δ" if what == "delta" else what, l, i), working, values, example)
 
 
+def given_matrices(case: Case) -> list[Matrix]:
+    matrices = [Matrix(name("Θ", l), theta) for l, theta in enumerate(case.thetas, start=1)]
+    matrices += [Matrix("X", case.X), Matrix("Y", case.Y)]
+    return matrices if case.sample_weight is None else [*matrices, Matrix("w", case.sample_weight[None])]
+
+
+def settings(case: Case) -> list[tuple[str, str]]:
+    """The activations and the loss, by name."""
+    *hidden, output = map(activation_name, case.network.activations)
+    facts = [("Output activation", output), ("Loss", LOSS_NAMES[case.loss])]
+    if len(set(hidden)) > 1:
+        return [("Hidden activations", ", ".join(f"{g} in layer {l}" for l, g in enumerate(hidden, start=1))), *facts]
+    return [("Hidden activation", hidden[0]), *facts] if hidden else facts
+
+
+def activation_name(unit: Unit) -> str:
+    spec = to_json(unit)
+    if isinstance(spec, str):
+        return spec
+    ((kind, slope),) = spec.items()
+    return f"{kind} of slope {short(slope)}"
+
+
+def _step(kind: str, l: int, title: str, words: str, equations: list[Equation], shapes: str, rows: list[Row]) -> Step:
+    """A step, with the lines of backprop.py that cite its equations."""
+    numbers = {equation.number for equation in equations if equation.number}
+    if 12 in numbers:
+        numbers.add(13)  # the code adds all the examples in one product
+    return Step(kind, l, title, words, equations, shapes, rows, listings=backprop_lines(*numbers))
+
+
 def _units(n: Numbers, l: int) -> range:
     return range(1, n.case.sizes[l] + 1)
 
 
 def _given(n: Numbers) -> Step:
     case = n.case
-    matrices = {**{name("Θ", l): theta for l, theta in enumerate(case.thetas, start=1)}, "X": case.X, "Y": case.Y}
     words = (
         f"A {'-'.join(map(str, case.sizes))} network, with m = {short(n.m)} and λ = {short(case.lam)}. Layers and "
         "units count from 1. Θ = [b | W] has a row for each unit: its bias in column 0, and then its weights. X and Y "
@@ -66,8 +102,7 @@ def _given(n: Numbers) -> Step:
     )
     if case.sample_weight is not None:
         words += " Each example counts by its weight w, and m is the sum of those."
-        matrices["w"] = case.sample_weight[None]
-    return Step("", 0, "The network and its data", words, matrices=matrices)
+    return Step("given", 0, "The network and its data", words, matrices=given_matrices(case), facts=settings(case))
 
 
 def _forward(n: Numbers, l: int) -> Step:
@@ -86,10 +121,13 @@ def _forward(n: Numbers, l: int) -> Step:
         formulas.activation(unit),
     ]
     words = f"Each unit weighs the layer below, adds its bias, and applies g. {formulas.symbols(unit)}".strip()
-    words += f" {below} is the input x." * (l == 1) + f" {a} is the output h." * (l == n.depth)
+    if l == 1:
+        words += f" {below} is the input x."
+    if l == n.depth:
+        words += f" {a} is the output h."
     units, inputs = n.case.sizes[l], n.case.sizes[l - 1]
     shapes = f"({units}×1) = ({units}×{inputs}) ({inputs}×1) + ({units}×1)"
-    return Step("forward", l, f"Forward through layer {l}", words, equations, shapes, rows)
+    return _step("forward", l, f"Forward through layer {l}", words, equations, shapes, rows)
 
 
 def _cost(n: Numbers) -> Step:
@@ -109,7 +147,7 @@ def _cost(n: Numbers) -> Step:
     equations = [formulas.loss(case), Equation("J = (1/m) Σ loss + (λ/2m) Σ ‖W‖²", 6)]
     words = "The cost is the mean loss, plus a penalty on the squares of the weights. No bias is among them."
     shapes = f"h and y are ({case.sizes[-1]}×1); each loss, and J, is one number"
-    return Step("cost", n.depth, "The cost", words, equations, shapes, rows)
+    return _step("cost", n.depth, "The cost", words, equations, shapes, rows)
 
 
 def _output_delta(n: Numbers) -> Step:
@@ -129,7 +167,7 @@ def _output_delta(n: Numbers) -> Step:
         equations = [Equation(f"{delta} = h − y", 9)]
         words += "There is no g′ here: the derivative of the logarithm in the loss has cancelled it."
     shapes = f"{size} = {size} {f'⊙ {size}' if squared else f'− {size}'}"
-    return Step("backward", l, "δ at the output", words, equations, shapes, rows)
+    return _step("backward", l, "δ at the output", words, equations, shapes, rows)
 
 
 def _hidden_delta(n: Numbers, l: int) -> Step:
@@ -146,7 +184,7 @@ def _hidden_delta(n: Numbers, l: int) -> Step:
     units, above = n.case.sizes[l], n.case.sizes[l + 1]
     shapes = f"({units}×1) = ({units}×{above}) ({above}×1) ⊙ ({units}×1)"
     equations = [Equation(text, 11), formulas.derivative(unit)]
-    return Step("backward", l, f"δ in layer {l}", words, equations, shapes, rows)
+    return _step("backward", l, f"δ in layer {l}", words, equations, shapes, rows)
 
 
 def _sum(n: Numbers, l: int) -> Step:
@@ -158,7 +196,7 @@ def _sum(n: Numbers, l: int) -> Step:
     units, columns = n.case.thetas[l - 1].shape
     shapes = f"({units}×{columns}) = Σ ({units}×1) (1×{columns})"
     rows = [sum_row(n, l, i, j) for i, j in weights_of(n, l)]
-    return Step("sum", l, f"The sum Δ for layer {l}", words, [Equation(text, 12)], shapes, rows)
+    return _step("sum", l, f"The sum Δ for layer {l}", words, [Equation(text, 12)], shapes, rows)
 
 
 def _penalty(n: Numbers, l: int) -> Step:
@@ -167,13 +205,14 @@ def _penalty(n: Numbers, l: int) -> Step:
     units, columns = n.case.thetas[l - 1].shape
     shapes = f"({units}×{columns}) = ({units}×{columns}) + [({units}×1) | ({units}×{columns - 1})]"
     rows = [gradient_row(n, l, i, j) for i, j in weights_of(n, l)]
-    return Step("penalty", l, f"The penalty, and the gradient of layer {l}", words, [Equation(text, 14)], shapes, rows)
+    title = f"The penalty, and the gradient of layer {l}"
+    step = _step("penalty", l, title, words, [Equation(text, 14)], shapes, rows)
+    return replace(step, heat=[heat_map(l, n.hand.terms(l))])
 
 
 def _result(n: Numbers) -> Step:
     hand, jax = (np.concatenate([side.cost, *side.gradients], axis=None) for side in (n.hand, n.jax))
-    words = (
-        f"The cost and the whole gradient, by hand. The largest difference from JAX is {np.abs(hand - jax).max():.1e}."
-    )
-    gradients = {name("∂J/∂Θ", l): gradient for l, gradient in enumerate(n.hand.gradients, start=1)}
-    return Step("result", 0, "The result", words, matrices={"J": np.array([[n.hand.cost]]), **gradients}, exact=True)
+    difference = gap(np.abs(hand - jax).max())
+    words = f"The cost and the whole gradient, by hand. The largest difference from JAX is {difference}."
+    gradients = [Matrix(name("∂J/∂Θ", l), gradient) for l, gradient in enumerate(n.hand.gradients, start=1)]
+    return Step("result", 0, "The result", words, matrices=[Matrix("J", np.array([[n.hand.cost]])), *gradients])

@@ -1,32 +1,41 @@
+import inspect
 import json
 import math
 import re
+from dataclasses import replace
 from pathlib import Path
 
+import jax
 import numpy as np
 import pytest
 from hypothesis import given, settings
-from scipy.stats import norm
+from scipy.stats import logistic, norm
 
 import manualbp as mb
+import manualbp_reference
 from manualbp.mistakes.catalogue import CATALOGUE
-from manualbp.teach import explain
+from manualbp.mistakes.variants import VARIANTS
+from manualbp.teach import explain, numerical_gradient
+from manualbp.teach.autodiff import grad_call, three_gradients
 from manualbp.teach.chain import chain
-from manualbp.teach.example import EXAMPLE
+from manualbp.teach.equations import EQUATIONS
+from manualbp.teach.example import EXAMPLE, example_for
 from manualbp.teach.numbers import Numbers
+from manualbp.teach.replay import SECOND_CALL, replay
 from manualbp.teach.walk import walk
 from manualbp.verify import cases
 from submissions import source, written
 
+REPLAYED = [*VARIANTS, *SECOND_CALL]
 CLEAN = '{"thetas": [[[0.1, 0.2, 0.3]]],\n "X": [[1, 2]],\n "Y": [[1]], "lam": 0.5, "note": "café"}'
 
 
 def worked_out(working):
     """The value of a line's arithmetic, as a learner with a calculator would get it."""
-    text = working.split(" = ")[-1].replace("(a bias: no penalty)", "")
+    text = working.split("  (")[0].split(" = ")[-1].replace("g′", "sigmoid_slope")  # a note follows two spaces
     text = re.sub(r"ln ([\d.e-]+)", r"ln(\1)", text).replace("½", "0.5").replace("²", "**2")
     functions = {"exp": math.exp, "ln": math.log, "tanh": math.tanh, "Φ": norm.cdf, "φ": norm.pdf}
-    return eval(text.translate(str.maketrans("−×[]", "-*()")), functions)
+    return eval(text.translate(str.maketrans("−×[]{}", "-*()()")), functions | {"sigmoid_slope": logistic.pdf})
 
 
 @settings(max_examples=40)
@@ -43,10 +52,10 @@ def test_every_line_works_out_to_its_values(case):
             assert worked_out(row.working) == pytest.approx(row.values[0], abs=2e-3, rel=1e-3), row
 
 
-def test_the_text_ends_with_the_cost_and_every_entry(cli):
+def test_the_text_gives_the_cost_and_every_entry(cli):
     status, output = cli("explain")
     J, gradients = mb.cost_and_gradient(EXAMPLE.network, EXAMPLE.X, EXAMPLE.Y, EXAMPLE.lam)
-    printed = re.findall(r"-?\d\.\d{8}", output.split("The result")[1])
+    printed = re.findall(r"-?\d\.\d{8}", output.split("The result")[1].split("by autodiff")[0])
     assert status == 0 and list(map(float, printed)) == pytest.approx([J, *mb.unroll(gradients)], abs=5e-9)
     assert output.count("(a bias: no penalty)") == 7
 
@@ -64,7 +73,76 @@ def test_too_many_paths_stop_at_a_layer():
     assert text.count("  path 2→") == 6 and "stops at layer 2" in text
 
 
-@pytest.mark.parametrize("name", CATALOGUE)
+@pytest.mark.parametrize("loss", ["cross_entropy", "squared_error"])
+def test_each_step_shows_the_lines_of_backprop_that_do_it(loss):
+    lines = Path(inspect.getsourcefile(mb.cost_and_gradient)).read_text(encoding="utf-8").split("\n")
+    for step in walk(Numbers.of(replace(EXAMPLE, loss=loss)))[1:-1]:
+        shown = [line for listing in step.listings for line in listing.lines]
+        assert all(line.text.strip() == lines[line.number - 1].strip() for line in shown) and len(shown) < 30
+        cited = "".join(line.text for line in shown if line.marked)
+        assert f"({13 if step.kind == 'sum' else step.equations[0].number})" in cited, step.title
+        assert step.kind != "penalty" or re.search(r"lam / m", "".join(line.text for line in shown))
+
+
+def test_the_page_carries_the_derivations_equations():
+    derivation = (Path(__file__).parents[2] / "docs" / "derivation.md").read_text(encoding="utf-8")
+    assert list(EQUATIONS) == list(map(int, re.findall(r"\\qquad \((\d+)\)", derivation)))
+
+
+def test_it_ends_with_the_jax_cost_and_three_gradients(cli):
+    _, ending = cli("explain")[1].split("The same by autodiff")
+    assert all(line.strip() in ending for line in inspect.getsource(manualbp_reference.cost).splitlines()[-8:])
+    assert ending.count("jax.grad(cost)") == 1 and "46 passes forward" in ending
+    by_hand, by_jax, by_differences = np.array([row.values for row in three_gradients(Numbers.of(EXAMPLE)).rows]).T
+    assert list(by_differences) == list(mb.unroll(numerical_gradient(EXAMPLE.network, EXAMPLE.X, EXAMPLE.Y, 0.1)))
+    assert by_hand == pytest.approx(by_jax, abs=1e-15)
+    assert f"by {np.abs(by_differences - by_jax).max():.1e} at most" in " ".join(ending.split())
+
+
+@pytest.mark.parametrize("w", [None, np.array([1.0, 3.0])])
+def test_the_grad_call_that_it_shows_gives_its_numbers(w):
+    case = replace(EXAMPLE, hidden=["tanh", {"sigmoid": 2}], output="softmax", sample_weight=w)
+    code = "\n".join(
+        line for line in grad_call(case) if "jax.config" not in line
+    )  # that setting would outlast the test
+
+    def run(thetas):
+        exec(code, names := {"thetas": thetas, "X": case.X, "Y": case.Y, "lam": case.lam, "w": w})
+        return names["gradients"]
+
+    with jax.enable_x64(True):
+        gradients = jax.device_get(jax.jit(run)(case.thetas))
+    assert mb.unroll(gradients) == pytest.approx(mb.unroll(Numbers.of(case).hand.gradients), abs=1e-14)
+
+
+@pytest.mark.parametrize("name", REPLAYED)
+def test_a_faulty_working_works_out_and_marks_its_fault(name):
+    step = replay(Numbers.of(example_for(name)), CATALOGUE[name]).step
+    for row in step.rows:
+        assert worked_out(row.working) == pytest.approx(row.values[0], abs=2e-5, rel=2e-5), row
+        assert "{" in row.working and row.values[0] != pytest.approx(row.values[1], rel=1e-8), row
+    for finding in step.findings:
+        assert worked_out(finding.right_working) == pytest.approx(finding.row.values[1], abs=2e-5)
+        assert "{" not in finding.right_working
+
+
+@settings(max_examples=8)
+@given(cases(max_scale=0.5, dtype="float64").filter(lambda case: len(case.X) <= 3 and sum(case.sizes) < 16))
+def test_every_mistake_replays_on_any_network(case):
+    n = Numbers.of(case)
+    for name in REPLAYED:
+        for row in replay(n, CATALOGUE[name]).step.rows:
+            if "…" not in row.working and "g′}" not in row.working:
+                assert worked_out(row.working) == pytest.approx(row.values[0], abs=2e-3, rel=1e-3), (name, row)
+
+
+@pytest.mark.parametrize("name", [name for name in CATALOGUE if name not in REPLAYED])
+def test_it_says_which_mistakes_it_cannot_replay(name, cli):
+    status, output = cli("explain", "--mistake", name)
+    assert status == 2 and f"cannot replay {name}" in output and CATALOGUE[name].fix in output
+
+
+@pytest.mark.parametrize("name", REPLAYED)
 def test_every_mistake_shows_on_the_built_in_example(name, cli):
     status, output = cli("explain", "--mistake", name)
     firsts = re.findall(r"first number to go wrong in the (\w+) +(\S+) +(\S+)", output)
