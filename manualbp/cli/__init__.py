@@ -8,7 +8,7 @@ from importlib.metadata import version
 
 from manualbp.cli.check import add_check, add_mistakes
 from manualbp.cli.grade import add_grade
-from manualbp.cli.teach import add_explain
+from manualbp.cli.teach import add_exercise, add_explain
 from manualbp.cli.verify import add_vectors, add_verify
 from manualbp.terminal import flush_or_drop, prepare_streams, printable
 
@@ -43,6 +43,6 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="manualbp", description="Backpropagation by hand, verified against JAX.")
     parser.add_argument("--version", action="version", version=f"manualbp {version('manualbp')}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for add in (add_check, add_grade, add_mistakes, add_explain, add_verify, add_vectors):
+    for add in (add_check, add_grade, add_mistakes, add_explain, add_exercise, add_verify, add_vectors):
         add(commands)
     return parser
