@@ -1,0 +1,138 @@
+"""A view of the disk in which every change goes to a copy in the scratch folder.
+
+Each path has a shadow: /home/ada/w.npy has SCRATCH/disk/home/ada/w.npy. Either name means the same file. A read gets
+the shadow if there is one, and the original if not. A change gets the shadow, which is made first.
+
+Each public method takes a path as a program gives it, and returns the path to hand to the system in its place.
+"""
+
+import errno
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+
+COPIED_FILES, COPIED_BYTES = 200, 100 * 2**20
+
+
+@dataclass(frozen=True)
+class Overlay:
+    scratch: str
+    taken_over: set[str] = field(default_factory=set)  # originals that no longer show, nor does anything below them
+
+    def original(self, path: str) -> str:
+        path = os.path.abspath(path)
+        if not is_within(path, self._disk):
+            return path
+        rest = path.removeprefix(self._disk)
+        if os.name == "nt":
+            drive, _, rest = rest.lstrip(os.sep).partition(os.sep)
+            return drive.replace("%", os.sep).replace("=", ":") + os.sep + rest
+        return rest or os.sep
+
+    def shadow(self, path: str) -> str:
+        path = os.path.abspath(path)
+        if is_within(path, self.scratch):
+            return path
+        drive, rest = os.path.splitdrive(path)
+        return os.path.join(self._disk, drive.replace(os.sep, "%").replace(":", "="), rest.lstrip(os.sep))
+
+    def to_read(self, path: str) -> str:
+        original, shadow = self.original(path), self.shadow(path)
+        return shadow if os.path.lexists(shadow) or self._is_hidden(original) else original
+
+    def to_change(self, path: str, *, keep_content: bool = True) -> str:
+        source, shadow = self.to_read(path), self.shadow(path)
+        if is_device(source):
+            return source
+        if os.path.isdir(source):
+            os.makedirs(shadow, exist_ok=True)
+            return shadow
+        os.makedirs(os.path.dirname(shadow), exist_ok=True)  # a command that was skipped might have made it
+        if source != shadow and os.path.isfile(source):
+            if keep_content:
+                shutil.copyfile(source, shadow)
+            else:
+                Path(shadow).touch()
+        self._take_over(path)
+        return shadow
+
+    def to_overwrite(self, path: str) -> str:
+        return self.to_change(path, keep_content=False)
+
+    def to_remove(self, path: str) -> str:
+        self.to_overwrite(path)
+        return self.shadow(path)  # never a device itself
+
+    def to_remove_tree(self, path: str) -> str:
+        self.to_overwrite(path)
+        self._take_over(path)
+        return self.shadow(path)
+
+    def to_remove_folder(self, path: str) -> str:
+        if self.names_in(path):
+            raise OSError(errno.ENOTEMPTY, os.strerror(errno.ENOTEMPTY), path)
+        return self.to_remove_tree(path)
+
+    def to_move(self, path: str) -> str:
+        if os.path.isdir(self.to_change(path)):
+            for name in self.names_in(path):
+                self.to_move(os.path.join(path, name))
+        self._take_over(path)
+        return self.shadow(path)
+
+    def names_in(self, folder: str) -> list[str]:
+        original, found = self.original(folder), self.to_read(folder)
+        names = os.listdir(found)
+        if found != original and os.path.isdir(original):
+            names = [name for name in os.listdir(original) if not self._is_hidden(os.path.join(original, name))] + names
+        return list(dict.fromkeys(names))
+
+    def copy_ahead(self, folder: str) -> None:
+        """Compiled code, such as h5py, opens files without asking Python, and so finds only what is in the shadow."""
+        room = COPIED_BYTES
+        for path in islice(self._nearest_first(folder), COPIED_FILES):
+            with suppress(OSError):
+                if os.path.isdir(path):
+                    os.makedirs(self.shadow(path), exist_ok=True)
+                elif os.path.isfile(path) and (size := os.path.getsize(path)) <= room:
+                    shutil.copyfile(path, self.shadow(path))
+                    room -= size
+
+    def _nearest_first(self, top: str) -> Iterator[str]:
+        folders = [top]
+        for folder in folders:
+            with suppress(OSError):
+                for name in sorted(os.listdir(folder)):
+                    path = os.path.join(folder, name)
+                    if not (name.startswith((".", "__pycache__")) or is_within(path, self.scratch)):
+                        yield path
+                        if os.path.isdir(path):
+                            folders.append(path)
+
+    @property
+    def _disk(self) -> str:
+        return os.path.join(self.scratch, "disk")
+
+    def _take_over(self, path: str) -> None:
+        self.taken_over.add(os.path.normcase(self.original(path)))
+
+    def _is_hidden(self, original: str) -> bool:
+        path, below = os.path.normcase(original), ""
+        while path != below and path not in self.taken_over:
+            path, below = os.path.dirname(path), path
+        return path in self.taken_over
+
+
+def is_within(path: str, folder: str) -> bool:
+    return os.path.normcase(path + os.sep).startswith(os.path.normcase(folder + os.sep))
+
+
+def is_device(path: str) -> bool:
+    """Such as the null device, or standard output by its name."""
+    if path == os.path.abspath(os.devnull):
+        return True
+    return os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
