@@ -1,10 +1,11 @@
 """What training reports: each epoch as it ends, the learning curves, and the result."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from manualbp.arrays import Array
 from manualbp.network import Network
+from manualbp.optimizers import Adam, Sgd
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,3 +56,4 @@ class Fit:
     network: Network
     history: History
     stop_reason: str  # the name of the argument that stopped it, or "converged", "stalled" or "interrupted"
+    _rule: Sgd | Adam | None = field(default=None, repr=False)  # as it stood at `network`, to carry on from there

@@ -11,6 +11,7 @@ from manualbp.backprop import evaluate
 from manualbp.data import Data
 from manualbp.history import Epoch, Fit, History
 from manualbp.network import Network
+from manualbp.optimizers import Adam, Sgd
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +31,11 @@ class Monitor:
     start: int = 1
     tick: Callable[[float], None] = lambda cost: None
     reason: str = ""
+    rule: Sgd | Adam | None = None  # as it stands at `latest`
     _rows: list[tuple[float, ...]] = field(default_factory=list)  # cost, gradient norm and maybe validation cost
     _best: Epoch | None = None  # on the validation set
+    _rule_at_best: Sgd | Adam | None = None
+    _lowest_held_out: float = math.inf
 
     def stops_after(self, net: Network, cost: float, gradients: list[Array]) -> bool:
         """Record an epoch."""
@@ -40,8 +44,8 @@ class Monitor:
         held_out = None if rules.validation is None else evaluate(net, rules.validation, 0, gradient=False)[0]
         self._rows.append((cost, norm) if held_out is None else (cost, norm, held_out))
         epoch = Epoch(len(self._rows), self.start, net, cost, tuple(gradients), held_out)
-        if held_out is not None and held_out < self.score:
-            self._best = epoch
+        if held_out is not None and held_out < self._lowest_held_out:
+            self._best, self._rule_at_best, self._lowest_held_out = epoch, self.rule, held_out
         self.tick(cost)
         answer = rules.callback(epoch) if rules.callback else None
         tests = {
@@ -54,13 +58,8 @@ class Monitor:
         self.reason = next((name for name, met in tests.items() if met), "")
         return bool(self.reason)
 
-    @property
-    def score(self) -> float:
-        """What restarts are compared by: the best validation cost, or else the last cost."""
-        if self.rules.validation is None:
-            return self._rows[-1][0] if self._rows else math.inf
-        return math.inf if self._best is None or self._best.validation_cost is None else self._best.validation_cost
-
     def fit(self) -> Fit:
-        curves = (tuple(row[i] for row in self._rows if i < len(row)) for i in range(3))
-        return Fit(self._best.network if self._best else self.latest, History(*curves), self.reason)
+        history = History(*(tuple(row[i] for row in self._rows if i < len(row)) for i in range(3)))
+        if self._best:
+            return Fit(self._best.network, history, self.reason, self._rule_at_best)
+        return Fit(self.latest, history, self.reason, self.rule)

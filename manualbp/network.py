@@ -62,6 +62,10 @@ class Network:
     ) -> Self:
         """Small uniform weights that break symmetry: He's range for ReLU and its kin, and Glorot's for the others."""
         shapes = theta_shapes(sizes)
+        if np.dtype(dtype).kind != "f":
+            raise ValueError(
+                f"dtype is {np.dtype(dtype)}, which cannot hold small weights; expected float64 or float32."
+            )
         rng = np.random.default_rng(seed)
         thetas = []
         for (units, columns), g in zip(shapes, [*_hidden_units(hidden, len(shapes) - 1), None], strict=True):
@@ -74,10 +78,6 @@ class Network:
     def sizes(self) -> tuple[int, ...]:
         """The number of inputs, then of units in each layer. Bias units are not counted."""
         return (self.thetas[0].shape[1] - 1, *(len(theta) for theta in self.thetas))
-
-    @property
-    def _units(self) -> tuple[Unit, ...]:
-        return self.activations
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an .npz, or a MATLAB file if the name ends in .mat. If it fails, an old file is left whole."""

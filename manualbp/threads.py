@@ -1,12 +1,16 @@
 """Keep the BLAS libraries' own threads out of the way."""
 
 import threading
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from typing import Any
 
-_borrowing = threading.Lock()  # BLAS's setting belongs to the process, so only one caller at a time may change it
+# A library's number of threads belongs to the process. The first caller to hold it saves it, and the last restores it.
+_changing = threading.Lock()
+_holders: Counter[str] = Counter()  # by the library's path
+_saved: dict[str, int] = {}
 
 
 @contextmanager
@@ -15,31 +19,42 @@ def borrowed_from_blas(wanted: int) -> Iterator[int]:
 
     So OMP_NUM_THREADS, threadpoolctl and joblib limit these threads as they do BLAS's own.
     """
-    if not _borrowing.acquire(blocking=False):
-        yield 1
-        return
-    try:
-        allowed = max((library.num_threads for library in _blas().lib_controllers), default=1)
-        n = min(wanted, allowed) if 2 * wanted >= allowed else 1  # never leave most of the cores idle
-        with _blas().limit(limits=1 if n > 1 else None):
-            yield n
-    finally:
-        _borrowing.release()
+    libraries = _blas_at_first_use()
+    allowed = max((library.num_threads for library in libraries), default=1)
+    n = min(wanted, allowed) if 2 * wanted >= allowed else 1  # never leave most of the cores idle
+    with _on_one_thread(libraries if n > 1 else []):
+        yield n
 
 
-@cache
-def _blas() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="blas")
-
-
-def scipy_on_one_thread() -> AbstractContextManager[Any]:
+def scipy_on_one_thread() -> AbstractContextManager[None]:
     """The SciPy and NumPy wheels each bring a BLAS, and under L-BFGS the two sets of threads fight for the cores."""
+    return _on_one_thread(
+        [each for each in _blas() if "scipy.libs" in each.filepath or "scipy/.dylibs" in each.filepath]
+    )
+
+
+@contextmanager
+def _on_one_thread(libraries: Sequence[Any]) -> Iterator[None]:
+    with _changing:
+        for library in libraries:
+            if not _holders[library.filepath]:
+                _saved[library.filepath] = library.num_threads
+                library.set_num_threads(1)
+            _holders[library.filepath] += 1
+    try:
+        yield
+    finally:
+        with _changing:
+            for library in libraries:
+                _holders[library.filepath] -= 1
+                if not _holders[library.filepath]:
+                    library.set_num_threads(_saved[library.filepath])
+
+
+def _blas() -> list[Any]:
     from threadpoolctl import ThreadpoolController
 
-    libraries = ThreadpoolController()
-    paths = [info["filepath"] for info in libraries.info()]
-    scipys = [path for path in paths if "scipy.libs" in path or "scipy/.dylibs" in path]
-    limit: AbstractContextManager[Any] = libraries.select(filepath=scipys).limit(limits=1)
-    return limit
+    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
+
+
+_blas_at_first_use = cache(_blas)  # the search takes a millisecond, and NumPy's is loaded by then

@@ -64,6 +64,13 @@ def train(
         whole_number(patience, "patience"),
         callback,
     )
+
+    def score(fit: Fit) -> float:
+        """Taken afresh, since a start that is already at the minimum ends with no epoch in its history."""
+        judged_on = (data, lam) if rules.validation is None else (rules.validation, 0.0)
+        J, _ = evaluate(fit.network, *judged_on, gradient=False)
+        return J if math.isfinite(J) else math.inf
+
     rng, best, failure = np.random.default_rng(seed), None, None
     with progress_bar(whole_number(restarts, "restarts") * max_epochs, "epoch", show=progress) as bar:
 
@@ -86,20 +93,19 @@ def train(
             except Diverged as error:
                 failure = error
                 continue
-            if best is None or monitor.score < best.score:
-                best = monitor
+            best = monitor.fit() if best is None else min(best, monitor.fit(), key=score)
             if monitor.reason in ("interrupted", "callback"):
-                return replace(best.fit(), stop_reason=monitor.reason)
+                return replace(best, stop_reason=monitor.reason)
             bar.update(start * max_epochs - bar.n)
     if best is None:
         raise ValueError(str(failure))
-    return best.fit()
+    return best
 
 
 def descend(
     monitor: Monitor, data: Data, lam: float, rule: Sgd | Adam, batch_size: int | None, rng: np.random.Generator
-) -> Sgd | Adam:
-    """Step from `monitor.latest` until the monitor says stop, and return the rule's state."""
+) -> None:
+    """Step from `monitor.latest` until the monitor says stop."""
     net, theta, n, m = monitor.latest, unroll(monitor.latest.thetas), len(data), data.m
     J, gradients = _first_evaluation(net, data, lam)
     harmless = J + evaluate(with_weights(net, 0 * theta), data, 0, gradient=False)[0]
@@ -113,7 +119,8 @@ def descend(
                 gradient = np.concatenate(evaluate(net, data[rows], lam * share, m=m * share)[1], axis=None)
             with np.errstate(all="ignore"):
                 theta, rule = rule.step(theta, gradient.astype(theta.dtype, copy=False))
-            monitor.latest = net = with_weights(net, theta)
+            net = with_weights(net, theta)
+            monitor.latest, monitor.rule = net, rule
         J, gradients = evaluate(net, data, lam)
         gradient = unroll(gradients)
         # An overshoot may pass. Divergence is a cost that explodes, or that ends after ten epochs far above the start.
@@ -126,7 +133,7 @@ def descend(
                 f"Try learning_rate={rule.learning_rate / 10:g}, and scale X and Y to about 1."
             )
         if stops:
-            return rule
+            return
 
 
 def _run_lbfgs(monitor: Monitor, data: Data, lam: float) -> None:

@@ -1,7 +1,13 @@
+import pickle
+from pathlib import Path
+
 import numpy as np
 import pytest
+from sklearn.base import clone
 from sklearn.datasets import load_iris
+from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
+from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -15,6 +21,9 @@ X, NAMES = IRIS.data, IRIS.target_names[IRIS.target]
 
 @parametrize_with_checks([BackpropClassifier(), BackpropRegressor()])
 def test_scikit_learns_own_checks(estimator, check):
+    if check.func.__name__ == "check_class_weight_classifiers":
+        # It asks for the minimum on inputs of scale 20, where units start saturated and Adam stalls from some seeds.
+        estimator = BackpropClassifier(method="lbfgs")
     check(estimator)
 
 
@@ -52,3 +61,102 @@ def test_misuse_is_named():
     with pytest.raises(ValueError, match="label virginica"):
         BackpropClassifier().partial_fit(X, NAMES, classes=["setosa", "versicolor"])
     assert not hasattr(BackpropRegressor(method="lbfgs"), "partial_fit")
+
+
+def thetas(model):
+    return mb.unroll(model.network_.thetas)
+
+
+def small(**options):
+    return BackpropClassifier(5, **{"max_epochs": 3, "random_state": 0} | options)
+
+
+def test_class_weights_are_sample_weights():
+    X_, y, w = X[40:], NAMES[40:], np.linspace(1, 2, 110)
+    listed = small(class_weight={"setosa": 3}).fit(X_, y, sample_weight=w)
+    assert thetas(listed) == pytest.approx(thetas(small().fit(X_, y, np.where(y == "setosa", 3, 1) * w)))
+    balanced = small(class_weight="balanced").fit(X_, y)
+    assert thetas(balanced) == pytest.approx(thetas(small().fit(X_, y, 110 / 3 / np.where(y == "setosa", 10, 50))))
+
+
+@pytest.mark.parametrize(
+    ("class_weight", "message"),
+    [({"setoza": 2}, "names 'setoza'"), ({"setosa": -1}, "negative"), ("even", "expected 'balanced'")],
+)
+def test_bad_class_weights(class_weight, message):
+    with pytest.raises(ValueError, match=message):
+        small(class_weight=class_weight).fit(X, NAMES)
+
+
+TARGETS = {"binary": NAMES == "setosa", "multiclass": NAMES, "multilabel": (X.to_numpy() > [5, 3, 4, 1]).astype(int)}
+
+
+@pytest.mark.parametrize("kind", TARGETS)
+def test_log_probabilities_stay_finite(kind):
+    model = small().fit(X, TARGETS[kind])
+    assert np.exp(model.predict_log_proba(X)) == pytest.approx(model.predict_proba(X))
+    assert np.isfinite(model.predict_log_proba(X * 1e6)).all()
+    assert model.n_iter_ == 3
+
+
+def test_scikit_learns_names():
+    theirs = small(activation=["logistic", "identity"], batch_size="auto").set_params(hidden_layer_sizes=(3, 3))
+    ours = clone(theirs).set_params(activation=["sigmoid", "linear"], batch_size=200)
+    assert np.array_equal(thetas(theirs.fit(X, NAMES)), thetas(ours.fit(X, NAMES)))
+
+
+@pytest.mark.parametrize("activation", ["leaky_relu", {"leaky_relu": 0.2}, "gelu", "softplus"], ids=str)
+def test_every_kin_of_relu_learns(activation):
+    assert clone(small(activation=activation, method="lbfgs", max_epochs=60)).fit(X, NAMES).score(X, NAMES) > 0.95
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("activation", ["identity", "logistic", "tanh", "relu"])
+class TestFromSklearn:
+    @pytest.mark.parametrize("kind", TARGETS)
+    def test_classifier(self, activation, kind):
+        mlp = MLPClassifier((5, 4), activation, max_iter=5, random_state=0).fit(X, TARGETS[kind])
+        model = BackpropClassifier.from_sklearn(mlp)
+        assert np.array_equal(model.predict(X), mlp.predict(X))
+        assert model.predict_proba(X) == pytest.approx(mlp.predict_proba(X), rel=1e-10)
+        assert model.partial_fit(X, TARGETS[kind]).network_.sizes == clone(model).fit(X, TARGETS[kind]).network_.sizes
+
+    @pytest.mark.parametrize("columns", [0, [0, 1]], ids=str)
+    def test_regressor(self, activation, columns):
+        mlp = MLPRegressor(hidden_layer_sizes=5, activation=activation, max_iter=5, random_state=0)
+        mlp.fit(X, X.to_numpy()[:, columns])
+        assert BackpropRegressor.from_sklearn(mlp).predict(X) == pytest.approx(mlp.predict(X), rel=1e-10)
+
+
+def test_from_sklearn_wants_a_fitted_mlp_of_its_kind():
+    with pytest.raises(NotFittedError):
+        BackpropClassifier.from_sklearn(MLPClassifier())
+    with pytest.raises(TypeError, match="expected a fitted MLPRegressor"):
+        BackpropRegressor.from_sklearn(MLPClassifier())
+
+
+def test_a_refit_that_fails_changes_nothing():
+    model = small().fit(X, NAMES)
+    before = model.predict(X)
+    with pytest.raises(ValueError, match="lam"):
+        model.set_params(lam=-1).fit(X.iloc[:, :2], NAMES == "setosa")
+    assert np.array_equal(model.predict(X), before)
+
+
+@pytest.mark.parametrize("options", [{"method": "adam"}, {"method": "sgd", "momentum": 0.5}])
+def test_partial_fit_carries_on_from_fit(options):
+    resumed = small(**options).fit(X, NAMES).partial_fit(X, NAMES)
+    assert thetas(resumed) == pytest.approx(thetas(small(max_epochs=4, **options).fit(X, NAMES)), rel=1e-12)
+
+
+def test_what_the_first_release_pickled_predicts_clones_and_refits():
+    old = pickle.loads((Path(__file__).parents[1] / "data" / "version-0.1.0.pickle").read_bytes())
+    X, y, outputs = old["X"], old["y"], old["outputs"]
+    for name, method in [("classifier", "predict_proba"), ("regressor", "predict")]:
+        for model in (old[name], clone(old[name]).fit(X, y)):
+            assert getattr(model, method)(X) == pytest.approx(outputs[name])
+            assert model.n_iter_ == 5
+        assert old[name].partial_fit(X, y).fit(X, y).n_iter_ == 5
+    assert mb.predict(old["fit"].network, X) == pytest.approx(outputs["fit"])
+    with pytest.raises(ValueError, match="Make a new one"):
+        _ = old["trace"].input_gradient

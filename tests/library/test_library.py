@@ -214,3 +214,9 @@ def test_importing_loads_nothing_heavy():
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert "numpy" in loaded
     assert not {"jax", "scipy", "hypothesis", "sklearn", "matplotlib", "tqdm"} & set(loaded)
+
+
+@pytest.mark.parametrize("dtype", [int, bool, "int8", complex])
+def test_random_weights_need_a_real_floating_type(dtype):
+    with pytest.raises(ValueError, match="expected float64 or float32"):
+        mb.Network.random([2, 2], dtype=dtype)

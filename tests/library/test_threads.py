@@ -57,3 +57,27 @@ def test_callers_on_many_threads_leave_blas_as_it_was():
         costs = list(pool.map(lambda _: mb.cost(net, X, np.ones(3000)), range(100)))
     assert costs == pytest.approx([mb.cost(net, X[:1], [1])] * 100, rel=1e-12)
     assert blas_threads() == before
+
+
+def test_two_lbfgs_fits_that_overlap_leave_blas_as_it_was():
+    """The first to start is the first to end, so the second starts by seeing the first one's limit."""
+    import scipy.optimize  # noqa: F401, loads SciPy's BLAS
+
+    first_in, second_in, first_out = (threading.Event() for _ in range(3))
+
+    def fit(reached, awaited):
+        def pause(epoch):
+            reached.set()
+            return awaited.wait(30)
+
+        net = mb.Network.random([1, 1], seed=0)
+        return mb.train(net, [[0], [1]], [0, 1], method="lbfgs", callback=pause).stop_reason
+
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(2) as pool:
+        before, first = blas_threads(), pool.submit(fit, first_in, second_in)
+        assert first_in.wait(30)
+        second = pool.submit(fit, second_in, first_out)
+        assert first.result() == "callback"
+        first_out.set()
+        assert second.result() == "callback"
+        assert blas_threads() == before

@@ -204,3 +204,10 @@ def test_plot():
     history = mb.train(NET, X, Y, max_epochs=5, validation=(X[:3], Y[:3])).history
     lines = history.plot(Figure().subplots()).lines
     assert [tuple(line.get_ydata()) for line in lines] == [history.cost, history.validation_cost]
+
+
+@pytest.mark.parametrize("validation", [None, (X, np.zeros(12))], ids=["by cost", "by validation cost"])
+def test_restarts_keep_a_first_start_that_is_already_at_the_minimum(validation):
+    exact = mb.Network([np.zeros((4, 4)), np.zeros((1, 5))], "tanh", "linear", "squared_error")
+    fit = mb.train(exact, X, np.zeros(12), method="lbfgs", restarts=3, max_epochs=1, validation=validation, seed=0)
+    assert mb.cost(fit.network, X, np.zeros(12)) == 0
