@@ -6,7 +6,8 @@ a[l] to z[l] and a[l + 1].
 """
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -104,6 +105,28 @@ class Trace:
     cost: float
     gradients: tuple[Array, ...]
     layers: tuple[Layer, ...]
+    _given: tuple[Array, Array] | None = field(default=None, repr=False)  # X and the first Θ
+
+    @cached_property
+    def input_gradient(self) -> Array:
+        """∂ loss / ∂x of each example, (m, n). Like δ, it has no 1/m, sample weight or penalty."""
+        _, theta = self._inputs()
+        return np.asarray(self.layers[0].delta @ theta[:, 1:])  # (11) once more, where there is no g′
+
+    @cached_property
+    def example_gradients(self) -> tuple[Array, ...]:
+        """∂ loss / ∂Θ of each example, one (m, units, inputs + 1) array for each Θ: the terms of the sum in (12)."""
+        X, _ = self._inputs()
+        below = [X, *(layer.a for layer in self.layers[:-1])]
+        return tuple(
+            layer.delta[:, :, None] * np.insert(a, 0, 1, axis=1)[:, None, :]
+            for layer, a in zip(self.layers, below, strict=True)
+        )
+
+    def _inputs(self) -> tuple[Array, Array]:
+        if self._given is None:
+            raise ValueError("This Trace does not hold its inputs. Make a new one with backprop().")
+        return self._given
 
 
 def predict(net: Network, X: ArrayLike, layer: int | None = None) -> Array:
@@ -150,7 +173,8 @@ def backprop(
     delta, Delta = backward(net, z, a, y, w)
     J, gradients = average_and_penalise(net, summed_loss(net, z, a, y, w), Delta, data.m, lam)
     _expect_finite(data.X, J, *gradients)
-    return Trace(J, tuple(gradients), tuple(Layer(z[l].T, a[l + 1].T, delta[l].T) for l in range(len(z))))
+    layers = tuple(Layer(z[l].T, a[l + 1].T, delta[l].T) for l in range(len(z)))
+    return Trace(J, tuple(gradients), layers, (x.T.copy(), net.thetas[0]))  # a copy, as the caller may change X
 
 
 def _expect_finite(X: Array, *results: ArrayLike) -> None:

@@ -19,6 +19,13 @@ def blocks(m: int) -> list[slice]:
     return [slice(start, start + BLOCK_ROWS) for start in range(0, m, BLOCK_ROWS)]
 
 
+def threads_wanted(net: Network, m: int) -> int:
+    worth = m * sum(theta.size for theta in net.thetas) // WORTH_A_THREAD
+    if worth < 2 or any(isinstance(unit, Activation) for unit in net.activations):  # a user's may not be thread-safe
+        return 1
+    return min(MAX_THREADS, len(blocks(m)), worth)
+
+
 def add_up(work: Callable[[Data], Sums], net: Network, data: Data) -> Sums:
     """A thread for each share of the rows beats BLAS's threads, which sit idle between the matrix products."""
 
@@ -26,10 +33,8 @@ def add_up(work: Callable[[Data], Sums], net: Network, data: Data) -> Sums:
         return _total(work(share[rows]) for rows in blocks(len(share)))
 
     m = len(data)
-    wanted = min(MAX_THREADS, len(blocks(m)), m * sum(theta.size for theta in net.thetas) // WORTH_A_THREAD)
-    if wanted < 2 or any(
-        isinstance(unit, Activation) for unit in net.activations
-    ):  # a user's code may not be thread-safe
+    wanted = threads_wanted(net, m)
+    if wanted == 1:
         return over(data)
     from concurrent.futures import ThreadPoolExecutor  # slow to load, and a small job never needs it
 

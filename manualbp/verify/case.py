@@ -46,10 +46,12 @@ class Case:
             raise ValueError(f"dtype is {self.dtype!r:.40}; expected 'float64' or 'float32'.")
         net = Network(self.thetas, self.hidden, self.output, self.loss)
         data = check_data(net, self.X, self.Y, self.sample_weight)
+        # The oracle is given this Y, so class numbers are made one-hot here, and not by the code that it is to judge.
+        Y = data.Y if data.Y.ndim == 2 else np.asarray(self.Y).reshape(-1, 1) == np.arange(net.sizes[-1])
         vars(self).update(
             thetas=tuple(self._frozen(theta, f"thetas[{l}]") for l, theta in enumerate(net.thetas)),
             X=self._frozen(data.X, "X"),
-            Y=self._frozen(data.Y if data.Y.ndim == 2 else data.columns()[1].T, "Y"),
+            Y=self._frozen(Y, "Y"),
             lam=check_lambda(self.lam),
             hidden=activations.to_json(net.hidden),
             output=activations.to_json(net.output),

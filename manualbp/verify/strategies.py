@@ -11,7 +11,7 @@ from hypothesis.extra.numpy import arrays
 
 from manualbp import activations
 from manualbp.arrays import Array
-from manualbp.blocks import BLOCK_ROWS
+from manualbp.blocks import BLOCK_ROWS, WORTH_A_THREAD
 from manualbp.network import theta_shapes
 from manualbp.verify.case import Case
 
@@ -41,12 +41,18 @@ def cases(
     """
     if not max_scale >= 1e-3:
         raise ValueError(f"max_scale is {max_scale}; expected 1e-3 or more.")
-    return _cases(hidden, output, loss, sizes, sample_weight, dtype, max_scale, long=False)
+    return _cases(hidden, output, loss, sizes, sample_weight, dtype, max_scale, blocks=None)
 
 
 def long_cases() -> st.SearchStrategy[Case]:
     """Cases that all have more rows than one block."""
-    return _cases(None, None, None, None, None, None, 1e3, long=True)
+    return _cases(None, None, None, None, None, None, 1e3, blocks=[1, 2])
+
+
+def threaded_cases() -> st.SearchStrategy[Case]:
+    """Cases with enough rows and weights for three threads. The weights are small, so that the bound is tight."""
+    width = math.isqrt(WORTH_A_THREAD // BLOCK_ROWS) + 1
+    return _cases(None, None, None, (5, width, width + 3, 4), None, None, 0.3, blocks=[3])
 
 
 @st.composite
@@ -59,7 +65,7 @@ def _cases(
     weighted: Any,
     dtype: Any,
     max_scale: float,
-    long: bool,
+    blocks: Sequence[int] | None,  # how many whole blocks of rows to add; if None, seldom any
 ) -> Case:
     def one_in(n: int) -> bool:
         return pick(draw, range(n)) == n - 1
@@ -80,12 +86,12 @@ def _cases(
     m = pick(draw, range(1, MAX_ROWS + 1))
 
     # `arrays` fills most of a matrix with one value, which hides mistakes. It is kept for zeros, ties and subnormals.
-    if not long and one_in(10):
+    if blocks is None and one_in(10):
         limit = 2.0 ** min(2, math.floor(math.log2(max_scale)))
         entries = st.floats(-limit, limit, width=32 if dtype == "float32" else 64)
         *thetas, X = (draw(arrays(dtype, shape, elements=entries)) for shape in [*theta_shapes(sizes), (m, sizes[0])])
     else:
-        m += BLOCK_ROWS * pick(draw, [1, 2]) if long or one_in(15) else 0
+        m += BLOCK_ROWS * pick(draw, blocks or [1, 2]) if blocks or one_in(15) else 0
         # Five unbounded layers of scale 1e3 would overflow float32.
         top = min(max_scale, 1e2) if dtype == "float32" else max_scale
         extreme = one_in(3)
@@ -93,7 +99,7 @@ def _cases(
         thetas = [min(top, 10 ** (pick(draw, exponents) / 2)) * rng.normal(size=shape) for shape in theta_shapes(sizes)]
         X = rng.normal(size=(m, sizes[0]))
 
-    Y = _targets(rng, (m, sizes[-1]), output, loss, hard=one_in(2))
+    Y = _targets(rng, (m, sizes[-1]), output, loss, kind=pick(draw, ["soft", "one class", "soft", "any classes"]))
     weights = None
     if weighted:
         weights = rng.uniform(0.1, 3, m) * (rng.random(m) > 0.2)
@@ -123,10 +129,12 @@ def _output_and_loss(draw: st.DrawFn, output: Any, loss: Any, *, one_output: boo
     return output, loss
 
 
-def _targets(rng: np.random.Generator, shape: tuple[int, int], output: Any, loss: str, *, hard: bool) -> Array:
+def _targets(rng: np.random.Generator, shape: tuple[int, int], output: Any, loss: str, *, kind: str) -> Array:
     m, K = shape
+    if kind == "one class" and K > 1:
+        return rng.integers(K, size=m)
     if output == "softmax":
-        return np.eye(K)[rng.integers(K, size=m)] if hard else rng.dirichlet(np.ones(K), m)
-    if hard:
+        return rng.dirichlet(np.ones(K), m) if kind == "soft" else rng.integers(K, size=m)
+    if kind != "soft":
         return rng.integers(2, size=shape)
     return rng.random(shape) if loss == "cross_entropy" else rng.normal(size=shape)

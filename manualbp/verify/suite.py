@@ -1,4 +1,4 @@
-"""`manualbp verify`: put every public function of the pass beside the oracle, on drawn cases or a file's."""
+"""`manualbp verify`: compare the library with the oracle on drawn cases or a file's, and keep the tally."""
 
 import tempfile
 from collections import Counter, defaultdict
@@ -8,39 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from manualbp.backprop import backprop, cost, cost_and_gradient, predict
-from manualbp.blocks import blocks
+from manualbp.blocks import blocks, threads_wanted
 from manualbp.terminal import progress
 from manualbp.verify.bound import tolerances
 from manualbp.verify.case import Case
-from manualbp.verify.compare import Entry, is_conclusive, worst_entries, worst_entry
+from manualbp.verify.compare import is_conclusive
+from manualbp.verify.entries import class_numbers, example_entries, library_entries
 from manualbp.verify.expected import read_values
 from manualbp.verify.files import read_cases
-from manualbp.verify.oracle import Values, oracle
+from manualbp.verify.oracle import oracle
 from manualbp.verify.search import smallest
-from manualbp.verify.strategies import cases, long_cases
+from manualbp.verify.strategies import cases, long_cases, threaded_cases
 
 BATCH = 1000  # Hypothesis remembers every case of a run, so a long one is cut into batches to keep memory flat
 MAX_PRINTED = 4000  # characters of a case
 DISAGREE = "manualbp and JAX DISAGREE.\n\n"
-
-
-def library_entries(case: Case, exact: Values, tolerance: Values) -> list[Entry]:
-    """The worst entry of everything that the library computes for this case."""
-    net, arguments = case.network, (case.X, case.Y, case.lam, case.sample_weight)
-    J, gradients = cost_and_gradient(net, *arguments)
-    trace = backprop(net, *arguments)
-    costs = {"cost()": cost(net, *arguments), "cost_and_gradient(): cost": J, "backprop(): cost": trace.cost}
-    stopped_early = [predict(net, case.X, layer=l) for l in range(1, len(net.thetas))]
-    entries = [worst_entry(name, value, exact.cost, tolerance.cost) for name, value in costs.items()]
-    for source, name, got in [
-        ("cost_and_gradient", "gradients", gradients),
-        ("backprop", "gradients", trace.gradients),
-        ("predict", "a", [*stopped_early, predict(net, case.X)]),
-        *(("backprop", name, [getattr(layer, name) for layer in trace.layers]) for name in ("z", "a", "delta")),
-    ]:
-        entries += worst_entries(f"{source}(): {name}", got, getattr(exact, name), getattr(tolerance, name))
-    return entries
 
 
 def features(case: Case) -> dict[str, list[str]]:
@@ -49,18 +31,28 @@ def features(case: Case) -> dict[str, list[str]]:
     def name(spec: Any) -> str:
         return spec if isinstance(spec, str) else f"sloped {next(iter(spec))}"
 
-    m, scale = len(case.X), max(np.abs(theta).max() for theta in case.thetas)
+    scale = max(np.abs(theta).max() for theta in case.thetas)
     hidden = case.hidden if isinstance(case.hidden, list) else [case.hidden] * (len(case.thetas) - 1)
     return {
         "hidden layers": [str(len(hidden))],
         "activations": sorted(set(map(name, hidden))),
         case.loss.replace("_", " "): [name(case.output)],
-        "examples": ["one" if m == 1 else "several" if len(blocks(m)) == 1 else "past a block"],
+        "examples": [_length(case)],
+        "targets": ["rows"] if class_numbers(case) is None else ["rows", "class numbers"],
         "sample weights": ["no" if case.sample_weight is None else "yes"],
         "λ": ["0" if case.lam == 0 else "up to 100" if case.lam <= 100 else "over 100"],
         "largest weight": ["under 0.1" if scale < 0.1 else "0.1 to 100" if scale <= 100 else "over 100"],
         "arithmetic": [case.dtype],
     }
+
+
+def _length(case: Case) -> str:
+    m = len(case.X)
+    if threads_wanted(case.network, m) > 1:
+        return "enough for threads"
+    if len(blocks(m)) > 1:
+        return "past a block"
+    return "one" if m == 1 else "several"
 
 
 @dataclass
@@ -82,9 +74,10 @@ class Tally:
         if not largest < np.finfo(case.dtype).max / len(case.X):
             raise ValueError(f"The case overflows {case.dtype}, so there is nothing to compare. Scale it down.")
         try:
-            worst = max(library_entries(case, exact, tolerance), key=lambda entry: entry.share)
+            entries = library_entries(case, exact, tolerance) + example_entries(case)
         except Exception as error:  # on a valid case, a crash is a disagreement too
             return f"{type(error).__name__}: {error}"
+        worst = max(entries, key=lambda entry: entry.share)
         if worst.share > 1:
             return str(worst)
         self.count += 1
@@ -111,36 +104,42 @@ class Tally:
             for topic, counts in sorted(self.covered.items())
             if counts
         ]
-        counted = f"{self.count:,} case{'s' * (self.count != 1)}"
-        return "\n".join(
-            [
-                f"manualbp agrees with JAX on {counted}: cost, gradients, z, a and δ."
-                if self.inconclusive < self.count
-                else f"No disagreement with JAX in {counted}, but no evidence either.",
-                *[f"It matches the expected values in the file, for {self.vectors:,} of them."] * bool(self.vectors),
-                "\nCovered (cases)",
-                *rows,
-                f"\nWorst error     {self.worst:.2%} of its bound",
-                f"Inconclusive    {self.inconclusive:,} of {self.count:,} (within a bound too loose to be evidence)",
-            ]
-        )
+        counted = "1 case" if self.count == 1 else f"{self.count:,} cases"
+        lines = [f"manualbp agrees with JAX on {counted}: cost, gradients, z, a and δ."]
+        if self.inconclusive == self.count:
+            lines = [f"No disagreement with JAX in {counted}, but no evidence either."]
+        if self.vectors:
+            lines.append(f"It matches the expected values in the file, for {self.vectors:,} of them.")
+        lines += [
+            "\nCovered (cases)",
+            *rows,
+            f"\nWorst error     {self.worst:.2%} of its bound",
+            f"Inconclusive    {self.inconclusive:,} of {self.count:,} (within a bound too loose to be evidence)",
+        ]
+        return "\n".join(lines)
 
 
 def verify_random(count: int, seed: int) -> Tally:
-    tally = Tally()
-    seeds, long = np.random.default_rng(seed), min(10, count // 10)
+    tally, seeds = Tally(), np.random.default_rng(seed)
+    # The last few are large, so that crossing a block and sharing among threads are not left to chance.
+    long, threaded = min(10, count // 10), min(4, count // 10)
+    stages = [(cases(), count - long - threaded), (long_cases(), count - threaded), (threaded_cases(), count)]
     with progress(count, "case") as bar:
 
         def fails(case: Case) -> bool:
             bar.update()
             return bool(tally.add(case))
 
-        while tally.count < count and not tally.failure:
-            left = count - tally.count  # the last few are long, so that crossing a block is not left to chance
-            strategy, examples = (cases(), min(BATCH, left - long)) if left > long else (long_cases(), left)
-            if case := smallest(strategy, fails, examples=examples, seed=int(seeds.integers(2**63))):
-                again = f"manualbp verify --cases {count} --seed {seed}"
-                tally.failure = f"{DISAGREE}{tally.add(case)}\n\n{_shown(case)}\n\nTo repeat the whole search: {again}"
+        for strategy, end in stages:
+            while tally.count < end:
+                examples = min(BATCH, end - tally.count)
+                if case := smallest(strategy, fails, examples=examples, seed=int(seeds.integers(2**63))):
+                    tally.failure = (
+                        f"{DISAGREE}{tally.add(case)}\n\n{_shown(case)}\n\n"
+                        f"To repeat the whole search on this install: manualbp verify --cases {count} --seed {seed}\n"
+                        "Another install may draw other cases from that seed, so pass on the case itself."
+                    )
+                    return tally
     return tally
 
 

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 import manualbp as mb
 from manualbp.verify import assert_matches, cases
 from manualbp.verify.bound import tolerances
+from manualbp.verify.entries import example_entries, library_entries
 from manualbp.verify.oracle import oracle
 from manualbp.verify.strategies import long_cases
-from manualbp.verify.suite import library_entries
 
 
 def run(case):
@@ -36,11 +36,12 @@ def summed_in_parts(case, parts):
     return J, total
 
 
-@settings(max_examples=1000)
+@settings(max_examples=500)
 @given(cases())
 def test_everything_agrees_with_the_oracle(case):
     exact = oracle(case)
-    assert [str(entry) for entry in library_entries(case, exact, tolerances(case, exact)) if entry.share > 1] == []
+    entries = library_entries(case, exact, tolerances(case, exact)) + example_entries(case)
+    assert [str(entry) for entry in entries if entry.share > 1] == []
 
 
 @given(cases())

@@ -5,6 +5,8 @@ import importlib
 import sys
 import types
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +14,9 @@ import pytest
 from hypothesis import given, settings
 
 import manualbp as mb
-from manualbp import activations
-from manualbp.verify import Case, assert_matches, cases, suite
+from manualbp import activations, blocks
+from manualbp.data import Data
+from manualbp.verify import Case, assert_matches, cases, entries, suite
 
 TEXTBOOK = cases(
     hidden="sigmoid", output="sigmoid", loss="cross_entropy", sample_weight=False, dtype="float64", max_scale=1
@@ -117,6 +120,7 @@ def test_the_strategy_covers_what_it_claims():
         "cross entropy": ["sigmoid", "softmax"],
         "squared error": elementwise,
         "examples": ["one", "several", "past a block"],
+        "targets": ["rows", "class numbers"],
         "sample weights": ["yes", "no"],
         "arithmetic": ["float32", "float64"],
     }
@@ -124,6 +128,26 @@ def test_the_strategy_covers_what_it_claims():
     assert {0, 1e6} <= lambdas
     assert min(scales) < 2e-3
     assert max(scales) > 5e2
+
+
+def test_a_slip_in_making_class_numbers_one_hot_is_caught(drawn, monkeypatch):
+    right = Data.columns
+
+    def counted_from_one(data):
+        return right(data if data.Y.ndim == 2 else replace(data, Y=(data.Y - 1) % data.classes))
+
+    monkeypatch.setattr(Data, "columns", counted_from_one)
+    assert Case([np.zeros((3, 2))], [[0]], [2]).Y.tolist() == [[0, 0, 1]]  # what the oracle is given
+    assert "on class numbers" in next(filter(None, map(suite.Tally().add, drawn)))
+
+
+def test_a_slip_in_sharing_the_rows_among_threads_is_caught(drawn, monkeypatch):
+    right = ThreadPoolExecutor.map
+    monkeypatch.setattr(
+        ThreadPoolExecutor, "map", lambda pool, work, shares: right(pool, work, [s[1:] for s in shares])
+    )
+    large = [case for case in drawn if blocks.threads_wanted(case.network, len(case.X)) > 2]
+    assert "times its bound" in next(filter(None, map(suite.Tally().add, large)))
 
 
 SOURCE = Path(importlib.import_module("manualbp.backprop").__file__).read_text(encoding="utf-8")
@@ -144,5 +168,5 @@ def test_300_cases_catch_any_flipped_operator_in_the_pass(index, drawn, monkeypa
     monkeypatch.setitem(sys.modules, "mutant", mutant)
     exec(compile(tree, "mutant", "exec"), vars(mutant))
     for name in ("backprop", "cost", "cost_and_gradient", "predict"):
-        monkeypatch.setattr(suite, name, getattr(mutant, name))
+        monkeypatch.setattr(entries, name, getattr(mutant, name))
     assert any(suite.Tally().add(case) for case in drawn), f"line {node.lineno}: {ast.unparse(node)}"

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 
-from manualbp.verify import Case, cases, files, suite
+from manualbp.verify import Case, cases, entries, files
 
 CASE = {"thetas": [[[0.1, 0.2, 0.3]]], "X": [[1, 2]], "Y": [[1]], "lam": 0.5, "note": "é"}
 
@@ -14,16 +14,16 @@ def test_a_seed_gives_the_same_report_and_leaves_no_files(cli, tmp_path, monkeyp
     status, text = cli("verify", "--cases", 40, "--seed", 3)
     assert (status, text) == cli("verify", "--cases", 40, "--seed", 3)
     assert status == 0
-    assert all(part in text for part in ["on 40 cases", "past a block", "Worst error", "Inconclusive"])
+    assert all(part in text for part in ["on 40 cases", "past a block", "same install", "Worst error", "Inconclusive"])
     assert not list(tmp_path.iterdir())
 
 
 def test_a_disagreement_exits_1_with_a_case_that_replays(cli, tmp_path, monkeypatch):
-    right = suite.cost
-    monkeypatch.setattr(suite, "cost", lambda *arguments: right(*arguments) + 1e-3)
+    right = entries.cost
+    monkeypatch.setattr(entries, "cost", lambda *arguments: right(*arguments) + 1e-3)
     status, text = cli("verify", "--cases", 20, "--seed", 0)
     assert status == 1
-    assert "cost() is" in text
+    assert "cost() is" in text and "Another install may draw other cases" in text
     (tmp_path / "case.json").write_text(next(line for line in text.splitlines() if line.startswith("{")))
     assert cli("verify", tmp_path / "case.json")[0] == 1
     monkeypatch.undo()
