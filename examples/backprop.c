@@ -78,4 +78,5 @@ int main(void) {
         puts("]]]}");
         fflush(stdout); /* or the checker waits for ever */
     }
+    return 0;
 }

@@ -14,7 +14,8 @@ def add_verify(commands: Any) -> None:
     parser = command(commands, "verify", _verify, summary, "Exits 1 on a disagreement, and 2 on bad input.")
     parser.add_argument("file", nargs="?", type=Path, metavar="FILE", help="a JSON case, or a list of them")
     parser.add_argument("--cases", type=at_least(1), metavar="N", help="how many cases to draw (default: 1000)")
-    parser.add_argument("--seed", type=at_least(0), metavar="S", help="draw the same cases again (default: fresh)")
+    again = "draw the same cases again, on the same install; elsewhere, use the printed case (default: fresh)"
+    parser.add_argument("--seed", type=at_least(0), metavar="S", help=again)
 
 
 def _verify(arguments: argparse.Namespace) -> int:
@@ -23,7 +24,9 @@ def _verify(arguments: argparse.Namespace) -> int:
     if arguments.file is None:
         seed = random.randrange(10**6) if arguments.seed is None else arguments.seed
         tally = verify_random(arguments.cases or 1000, seed)
-        print(printable(str(tally) if tally.failure else f"{tally}\nSeed            {seed}"))
+        print(printable(str(tally)))
+        if not tally.failure:
+            print(f"Seed            {seed} (it draws the same cases only on the same install)")
     elif arguments.cases is None and arguments.seed is None:
         tally = verify_file(arguments.file)
         print(printable(str(tally)))
@@ -35,19 +38,22 @@ def _verify(arguments: argparse.Namespace) -> int:
 def add_vectors(commands: Any) -> None:
     more = "Each is a case, with JAX's cost, gradients, z, a and δ, and a tolerance for every entry."
     parser = command(commands, "vectors", _vectors, "write test vectors, for a CI without Python", more)
-    parser.add_argument("file", nargs="?", type=Path, metavar="FILE", help="JSON to write (default: standard output)")
+    where = "a .json file, or a .h for a C header (default: JSON on standard output)"
+    parser.add_argument("file", nargs="?", type=Path, metavar="FILE", help=where)
     parser.add_argument("--seed", type=at_least(0), default=0, metavar="S", help="for other numbers (default: 0)")
     parser.add_argument("--dtype", choices=["float64", "float32"], default="float64", help="of the code under test")
+    parser.add_argument("--no-penalty", action="store_true", help="λ = 0 in every case, for code that has no penalty")
     add_network_options(parser, "to keep to one kind of network")
 
 
 def _vectors(arguments: argparse.Namespace) -> int:
     from manualbp.verify.pins import Pins
-    from manualbp.verify.vectors import vectors
-    from manualbp.writing import write_result
+    from manualbp.verify.vectors import vectors, write_vectors
 
-    text = vectors(Pins(**pins(arguments)), arguments.seed, arguments.dtype)
+    options = Pins(**pins(arguments)), arguments.seed, arguments.dtype, not arguments.no_penalty
     if arguments.file:
-        write_result(arguments.file, text, ".json")
-    print(printable(f"Wrote {arguments.file}.\n") if arguments.file else text, end="")
+        write_vectors(arguments.file, *options)
+        print(printable(f"Wrote {arguments.file}."))
+    else:
+        print(vectors(*options), end="")
     return 0

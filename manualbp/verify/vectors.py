@@ -1,8 +1,9 @@
 """Test vectors: a few cases with JAX's values and a tolerance for each, for a CI that has no Python."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,10 +11,14 @@ import numpy as np
 from manualbp.network import theta_shapes
 from manualbp.verify.bound import tolerances
 from manualbp.verify.case import Case
+from manualbp.verify.files import read_cases
+from manualbp.verify.header import BANNER, as_header
 from manualbp.verify.oracle import Values, oracle
 from manualbp.verify.pins import Pins
 from manualbp.verify.probes import Net, Shape, probe
+from manualbp.writing import check_destination, write_result
 
+HEADERS = (".h", ".hh", ".hpp")
 MAX_WEIGHTS = 50_000  # so that verify can read the file back
 GRID = 1024  # inputs are multiples of its inverse, so they are short, and exact in float32
 
@@ -32,19 +37,45 @@ PLAN = [
 ]
 
 
-def vectors(pins: Pins, seed: int, dtype: str) -> str:
-    """A JSON list, with one vector on each line."""
+def vectors(pins: Pins, seed: int, dtype: str, penalty: bool = True) -> str:
+    """A JSON list, with one vector on each line. Without `penalty`, λ is 0 in all of them."""
+    return "[\n" + ",\n".join(map(json.dumps, _vectors(pins, seed, dtype, penalty))) + "\n]\n"
+
+
+def write_vectors(path: Path, pins: Pins, seed: int, dtype: str, penalty: bool = True) -> None:
+    """As a C header if the name says so, and otherwise as JSON."""
+    check_destination(path, ".json")
+    if path.is_file() and path.stat().st_size and not _holds_vectors(path):
+        raise ValueError(f"{path} exists, and does not hold test vectors, so it was left alone. Choose another name.")
+    if path.suffix.lower() in HEADERS:
+        text = as_header(list(_vectors(pins, seed, dtype, penalty)))
+    else:
+        text = vectors(pins, seed, dtype, penalty)
+    write_result(path, text, ".json")
+
+
+def _holds_vectors(path: Path) -> bool:
+    """Whether it has just what this command writes, so that no case or note of the user's is lost with it."""
+    with path.open("rb") as file:
+        if file.read(len(BANNER)) == BANNER.encode():
+            return True
+    try:
+        found = read_cases(path)
+    except ValueError:
+        return False
+    return all(fields.keys() == {*case.to_dict(), "dtype", "expected", "tolerance"} for case, fields in found)
+
+
+def _vectors(pins: Pins, seed: int, dtype: str, penalty: bool) -> Iterator[dict[str, Any]]:
     if pins.sizes and sum(a * b for a, b in theta_shapes(pins.sizes)) > MAX_WEIGHTS:
         raise ValueError(f"These sizes are over the limit of {MAX_WEIGHTS:,} weights for vectors. Use smaller ones.")
-    lines = []
     for number, (sizes, m, lam, net) in enumerate(PLAN):
         inputs, *hidden, outputs = pins.sizes or sizes
         if outputs > 1 or pins.over(net).output != "softmax":
             shape = Shape((len(hidden) + 1,), inputs, tuple(hidden), outputs, m)
             case = probe(shape, pins.over(net), number, seed)
             *thetas, X = (np.round(array * GRID) / GRID + 0 for array in (*case.thetas, case.X))
-            lines.append(json.dumps(_vector(replace(case, thetas=thetas, X=X, lam=lam, dtype=dtype))))
-    return "[\n" + ",\n".join(lines) + "\n]\n"
+            yield _vector(replace(case, thetas=thetas, X=X, lam=lam if penalty else 0.0, dtype=dtype))
 
 
 def _vector(case: Case) -> dict[str, Any]:

@@ -1,4 +1,7 @@
 import json
+import shutil
+import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -20,6 +23,14 @@ def exposes(vector, part, changes):
 
 
 KEYS = ("expected", "tolerance")
+BEYOND_ONE_PASS = {
+    "mutates-input",
+    "state-between-calls",
+    "wrong-update",
+    "gradients-not-reset",
+    "dropout-not-sent-back",
+}
+EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 @pytest.mark.parametrize("dtype", ["float64", "float32"])
@@ -27,7 +38,7 @@ KEYS = ("expected", "tolerance")
 def test_every_numerical_mistake_is_exposed(seed, dtype):
     """In every variant, and a shape that it cannot run on does not count."""
     written = json.loads(vectors(Pins(), seed, dtype))
-    assert CATALOGUE.keys() - VARIANTS.keys() == {"mutates-input", "state-between-calls"}
+    assert CATALOGUE.keys() - VARIANTS.keys() <= BEYOND_ONE_PASS
     for part in ("cost", "gradient"):
         assert not any(exposes(vector, part, ()) for vector in written)
         changes = [*changes_to(part, [""]), *(c for c in changes_to(part, ["the first layer"]) if "layer" in c.id)]
@@ -79,3 +90,52 @@ def test_malformed_expected_values(expected, words, cli, tmp_path):
 def test_pins(cli):
     written = json.loads(cli("vectors", "--hidden", "relu", "--output", "softmax", "--sizes", "4-3-2")[1])
     assert {(c.hidden, c.output, c.sizes) for c in map(Case.from_dict, written)} == {("relu", "softmax", (4, 3, 2))}
+
+
+def test_without_a_penalty_only_lambda_changes(cli):
+    plain, penalised = (json.loads(cli("vectors", *flags)[1]) for flags in (["--no-penalty"], []))
+    assert {vector["lam"] for vector in plain} == {0} != {vector["lam"] for vector in penalised}
+    assert [vector["thetas"] for vector in plain] == [vector["thetas"] for vector in penalised]
+    assert not any(exposes(vector, "gradient", ()) for vector in plain)
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+def test_the_c_example_passes_the_header_until_it_penalises_the_bias(dtype, cli, tmp_path, program):
+    def run():
+        flags = ["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror"]
+        subprocess.run([program("cc"), *flags, "backprop_test.c", "-o", "test", "-lm"], cwd=tmp_path, check=True)
+        done = subprocess.run([tmp_path / "test"], capture_output=True, text=True)
+        return done.returncode, done.stdout
+
+    assert cli("vectors", tmp_path / "vectors.h", "--dtype", dtype)[0] == 0
+    source = Path(shutil.copy(EXAMPLES / "backprop.c", tmp_path))
+    shutil.copy(EXAMPLES / "backprop_test.c", tmp_path)
+    assert run() == (0, "6 of 6 vectors pass.\n")
+    source.write_text(source.read_text().replace("for (int j = 1;", "for (int j = 0;"))
+    status, output = run()
+    assert status == 1 and "fails" in output
+
+
+@pytest.mark.parametrize("name", ["v.json", "v.h"])
+def test_old_vectors_are_replaced(name, cli, tmp_path):
+    assert cli("vectors", tmp_path / name, "--dtype", "float32")[0] == 0
+    before = (tmp_path / name).read_text()
+    assert cli("vectors", tmp_path / name)[0] == 0
+    assert (tmp_path / name).read_text() != before
+
+
+def test_any_other_file_is_left_alone(cli, tmp_path):
+    case = {"thetas": [[[0.1, 0.2]]], "X": [[1]], "Y": [[1]]}
+    written = json.loads(vectors(Pins(), 0, "float64"))
+    for name, text in [
+        ("case.json", json.dumps(case)),
+        ("case.json", json.dumps(case | {"expected": {"cost": 0.55}})),
+        ("case.json", json.dumps([*written, case])),
+        ("case.json", json.dumps([written[0] | {"note": "mine"}])),
+        ("case.json", '{"thetas": '),
+        ("network.h", "#pragma once\n"),
+        ("notes", "mine"),
+    ]:
+        (tmp_path / name).write_text(text)
+        status, output = cli("vectors", tmp_path / name)
+        assert (status, "left alone" in output, (tmp_path / name).read_text()) == (2, True, text)
