@@ -1,17 +1,19 @@
 """Parse a Python file or a notebook into its top-level statements."""
 
 import ast
+import json
 import linecache
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from manualbp.check.failure import Unusable
+from manualbp.check.source.notebook import Plain, parse, plain_cell, plain_python
 
 MAX_BYTES = {".py": 2 * 2**20, ".m": 2 * 2**20, ".ipynb": 64 * 2**20}  # a notebook carries its pictures
 PYTHON_2 = re.compile(r"^\s*(print\s+[^\s(=]|except\s+[\w.]+\s*,|raise\s+\w+\s*,)|:\s*print\s+[^\s(=]|<>", re.M)
-MAGIC = re.compile(r"^(\s*)(?:[%!?].*|[\w, ]+=\s*[%!].*|[\w.]+\?+\s*)$", re.M)
-PYTHON_CELL_MAGICS = ("%%time", "%%capture", "%%prun")
+IPYTHON_LINE = re.compile(r"\s*([\w, ]+=\s*)?(![^=]|%[a-z])")
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,8 @@ class Chunk:
     problem: str = ""
     lost: tuple[str, ...] = ()
     writes: str = ""  # the file that a %%writefile cell holds. Such a cell is imported, and not run where it stands
+    shell_lines: tuple[int, ...] = ()  # the lines, counted from 1, whose shell commands were left out
+    cell: int | None = None  # which of a notebook's code cells it is, counted from 1
 
 
 def read_bytes(path: Path) -> bytes:
@@ -47,45 +51,52 @@ def read_chunks(path: Path, name: str = "") -> list[Chunk]:
     """`name` is what reports call the file, if not by its own."""
     name = name or path.name
     if path.suffix.lower() == ".ipynb":
-        return [_parse_cell(f"{name}, code cell {n}", text) for n, text in enumerate(_cells(path), start=1)]
-    chunk = _parse(name, read_text(path))
+        cells = enumerate(_code_cells(path), start=1)
+        return [_chunk(f"{name}, code cell {number}", text, plain_cell, number) for number, text in cells]
+    chunk = _chunk(name, read_text(path), _plain_script)
     if chunk.problem:
         raise Unusable(chunk.problem)
     return [chunk]
 
 
-def _cells(path: Path) -> list[str]:
-    import nbformat
-
+def _code_cells(path: Path) -> list[str]:
     content = read_bytes(path)
     try:
-        notebook = nbformat.convert(nbformat.reader.reads(content), 4)  # type: ignore[no-untyped-call]
-        cells = ["".join(cell.source) for cell in notebook.cells if cell.cell_type == "code"]
-    except Exception as error:  # nbformat raises many kinds
+        notebook = json.loads(content)
+        sheets = notebook.get("worksheets") or [notebook]  # until format 4, cells were in worksheets, as "input"
+        code = [cell for sheet in sheets for cell in sheet["cells"] if cell["cell_type"] == "code"]
+        cells = ["".join(cell.get("source") or cell.get("input") or "") for cell in code]
+    except (ValueError, RecursionError) as error:
         raise Unusable(f"It is not a readable notebook ({error!s:.80}). Save it again from Jupyter.") from None
+    except (AttributeError, KeyError, TypeError):
+        raise Unusable("It is not a readable notebook: it has no list of cells. Save it again from Jupyter.") from None
     if sum(map(len, cells)) > MAX_BYTES[".py"]:
         raise Unusable(f"{path.name} is over the limit of {MAX_BYTES['.py'] // 2**20} MB of code.")
-    return cells
+    return [re.sub("\r\n?", "\n", cell) for cell in cells]
 
 
-def _parse_cell(label: str, text: str) -> Chunk:
-    if text.lstrip().startswith("%%") and not text.lstrip().startswith(PYTHON_CELL_MAGICS):
-        return Chunk(label, [])
-    if indent := re.match(r"\n*([ \t]+)\S", text):  # IPython lets a whole cell be indented
-        text = re.sub(f"(?m)^{indent[1]}", "", text)
-    chunk = _parse(label, text)
-    return _parse(label, MAGIC.sub(r"\1pass", text)) if chunk.problem else chunk
+def _plain_script(text: str) -> Plain:
+    """A script that Colab or nbconvert made of a notebook keeps some of IPython's syntax, or its calls."""
+    try:
+        statements = parse(text)
+    except SyntaxError as error:
+        if not IPYTHON_LINE.match(error.text or ""):
+            raise
+        return plain_python(text)
+    return plain_python(text) if "get_ipython" in text else Plain(statements)
 
 
-def _parse(label: str, text: str) -> Chunk:
+def _chunk(label: str, text: str, to_plain: Callable[[str], Plain], cell: int | None = None) -> Chunk:
     linecache.cache[label] = (len(text), None, [line + "\n" for line in text.split("\n")], label)
     try:
-        return Chunk(label, ast.parse(text, label).body)
-    except (SyntaxError, ValueError, RecursionError) as error:
-        number, line = getattr(error, "lineno", None) or 1, (getattr(error, "text", None) or "").strip()
+        plain = to_plain(text)
+    except (SyntaxError, ValueError, RuntimeError, MemoryError) as error:  # the last two for nesting that is too deep
+        number = getattr(error, "lineno", None) or 1
+        line = linecache.getline(label, number).strip()
         at = f"{label}, line {number}:  {line:.100}"
         if PYTHON_2.search(line):
             problem = f"This is Python 2. Port it to Python 3, and check it again.\n{at}"
         else:
             problem = f"It has a syntax error: {getattr(error, 'msg', error)}. Mend that, and check it again.\n{at}"
-        return Chunk(label, [], problem, tuple(re.findall(r"(?m)^(?:def|class)\s+(\w+)", text)))
+        return Chunk(label, [], problem, tuple(re.findall(r"(?m)^(?:def|class)\s+(\w+)", text)), cell=cell)
+    return Chunk(label, plain.statements, writes=plain.writes, shell_lines=plain.shell_lines, cell=cell)
