@@ -1,7 +1,7 @@
 """The one way to talk to code under test: a child process that answers each line with a line, under limits."""
 
+import json
 import os
-import selectors
 import signal
 import subprocess
 import sys
@@ -11,32 +11,73 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import IO
 
+from manualbp.check.child import keeper
 from manualbp.check.failure import Cause, Unusable
 
+MAX_MEMORY = 2 * 2**30
+MAX_FILE = 2**30
 MAX_OUTPUT = 64 * 2**20  # for one request
 KEPT_OUTPUT = 400
+GRACE = 5  # seconds for the keeper to end everything
+WINDOWS_CRASHES = 0xC0000000  # and every status above it
+
+
+@dataclass(eq=False)
+class Output:
+    """What a child writes, gathered by a thread for each pipe, since Windows cannot wait on several pipes at once."""
+
+    reply: bytearray = field(default_factory=bytearray)
+    answered: bool = False
+    printed: bytes = b""  # the end of its standard error
+    size: int = 0  # of both, since the last answer
+    open_pipes: int = 2
+    changed: threading.Condition = field(default_factory=threading.Condition)
+
+    def gather(self, pipe: IO[bytes], is_reply: bool) -> None:
+        with pipe:
+            while chunk := pipe.read(2**16):
+                with self.changed:
+                    self.size += len(chunk)
+                    if not is_reply:
+                        self.printed = (self.printed + chunk)[-KEPT_OUTPUT:]
+                    elif self.size <= MAX_OUTPUT and (self.reply or chunk.strip()):
+                        self.reply += chunk if self.reply else chunk.lstrip()
+                        self.answered = self.answered or self.reply.find(b"\n", -len(chunk)) >= 0
+                    self.changed.notify()
+        with self.changed:
+            self.open_pipes -= 1
+            self.changed.notify()
+
+    def take_answer(self) -> bytes:
+        answer, self.reply, self.answered, self.size = bytes(self.reply), bytearray(), False, 0
+        return answer
+
+    def failure(self, reason: str, cause: Cause = Cause.OTHER) -> Unusable:
+        return Unusable(reason + printed(self.reply[:KEPT_OUTPUT] + self.printed), cause)
 
 
 @dataclass(eq=False)
 class Process:
     """Starts when it is first asked, and again if it has been stopped. `timeout` is for all its answers together."""
 
-    command: Sequence[str]
+    command: Sequence[str]  # its arguments, or one string for the system's shell
     timeout: float
     folder: Path | None = None
     environment: Mapping[str, str] = field(default_factory=dict)
     cancelled: threading.Event = field(default_factory=threading.Event)
     if_slow: str = "Look for an endless loop, or allow more with --timeout."
-    _child: "subprocess.Popen[bytes] | None" = None
-    _lifeline: int = -1
+    _keeper: "subprocess.Popen[bytes] | None" = None
+    _output: Output = field(default_factory=Output)
     _spent: float = 0.0
-    _printed: bytes = b""  # the end of its standard error
 
     def ask(self, line: bytes) -> bytes:
         started = time.monotonic()
         try:
-            return self._exchange(self._child or self._start(), memoryview(line), started + self.timeout - self._spent)
+            running = self._keeper or self._start()
+            _send(running, line)
+            return self._answer(running, deadline=started + self.timeout - self._spent)
         except BaseException:
             self.stop()
             raise
@@ -44,78 +85,78 @@ class Process:
             self._spent += time.monotonic() - started
 
     def stop(self) -> None:
-        child, self._child = self._child, None
-        if child:
-            os.close(self._lifeline)
-            with suppress(BrokenPipeError), child:
-                child.send_signal(signal.SIGCONT)
+        running, self._keeper = self._keeper, None
+        if running and running.stdin:
+            running.stdin.close()
+            try:
+                running.wait(GRACE)
+            except subprocess.TimeoutExpired:
+                running.kill()
+                running.wait()
 
     def _start(self) -> "subprocess.Popen[bytes]":
-        if os.name != "posix":
-            raise Unusable("Checking a file needs Linux, macOS or WSL. Here, pass the function to check() in Python.")
-        theirs, self._lifeline = os.pipe()
-        self._printed = b""
-        self._child = subprocess.Popen(
-            [sys.executable, "-P", str(Path(__file__).with_name("keeper.py")), str(theirs), *self.command],
+        command = json.dumps(self.command if isinstance(self.command, str) else list(self.command))
+        self._keeper = subprocess.Popen(
+            [sys.executable, "-P", keeper.__file__, str(MAX_MEMORY), str(MAX_FILE), command],
             bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             cwd=self.folder,
             env={**os.environ, **self.environment},
-            pass_fds=[theirs],
-            start_new_session=True,  # Ctrl-C is ours to pass on, and the terminal is not the child's to read
+            # Ctrl-C is ours to pass on, and the terminal is not the child's to read.
+            start_new_session=sys.platform != "win32",
+            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
-        os.close(theirs)
-        return self._child
+        self._output = Output()
+        for pipe, is_reply in [(self._keeper.stdout, True), (self._keeper.stderr, False)]:
+            threading.Thread(target=self._output.gather, args=(pipe, is_reply), daemon=True).start()
+        return self._keeper
 
-    def _exchange(self, child: "subprocess.Popen[bytes]", unsent: memoryview, deadline: float) -> bytes:
-        assert child.stdin and child.stdout and child.stderr
-        reply, received = bytearray(), 0
-        os.set_blocking(child.stdin.fileno(), False)
-        with selectors.DefaultSelector() as selector:
-            selector.register(child.stdin, selectors.EVENT_WRITE)
-            selector.register(child.stdout, selectors.EVENT_READ)
-            selector.register(child.stderr, selectors.EVENT_READ)
-            while selector.get_map():
+    def _answer(self, running: "subprocess.Popen[bytes]", deadline: float) -> bytes:
+        output = self._output
+        with output.changed:
+            while True:
                 if self.cancelled.is_set():
                     raise KeyboardInterrupt
+                if output.size > MAX_OUTPUT:
+                    raise Unusable(f"It floods its output, with over {_size(MAX_OUTPUT)}. Remove the printing.")
                 if time.monotonic() > deadline:
-                    raise self._failure(
-                        f"It timed out after {self.timeout:g} s. {self.if_slow}", reply, Cause.TIMED_OUT
-                    )
-                if received > MAX_OUTPUT:
-                    raise Unusable(f"It floods its output, with over {MAX_OUTPUT // 2**20} MB. Remove the printing.")
-                for key, _ in selector.select(0.1):
-                    if key.fileobj is child.stdin:
-                        try:
-                            unsent = unsent[os.write(key.fd, unsent) :]
-                        except BrokenPipeError:
-                            unsent = unsent[:0]
-                        if not unsent:
-                            selector.unregister(key.fileobj)
-                    elif not (chunk := os.read(key.fd, 2**20)):
-                        selector.unregister(key.fileobj)
-                    elif key.fileobj is child.stderr:
-                        received += len(chunk)
-                        self._printed = (self._printed + chunk)[-KEPT_OUTPUT:]
-                    else:
-                        received += len(chunk)
-                        reply += chunk
-                        if b"\n" in chunk and reply.strip():
-                            return bytes(reply)
-        raise self._failure(_ending(child.wait()), reply)
-
-    def _failure(self, reason: str, reply: bytearray, cause: Cause = Cause.OTHER) -> Unusable:
-        return Unusable(reason + printed(reply[:KEPT_OUTPUT] + self._printed), cause)
+                    raise output.failure(f"It timed out after {self.timeout:g} s. {self.if_slow}", Cause.TIMED_OUT)
+                if output.answered:
+                    return output.take_answer()
+                if not output.open_pipes:
+                    raise output.failure(_ending(running.wait()))
+                output.changed.wait(0.1)
 
 
 def printed(output: bytes | bytearray) -> str:
     lines = output.decode(errors="replace").strip().splitlines()[-5:]
-    return "".join(["\nIt printed:" * bool(lines), *(f"\n  {line:.200}" for line in lines)])
+    if not lines:
+        return ""
+    return "\nIt printed:" + "".join(f"\n  {line:.200}" for line in lines)
+
+
+def _send(running: "subprocess.Popen[bytes]", line: bytes) -> None:
+    assert running.stdin
+    unsent = memoryview(line)
+    with suppress(OSError):  # it has ended, and its status will say why
+        while unsent:
+            unsent = unsent[running.stdin.write(unsent) :]
 
 
 def _ending(status: int) -> str:
-    if status - 128 in signal.valid_signals():
+    if status == keeper.TOO_MUCH_MEMORY:
+        advice = "Look for a list that grows without end, or an array of the wrong size."
+        return f"It runs out of memory, with over {_size(MAX_MEMORY)}. {advice}"
+    if status == keeper.TOO_MUCH_WRITTEN:
+        return f"It writes over {_size(MAX_FILE)} to files. Remove the writing."
+    if status >= WINDOWS_CRASHES:
+        return f"It crashed before it answered, with status {status:#x}."
+    if sys.platform != "win32" and status - 128 in signal.valid_signals():
         return f"It crashed before it answered: {signal.strsignal(status - 128)}."
     return f"It exited, with status {status}, before it answered."
+
+
+def _size(count: int) -> str:
+    return f"{count / 2**30:g} GB" if count >= 2**30 else f"{count / 2**20:g} MB"
