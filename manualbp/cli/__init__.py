@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from importlib.metadata import version
 
-from manualbp.cli.check import add_check, add_mistakes
+from manualbp.cli.check import add_check, add_mistakes, parse_for_program
 from manualbp.cli.grade import add_grade
 from manualbp.cli.teach import add_exercise, add_explain
 from manualbp.cli.verify import add_vectors, add_verify
@@ -16,7 +16,7 @@ from manualbp.terminal import flush_or_drop, prepare_streams, printable
 def main(argv: Sequence[str] | None = None) -> int:
     prepare_streams()
     try:
-        arguments = _parser().parse_args(argv)
+        arguments = parse_for_program(_parser(), sys.argv[1:] if argv is None else argv)
         status: int = arguments.run(arguments)
         sys.stdout.flush()
     except BrokenPipeError:  # the reader, such as `head`, has seen enough

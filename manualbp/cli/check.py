@@ -2,11 +2,20 @@
 
 import argparse
 import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from manualbp.cli.options import add_network_options, command, duration, pins
+from manualbp.cli.signals import interruptible
 from manualbp.terminal import printable
+from manualbp.writing import check_destination, write_result
+
+if TYPE_CHECKING:
+    from manualbp.check.options import Options
+    from manualbp.check.report.report import Report
+
+POINTS = 100
 
 
 def add_checking_options(parser: argparse.ArgumentParser) -> None:
@@ -18,6 +27,32 @@ def add_checking_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--adapter", type=Path, metavar="FILE", help=adapter)
     parser.add_argument("--no-penalty", action="store_true", help="the code is meant to have no penalty, so λ stays 0")
     add_network_options(parser, "to pin the network, which is otherwise worked out")
+    parser.set_defaults(for_program=())
+    parser.epilog = "Arguments after -- go to the program that is checked."
+
+
+def checking_options(arguments: argparse.Namespace) -> "Options":
+    from manualbp.check.options import Options
+    from manualbp.verify.pins import Pins
+
+    return Options(
+        pins=Pins(**pins(arguments)),
+        timeout=arguments.timeout,
+        run=not arguments.no_run,
+        arguments=arguments.for_program,
+        adapter=arguments.adapter,
+        penalty=not arguments.no_penalty,
+    )
+
+
+def parse_for_program(parser: argparse.ArgumentParser, argv: Sequence[str]) -> argparse.Namespace:
+    """What follows `--` is for the program that is checked. Before the file, `--` only says that a file follows."""
+    if "--" not in argv[2:] or argv[0] not in ("check", "grade"):
+        return parser.parse_args(argv)
+    split = argv.index("--", 2)
+    arguments = parser.parse_args(argv[:split])
+    arguments.for_program = list(argv[split + 1 :])
+    return arguments
 
 
 def add_check(commands: Any) -> None:
@@ -28,23 +63,61 @@ def add_check(commands: Any) -> None:
     code.add_argument("--exec", metavar="COMMAND", help="a program that answers each line of JSON with one of its own")
     parser.add_argument("--json", action="store_true", help="print the report as one JSON object")
     parser.add_argument("--save-case", type=Path, metavar="FILE", help="write the failing case, for manualbp explain")
+    gradescope = "write the results.json of a Gradescope autograder; FILE may then be the submission's folder"
+    parser.add_argument("--gradescope", type=Path, metavar="RESULTS", help=gradescope)
+    parser.add_argument("--points", type=_points, metavar="N", help=f"full marks on Gradescope (default: {POINTS})")
     add_checking_options(parser)
 
 
-def _check(arguments: argparse.Namespace) -> int:
-    from manualbp.check import check
-    from manualbp.check.checking import check_program, save_case
+def _points(text: str) -> float:
+    try:
+        return duration(text)
+    except argparse.ArgumentTypeError:
+        raise argparse.ArgumentTypeError(f"found {text!r}; expected a number of points above 0") from None
 
-    options = pins(arguments) | {"timeout": arguments.timeout, "hint": arguments.hint}
-    options["penalty"] = not arguments.no_penalty
-    if arguments.exec is None:
-        report = check(arguments.file, run=not arguments.no_run, adapter=arguments.adapter, **options)
-    else:
-        report = check_program(arguments.exec, **options)
+
+@interruptible
+def _check(arguments: argparse.Namespace) -> int:
+    from manualbp.check.checking import save_case
+    from manualbp.check.report.gradescope import as_gradescope
+
+    _refuse_clashes(arguments)
+    report = _report(arguments)
+    if arguments.gradescope:
+        write_result(arguments.gradescope, as_gradescope(report, arguments.points or POINTS), ".json")
     print(report.to_json() if arguments.json else report, flush=True)
     if arguments.save_case and not save_case(report, arguments.save_case):
         print(printable(f"There is no failing case, so {arguments.save_case} was not written."), file=sys.stderr)
     return ["correct", "wrong", "unchecked"].index(report.verdict)
+
+
+def _refuse_clashes(arguments: argparse.Namespace) -> None:
+    if arguments.points and not arguments.gradescope:
+        raise ValueError("--points has no effect without --gradescope.")
+    if arguments.exec is not None and (arguments.adapter or arguments.for_program):
+        raise ValueError("--adapter and arguments after -- are for a file. With --exec, put all in the command.")
+    if arguments.gradescope:
+        check_destination(arguments.gradescope, ".json")
+
+
+def _report(arguments: argparse.Namespace) -> "Report":
+    from manualbp.check.checking import check, check_program
+    from manualbp.check.report.report import with_hint
+    from manualbp.grade.adapter import names_wanted
+
+    wanted = names_wanted(arguments.adapter) if arguments.adapter else frozenset()
+    shared = pins(arguments) | {"timeout": arguments.timeout, "hint": arguments.hint}
+    shared["penalty"] = not arguments.no_penalty
+    if arguments.exec is not None:
+        return check_program(arguments.exec, **shared)
+    if arguments.gradescope and Path(arguments.file).is_dir():
+        from manualbp.grade.choosing import check_submission
+        from manualbp.grade.exports import plain
+
+        submission = plain(Path(arguments.file).resolve())
+        return with_hint(check_submission(submission, checking_options(arguments), wanted, None), arguments.hint)
+    run = not arguments.no_run
+    return check(arguments.file, run=run, arguments=arguments.for_program, adapter=arguments.adapter, **shared)
 
 
 def add_mistakes(commands: Any) -> None:

@@ -1,65 +1,92 @@
-"""Check every entry of a folder. Each runs in a process of its own; the threads here share one oracle."""
+"""Check every submission of a class. Each runs in a process of its own; the threads here share one oracle."""
 
 import os
+import tempfile
 import threading
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
-from manualbp.check.checking import check_file
 from manualbp.check.options import Options
 from manualbp.check.report.report import Report, with_hint
-from manualbp.grade.folders import check_folder, entries
+from manualbp.grade.adapter import names_wanted, unless_faulty
+from manualbp.grade.choosing import check_submission
+from manualbp.grade.destinations import Destinations, feedback_names
+from manualbp.grade.download import Download, find_class
+from manualbp.grade.exports import Submission
 from manualbp.grade.table import Row, as_csv, row
 from manualbp.terminal import progress
-from manualbp.verify.pins import Pins
-from manualbp.writing import check_destination, write_result
+from manualbp.writing import write_result
 
-ALONE = "A single file sees no other entry, so put it in a folder with its helpers."
+Results = Iterator[tuple[int, Report]]  # each with the number of its submission, in the order that they finish
 
 
 @dataclass(frozen=True)
 class Grades:
     rows: list[Row]
-    left: int  # entries that Ctrl-C left unfinished
+    left: int  # students that an interruption left without a row
 
 
-def grade(folder: Path, pins: Pins, *, timeout: float, hint: str, csv: Path | None, feedback: Path | None) -> Grades:
-    found = entries(folder, leaving_out=[path for path in (csv, feedback) if path])
-    if feedback and feedback.resolve() == folder.resolve():
-        raise ValueError("The feedback would be mixed with the submissions. Give it a folder of its own.")
-    if feedback:
-        feedback.mkdir(parents=True, exist_ok=True)
-    if csv:
-        check_destination(csv, ".csv")
-    rows: dict[Path, Row] = {}
-    cancelled = threading.Event()
+def grade(path: Path, options: Options, to: Destinations, hint: str, announce: Callable[[Download], None]) -> Grades:
+    """`path` is a zip or a folder. On KeyboardInterrupt, what is finished is written and returned."""
+    wanted = names_wanted(options.adapter) if options.adapter else frozenset()
+    options = replace(options, shrink=bool(to.feedback), cancelled=threading.Event())
 
-    def grade_one(entry: Path) -> None:
-        def check(file: Path) -> Report:
-            return check_file(
-                file, None, Options(pins, timeout, root=entry, shrink=bool(feedback), cancelled=cancelled)
-            )
+    def is_left_out(entry: Path) -> bool:
+        is_adapter = options.adapter is not None and entry.exists() and entry.samefile(options.adapter)
+        return is_adapter or to.holds_results(entry)
 
-        report = check_folder(entry, check) if entry.is_dir() else check(entry)
-        if not entry.is_dir():
-            report = replace(report, reason=report.reason.replace("beside the file.", f"beside the file. {ALONE}"))
-        if feedback:
-            write_result(feedback / f"{entry.name}.txt", f"{with_hint(report, hint)}\n", ".txt")
-        rows[entry] = row(entry.name, report)
+    with tempfile.TemporaryDirectory(prefix="manualbp-", ignore_cleanup_errors=True) as scratch:
+        download = find_class(path, Path(scratch), is_left_out)
+        to.prepare(path, download)
+        announce(download)
+        submissions = download.roster.submissions
+        check = partial(check_submission, options=options, wanted=wanted, scratch=Path(scratch))
+        with _checking(submissions, check, options.cancelled) as results:
+            if options.adapter:
+                results = unless_faulty(options.adapter, results)
+            rows = _recorded(results, submissions, to, hint)
+    return Grades(rows, download.roster.students - len(rows))
 
+
+@contextmanager
+def _checking(
+    submissions: Sequence[Submission], check: Callable[[Submission], Report], cancelled: threading.Event
+) -> Iterator[Results]:
     pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count())
+
+    def results() -> Results:
+        numbers = {pool.submit(check, each): n for n, each in enumerate(submissions)}
+        for future in as_completed(numbers):
+            bar.update()
+            yield numbers.pop(future), future.result()
+
     try:
-        with progress(len(found), "submission") as bar:
-            for future in as_completed([pool.submit(grade_one, entry) for entry in found]):
-                future.result()
-                bar.update()
+        with progress(len(submissions), "submission") as bar:
+            yield results()
+    finally:
+        cancelled.set()
+        pool.shutdown(cancel_futures=True)
+
+
+def _recorded(results: Results, submissions: Sequence[Submission], to: Destinations, hint: str) -> list[Row]:
+    """Feedback is written as it comes, and the table at the end, however that comes about."""
+    file_names = feedback_names(submissions)
+    by_number: dict[int, list[Row]] = {}
+    try:
+        for number, report in results:
+            submission = submissions[number]
+            by_number[number] = [row(submission.name, report, each.name, each.id) for each in submission.students]
+            if to.feedback:
+                for name in file_names[number]:
+                    write_result(to.feedback / name, f"{with_hint(report, hint)}\n", ".txt")
     except KeyboardInterrupt:
         pass
     finally:
-        cancelled.set()
-        finished = [rows[entry] for entry in found if entry in rows]
-        if csv and finished:  # first, in case Ctrl-C comes again
-            write_result(csv, as_csv(finished), ".csv", encoding="utf-8-sig")
-        pool.shutdown(cancel_futures=True)
-    return Grades(finished, len(found) - len(finished))
+        rows = [each for number in sorted(by_number) for each in by_number[number]]
+        if to.csv and rows:
+            write_result(to.csv, as_csv(rows), ".csv", encoding="utf-8-sig")
+    return rows

@@ -1,21 +1,22 @@
-"""A row for each submission, as a spreadsheet and as a summary."""
+"""A row for each student, for a spreadsheet."""
 
 import csv
 import io
 import re
-import textwrap
 import unicodedata
-from collections import Counter
 from collections.abc import Sequence
 
 from manualbp.check.report.report import RESULTS, Report
 from manualbp.terminal import printable
 
 Row = dict[str, str]
-COLUMNS = ("submission", "verdict", *RESULTS, "mistakes", "reason", "warnings", "file")
+COLUMNS = (
+    "submission", "verdict", *RESULTS, "mistakes", "reason", "warnings", "file",
+    "student", "student_id", "score", "place",
+)  # fmt: skip
 
 
-def row(name: str, report: Report) -> Row:
+def row(name: str, report: Report, student: str = "", student_id: str = "") -> Row:
     """The reason loses the sample adapter, and whatever the code printed, which may differ from run to run."""
     reason = re.split(r"\n\n|\nIt printed:", report.reason)[0]
     return {
@@ -26,6 +27,10 @@ def row(name: str, report: Report) -> Row:
         "reason": " ".join([reason, *report.unexplained]),
         "warnings": " ".join(report.warnings),
         "file": report.source,
+        "student": student,
+        "student_id": student_id,
+        "score": "" if report.score is None else f"{report.score:g}",
+        "place": str(report.places[0]) if report.places and not report else "",
     }
 
 
@@ -37,24 +42,9 @@ def as_csv(rows: Sequence[Row]) -> str:
 
 def _guarded(cell: str) -> str:
     """An apostrophe keeps a formula as text. Where Excel splits at semicolons, a cell may also start after one."""
-    text = re.sub(r';(?=[\s"]*[-=+@])', ";'", _one_line(cell))
+    text = re.sub(r';(?=[\s"]*[-=+@])', ";'", one_line(cell))
     return f"'{text}" if unicodedata.normalize("NFKC", text).lstrip().startswith(tuple("=+-@")) else text
 
 
-def _one_line(text: str) -> str:
+def one_line(text: str) -> str:
     return printable(text).replace("\n", " ")
-
-
-def summary(rows: Sequence[Row]) -> str:
-    names = [_one_line(each["submission"]) for each in rows]
-    width, lines = min(32, max(map(len, names), default=0)), []
-    for name, each in zip(names, rows, strict=True):
-        detail = each["mistakes"] or textwrap.shorten(_one_line(each["reason"]), 120, placeholder=" …")
-        lines.append(f"{name:<{width}}  {each['verdict']:<9}  {detail * (each['verdict'] != 'correct')}".rstrip())
-    verdicts = Counter(each["verdict"] for each in rows)
-    counts = ", ".join(f"{verdicts[verdict]:,} {verdict}" for verdict in ("correct", "wrong", "unchecked"))
-    lines.append(f"\n{len(rows):,} submission{'s' * (len(rows) != 1)}: {counts}")
-    wrong = [each["mistakes"].split() or ["(not in the catalogue)"] for each in rows if each["verdict"] == "wrong"]
-    if mistakes := Counter(name for names in wrong for name in names):
-        lines += ["\nSubmissions  Mistake", *(f"{count:>11,}  {name}" for name, count in mistakes.most_common())]
-    return "\n".join(lines)
