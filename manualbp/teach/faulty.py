@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from manualbp.activations import NAMED, Softmax, Unit
+from manualbp.arrays import Array
 from manualbp.teach import formulas
 from manualbp.teach.notation import factor, marked, short, total
 from manualbp.teach.runs import Run
@@ -30,13 +31,13 @@ class Working:
 
     def delta(self, l: int, e: int, i: int) -> str:
         if l < len(self.run.layers) - 1:
-            slope, note = self._slope("slope", l, e, i)
-            return f"({self._sent_back(l, e, i)}) × {slope}{self._scale('rescale', l, ' × {}')}{note}"
+            slope, remark = self._slope("slope", l, e, i)
+            return f"({self._sent_back(l, e, i)}) × {slope}{self._scale('rescale', l, ' × {}')}{remark}"
         signed = self._scale("sign", l, "{}×") + self._miss(l, e, i)
         if not any(run.gave["through_output", l] for run in (self.run, self.right)):
             return signed
-        slope, note = self._slope("output_slope", l, e, i)
-        return f"{signed} × {slope}{note}"
+        slope, remark = self._slope("output_slope", l, e, i)
+        return f"{signed} × {slope}{remark}"
 
     def data_term(self, l: int, i: int, j: int) -> str:
         run, examples = self.run, range(len(self.run.p.y))
@@ -143,41 +144,48 @@ class Working:
             terms = zip(map(_against, weights, W[:, i]), map(_against, delta, right_delta), strict=True)
             readings.append((total(map("×".join, terms)), weights @ delta))
         text, sent = readings[0]
-        readings.append((f"{marked('g′')}({text})", _g_prime(p.units[l], sent, _g(p.units[l], sent))))
+        as_z = np.array([sent])
+        readings.append((f"{marked('g′')}({text})", _g_prime(p.units[l], as_z, _g(p.units[l], as_z)).item()))
         return _borne_out(self.run.gave["send_back", l][e, i], readings)
 
     def _slope(self, step: str, l: int, e: int, i: int) -> tuple[str, str]:
-        """g′, and a note on where a wrong one came from."""
-        shape = self.run.p.z[l].shape
-        used, right = (np.broadcast_to(run.gave.get((step, l), 1.0), shape)[e, i] for run in (self.run, self.right))
-        for note, unit, z, a in self._slopes(l, e, i):
-            if _same(_g_prime(unit, z, a), used):
-                text = formulas.derivative_of(unit, z, a)
-                return text if _same(used, right) else marked(text), note and f"  ({note})"
-        return _against(used, right), ""
+        """g′, and a remark on where a wrong one came from. A formula must fit the whole layer, not just this unit."""
 
-    def _slopes(self, l: int, e: int, i: int) -> Iterator[tuple[str, Unit, float, float]]:
-        """Each formula for g′ that may have been used, with the z and the a that it was given."""
+        def here(values: Array) -> float:
+            return float(np.broadcast_to(values, self.run.p.z[l].shape)[e, i])
+
+        used, right = (np.asarray(run.gave.get((step, l), 1.0), float) for run in (self.run, self.right))
+        is_right = _same(here(used), here(right))
+        if used.ndim == 0 and not is_right:
+            return marked("1"), "  (g′(z) is left out)"
+        for remark, unit, z, a in self._slopes(l):
+            if z.shape == used.shape and np.allclose(_g_prime(unit, z, a), used, rtol=1e-9, atol=1e-15):
+                text = formulas.derivative_of(unit, here(z), here(a))
+                return text if is_right else marked(text), remark and f"  ({remark.format(short(here(z)))})"
+        return _against(here(used), here(right)), ""
+
+    def _slopes(self, l: int) -> Iterator[tuple[str, Unit, Array, Array]]:
+        """Each formula for g′ that a layer may have used, with the z and the a that it was given."""
         p = self.run.p
-        unit, z, a = _element_wise(p.units[l]), p.z[l][e, i], p.a[l + 1][e, i]
+        unit, z, a = _element_wise(p.units[l]), p.z[l], p.a[l + 1]
         yield "", unit, z, a
-        yield f"g′ taken at a = {short(a)}", unit, a, _g(unit, a)
+        yield "g′ taken at a = {}", unit, a, _g(unit, a)
         yield "z in the place of a", unit, z, z
         for name in ("sigmoid", "tanh", "relu"):
             yield f"the g′ of {name}", NAMED[name], z, _g(NAMED[name], z)
         for k in (l + 1, l - 1):
-            if 0 <= k < len(p.z) and i < p.z[k].shape[1]:
-                yield f"the g′ of layer {k + 1}", _element_wise(p.units[k]), p.z[k][e, i], p.a[k + 1][e, i]
+            if 0 <= k < len(p.z):
+                yield f"the g′ of layer {k + 1}", _element_wise(p.units[k]), p.z[k], p.a[k + 1]
 
 
 @np.errstate(over="ignore")
-def _g(unit: Unit, z: float) -> float:
-    return float(unit.g(np.array([z]))[0])
+def _g(unit: Unit, z: Array) -> Array:
+    return unit.g(z.copy())
 
 
 @np.errstate(over="ignore")
-def _g_prime(unit: Unit, z: float, a: float) -> float:
-    return float(unit.g_prime(np.array([z]), np.array([a]))[0])
+def _g_prime(unit: Unit, z: Array, a: Array) -> Array:
+    return np.asarray(unit.g_prime(z, a), float)
 
 
 def _element_wise(unit: Unit) -> Unit:

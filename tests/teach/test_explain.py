@@ -126,6 +126,21 @@ def test_a_faulty_working_works_out_and_marks_its_fault(name):
         assert "{" not in finding.right_working
 
 
+@pytest.mark.parametrize(
+    ("name", "remark"),
+    [
+        ("hidden-derivative-missing", "g′(z) is left out"),
+        ("missing-output-derivative", "g′(z) is left out"),
+        ("derivative-of-gradient", "g′(z) is left out"),
+        ("derivative-formula-on-z", "z in the place of a"),
+        ("wrong-activation-derivative", "the g′ of tanh"),
+    ],
+)
+def test_a_wrong_slope_is_not_put_down_to_a_formula_that_fits_by_chance(name, remark):
+    rows = replay(Numbers.of(example_for(name)), CATALOGUE[name]).step.rows
+    assert {row.working.partition("  ")[2] for row in rows} - {""} == {f"({remark})"}
+
+
 @settings(max_examples=8)
 @given(cases(max_scale=0.5, dtype="float64").filter(lambda case: len(case.X) <= 3 and sum(case.sizes) < 16))
 def test_every_mistake_replays_on_any_network(case):
