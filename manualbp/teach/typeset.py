@@ -77,7 +77,7 @@ def working(text: str) -> Markup:
 def remark(text: str) -> Markup:
     """The words that follow a working's arithmetic, set so that nobody takes them for one more factor."""
     _, _, words = text.partition(REMARK)
-    return Markup(' <small class="aside">— {}</small>').format(figures(words.removesuffix(")"))) if words else Markup()
+    return Markup(' <small class="remark">{}</small>').format(figures(words.removesuffix(")"))) if words else Markup()
 
 
 def with_links(html: Markup) -> Markup:

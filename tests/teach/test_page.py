@@ -156,7 +156,7 @@ def test_page_down_goes_on_once_a_step_has_been_seen(opened):
     assert place(page)[1] == 2
 
 
-@pytest.mark.parametrize(("sizes", "least"), [((), 24), (WIDE, 19)])
+@pytest.mark.parametrize(("sizes", "least"), [((), 24), (WIDE, 20)])
 def test_the_heat_map_fills_a_lecture_halls_screen(sizes, least, opened):
     page = opened(lesson(*sizes))
     for step in (12, 13, 14):
@@ -267,7 +267,7 @@ def test_an_equations_number_leads_to_it_and_back(opened):
     )
     assert len(targets) > 40 and all(targets)
     page.click(".step .equation a:visible >> text=(11)")
-    assert in_view(page, "#equation-11")
+    assert in_view(page, "#equation-11") and in_view(page, ".close")
     page.go_back()
     assert place(page)[0] == "δ in layer 2"
 
