@@ -6,10 +6,12 @@ import os
 import re
 import shutil
 import subprocess
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 
@@ -17,14 +19,36 @@ from manualbp.check.failure import Unusable
 from manualbp.check.source.code import Code
 from manualbp.check.source.files import read_text
 
-HEADER = re.compile(r"\s*function\s+(?:\[([^\]]*)\]\s*=|(\w+)\s*=)?\s*(\w+)\s*\(([^)]*)\)")
-COMMENTS = re.compile(r"(?ms)^\s*[%#]\{\s*$.*?^\s*[%#]\}\s*$|[%#][^\n]*|\.\.\.[^\n]*\n")
+HEADER = re.compile(r"\s*function\b\s*(?:\[([^\]]*)\]\s*=|(\w+)\s*=)?\s*(\w+)\s*\(([^)]*)\)")
+STRING_OR_COMMENT = re.compile(
+    r"""(?P<string> "(?:[^"\\\n]|\\.)*" | (?<![\w)\]}.'])'(?:[^'\n]|'')*' )  # after a value, ' is a transpose
+      | ^[ \t]*[%#]\{[ \t]*$ [\s\S]*? ^[ \t]*[%#]\}[ \t]*$
+      | [%#].*
+      | \.\.\..*\n""",
+    re.MULTILINE | re.VERBOSE,
+)
+REPLY = b"\x01manualbp "  # sets a reply apart from what the function prints
+# What a backprop tends to use of MATLAB's toolboxes, and the same in plain Octave.
+MATLAB_ONLY = {
+    "logsig": "1 ./ (1 + exp(-z))",
+    "tansig": "tanh(z)",
+    "purelin": "z",
+    "poslin": "max(z, 0)",
+    "ind2vec": "(1:K)' == y(:)'",
+    "vec2ind": "[~, y] = max(Y)",
+    "dummyvar": "y(:) == 1:K",
+    "onehotencode": "y(:) == 1:K",
+    "sumsqr": "sum(x(:) .^ 2)",
+    "dlarray": "the array itself",
+    "gpuArray": "the array itself",
+}
 
 
 class OctaveError(Exception):
-    def __init__(self, message: str, progress: int) -> None:
+    def __init__(self, message: str, progress: int, final: bool = False) -> None:
         super().__init__(message)
-        self.progress = progress
+        self.progress = progress  # the line of the called function that it reached
+        self.final = final  # no other way of calling it could help
 
 
 @dataclass(eq=False)
@@ -34,41 +58,72 @@ class Octave:
     files: dict[str, Path]  # by function
 
     @cached_property
-    def pipes(self) -> tuple[BinaryIO, BinaryIO]:
-        program = shutil.which("octave") or shutil.which("octave-cli")
+    def process(self) -> "subprocess.Popen[bytes]":
+        program = shutil.which("octave-cli") or shutil.which("octave")
         if program is None:
             raise Unusable("Checking a .m file needs GNU Octave, and there is no octave on the PATH. Install it.")
-        (theirs_in, ours_out), (ours_in, theirs_out) = os.pipe(), os.pipe()
         shutil.copy(Path(__file__).with_name("manualbp_serve.m"), ".")
-        command = f"manualbp_serve('/dev/fd/{theirs_in}', '/dev/fd/{theirs_out}')"
         options = ["--norc", "--quiet", "--no-history", "--no-window-system", "--no-line-editing"]
-        subprocess.Popen([program, *options, "--eval", command], pass_fds=(theirs_in, theirs_out))
-        os.close(theirs_in)
-        os.close(theirs_out)
-        return os.fdopen(ours_out, "wb"), os.fdopen(ours_in, "rb")
+        command = [program, *options, "--eval", "manualbp_serve"]
+        return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
     def call(self, name: str, outputs: int, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
-        requests, replies = self.pipes
-        request = f"{{'{name}', {outputs}, {_literal(list(arguments))}}}".encode()
-        requests.write(b"%12d" % len(request) + request)
-        requests.flush()
-        reply = replies.readline().decode(errors="replace")
-        if not reply:
-            raise Unusable("Octave ended before the function returned. Remove any call to exit or quit.")
-        if not reply.startswith("!"):
-            return tuple(json.loads(reply.replace("Inf", "Infinity").replace("NA,", "NaN,"), object_hook=_matrix))
-        message, *frames = reply[1:].rstrip("\n").split("\t")
-        stack = [(f, int(line)) for f, _, line in (frame.rpartition(":") for frame in frames) if f in self.files]
-        if missing := re.match(r"'(\w+)' undefined", message):
-            message += f". If it is a function, put {missing[1]}.m beside the file."
-        elif re.match("(input|keyboard): ", message):
-            raise Unusable("It waits for input. Remove the call to input or keyboard.")
-        at = ""
+        reply = self._exchange(f"{{'{name}', {outputs}, {_cell(arguments)}}}".encode())
+        if reply.startswith("!"):
+            identifier, message, *frames = reply[1:].rstrip("\r\n").split("\t")
+            stack = [(f, int(line)) for f, _, line in (frame.rpartition(":") for frame in frames) if f in self.files]
+            raise self._error(identifier, message, stack)
+        return tuple(json.loads(reply.replace("Inf", "Infinity").replace("NA,", "NaN,"), object_hook=_matrix))
+
+    def _exchange(self, request: bytes) -> str:
+        assert self.process.stdin and self.process.stdout
+        with suppress(OSError):  # it has ended
+            self.process.stdin.write(b"%12d" % len(request) + request)
+            self.process.stdin.flush()
+        for line in self.process.stdout:
+            if line.startswith(REPLY):
+                return line.removeprefix(REPLY).decode(errors="replace")
+            if line.strip():
+                os.write(2, line)
+        raise Unusable("Octave ended before the function returned. Remove any call to exit or quit.")
+
+    def _error(self, identifier: str, message: str, stack: list[tuple[str, int]]) -> Exception:
+        """`stack` holds each of the user's files, innermost first, with its line."""
+        if identifier == "manualbp:input":
+            return Unusable("It waits for input. Remove the call to input or keyboard.")
+        if syntax := re.match(r"parse error near line (\d+) of file '?(\w+)\.m'?", message):
+            stack = [(syntax[2], int(syntax[1])), *stack] if syntax[2] in self.files else stack
+        at, code = "", ""
         if stack:
             path, number = self.files[stack[0][0]], stack[0][1]
             line = "".join(read_text(path).split("\n")[number - 1 : number])
-            at = f"\n{path.name}, line {number}:  {line.strip():.100}"
-        raise OctaveError(f"It crashes in Octave: {message:.300}{at}", stack[-1][1] if stack else 0)
+            at, code = f"\n{path.name}, line {number}:  {line.strip():.100}", _code(path)
+        certain = _beyond_help(message, code)
+        text = certain or f"It crashes in Octave: {message:.300}"
+        return OctaveError(text + at, stack[-1][1] if stack else 0, final=bool(certain))
+
+
+def _beyond_help(message: str, code: str) -> str:
+    """The reason and the next step, if Octave's error in this code does not depend on how it was called."""
+    if message.startswith("parse error"):
+        return "It has a syntax error, or syntax that only MATLAB has. Mend that, and check it again."
+    if "unrecognized type argument 'all'" in message:
+        return "It uses MATLAB's option 'all', which this Octave lacks. Write sum(x(:)) for sum(x, 'all')."
+    undefined = re.match(r"'(\w+)' undefined", message)
+    if undefined is None or _is_variable(undefined[1], code):
+        return ""
+    name = undefined[1]
+    if name in MATLAB_ONLY:
+        return f"It calls {name}, which MATLAB has and Octave lacks. Write {MATLAB_ONLY[name]} in its place."
+    if f"The '{name}' function" in message:  # Octave keeps a list of those that it has not yet got
+        return f"It calls {name}, which MATLAB has and plain Octave lacks. Write that step without it."
+    advice = f"If it is a function of yours, put {name}.m beside the file. If it is MATLAB's, write it out."
+    return f"It uses {name}, which is not defined. {advice}"
+
+
+def _is_variable(name: str, code: str) -> bool:
+    """A parameter, or something that is assigned: another call might have given it a value."""
+    return bool(re.search(rf"\bfunction\b.*\b{name}\b|\b{name}\b(\(.*\)|[\w, ~]*\])?\s*=(?!=)", code))
 
 
 @dataclass(eq=False)
@@ -106,7 +161,7 @@ def load_octave(path: Path, root: Path | None) -> Code:
         numbers = [int(n) for n in re.findall(r"(?<![\w.])\d{1,6}(?![\w.])", " ".join(texts))]
         outputs = re.findall(r"\w+", found[1] or found[2] or "")
         functions[name] = OctaveFunction(octave, name, outputs, numbers, inspect.Signature(parameters))
-    octave.pipes  # noqa: B018 - start it now, or say that it is missing
+    octave.process  # noqa: B018 - start it now, or say that it is missing
     return Code(lambda: {header[3]: functions[main]} | functions if main != header[3] else functions, [main])
 
 
@@ -115,14 +170,19 @@ def _copy_with_helpers(name: str, path: Path, beside: dict[str, Path], copied: d
         return []
     copied[name] = path
     Path(f"{name}.m").write_text(read_text(path), encoding="utf-8")
-    texts = [COMMENTS.sub(" ", read_text(path))]
+    texts = [_code(path)]
     for word in sorted(beside.keys() & re.findall(r"\w+", texts[0])):
         texts += _copy_with_helpers(word, beside[word], beside, copied)
     return texts
 
 
+def _code(path: Path) -> str:
+    """The file without its comments, and with continued lines joined."""
+    return STRING_OR_COMMENT.sub(lambda found: found["string"] or " ", read_text(path))
+
+
 def _header(path: Path) -> re.Match[str] | None:
-    return HEADER.match(COMMENTS.sub(" ", read_text(path)))
+    return HEADER.match(_code(path))
 
 
 def _parameters(header: re.Match[str] | None) -> list[str]:
@@ -130,10 +190,14 @@ def _parameters(header: re.Match[str] | None) -> list[str]:
     return [name if name.isidentifier() else f"unused{i}" for i, name in enumerate(names) if name]
 
 
+def _cell(values: Iterable[Any]) -> str:
+    return "{" + ", ".join(map(_literal, values)) + "}"
+
+
 def _literal(value: Any) -> str:
     """Every number arrives as a double: with an integer type, 1/m would be 0."""
     if isinstance(value, list) and any(isinstance(item, np.ndarray) for item in value):
-        return "{" + ", ".join(map(_literal, value)) + "}"
+        return _cell(value)
     array = np.atleast_2d(np.asarray(value, float))
     return f"reshape(sscanf('{' '.join(map(repr, array.ravel('F').tolist()))}', '%f'), {len(array)}, {array.shape[1]})"
 
