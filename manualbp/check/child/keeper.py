@@ -1,9 +1,9 @@
 """Run a command under limits, and end it, with all that it started, when it exits or our input ends.
 
-    python keeper.py MAX_MEMORY MAX_FILE COMMAND
+    python keeper.py MAX_MEMORY MAX_FILE SCRATCH COMMAND
 
-COMMAND is JSON: a list of arguments, or a string for the system's shell. Our input is passed on to it. That is a pipe
-from the checker, so it ends even if the checker is killed.
+Each is JSON. SCRATCH is a folder or null. COMMAND is a list of arguments, or a string for the system's shell. Our input
+is passed on to it. That is a pipe from the checker, so it ends even if the checker is killed.
 """
 
 import ctypes
@@ -19,13 +19,13 @@ from contextlib import suppress
 
 import psutil
 
-TOO_MUCH_MEMORY, TOO_MUCH_WRITTEN = 251, 252  # exit statuses
+TOO_MUCH_MEMORY, FILE_TOO_LARGE = 251, 252  # exit statuses
 INTERVAL = 0.2  # seconds from one look at the processes to the next
 PR_SET_CHILD_SUBREAPER = 36
 NO_CRASH_DIALOGS = 0x8003
 
 
-def keep(max_memory: int, max_file: int, command: str | list[str]) -> int:
+def keep(max_memory: int, max_file: int, scratch: str | None, command: str | list[str]) -> int:
     ask_the_system(max_memory, max_file)
     spared = set(psutil.Process().children())  # on Windows, our own console is a child
     group = None if sys.platform == "win32" else 0
@@ -38,7 +38,10 @@ def keep(max_memory: int, max_file: int, command: str | list[str]) -> int:
     breach = 0
     while not (breach or over.wait(INTERVAL)):
         family = living(family) - spared
-        breach = next(filter(None, (breach_by(process, max_memory, max_file) for process in family)), 0)
+        if any(memory_of(process) > max_memory for process in family):
+            breach = TOO_MUCH_MEMORY
+        elif sys.platform == "win32" and scratch and largest_file_in(scratch) > max_file:
+            breach = FILE_TOO_LARGE
     status = breach or child.returncode or 0
 
     family = living(family) - spared
@@ -104,14 +107,21 @@ def living(known: set[psutil.Process]) -> set[psutil.Process]:
     return found
 
 
-def breach_by(process: psutil.Process, max_memory: int, max_file: int) -> int:
-    with suppress(psutil.Error, OSError):
+def memory_of(process: psutil.Process) -> int:
+    try:
         memory = process.memory_info()
-        if max(memory.rss, getattr(memory, "private", 0)) > max_memory:  # Windows also counts what is swapped out
-            return TOO_MUCH_MEMORY
-        if sys.platform == "win32" and process.io_counters().write_bytes > max_file:
-            return TOO_MUCH_WRITTEN
-    return 0
+    except psutil.Error:
+        return 0
+    return max(memory.rss, getattr(memory, "private", 0))  # Windows also tells what is swapped out
+
+
+def largest_file_in(top: str) -> int:
+    largest = 0
+    for folder, _, names in os.walk(top):
+        for name in names:
+            with suppress(OSError):
+                largest = max(largest, os.path.getsize(os.path.join(folder, name)))
+    return largest
 
 
 def kill(process: psutil.Process) -> bool:
@@ -126,5 +136,5 @@ def kill(process: psutil.Process) -> bool:
 
 
 if __name__ == "__main__":
-    status = keep(int(sys.argv[1]), int(sys.argv[2]), json.loads(sys.argv[3]))
+    status = keep(*map(json.loads, sys.argv[1:]))
     os._exit(ctypes.c_int(status).value)  # Windows reports a crash in all 32 bits

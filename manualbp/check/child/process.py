@@ -95,9 +95,9 @@ class Process:
                 running.wait()
 
     def _start(self) -> "subprocess.Popen[bytes]":
-        command = json.dumps(self.command if isinstance(self.command, str) else list(self.command))
+        scratch = os.path.abspath(self.folder) if self.folder else None
         self._keeper = subprocess.Popen(
-            [sys.executable, "-P", keeper.__file__, str(MAX_MEMORY), str(MAX_FILE), command],
+            [sys.executable, "-P", keeper.__file__, *map(json.dumps, [MAX_MEMORY, MAX_FILE, scratch, self.command])],
             bufsize=0,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -149,8 +149,8 @@ def _ending(status: int) -> str:
     if status == keeper.TOO_MUCH_MEMORY:
         advice = "Look for a list that grows without end, or an array of the wrong size."
         return f"It runs out of memory, with over {_size(MAX_MEMORY)}. {advice}"
-    if status == keeper.TOO_MUCH_WRITTEN:
-        return f"It writes over {_size(MAX_FILE)} to files. Remove the writing."
+    if status == keeper.FILE_TOO_LARGE:
+        return f"It writes a file of over {_size(MAX_FILE)}. Remove the writing."
     if status >= WINDOWS_CRASHES:
         return f"It crashed before it answered, with status {status:#x}."
     if sys.platform != "win32" and status - 128 in signal.valid_signals():

@@ -82,7 +82,7 @@ def test_memory_that_the_system_does_not_limit(monkeypatch):
 def test_a_file_that_grows_too_large(monkeypatch, tmp_path):
     monkeypatch.setattr(process, "MAX_FILE", 2**20)
     reason = str(failure("open('log', 'wb').write(bytes(2**22)); time.sleep(600)", folder=tmp_path, timeout=20))
-    assert ("writes over 1 MB" if os.name == "nt" else "File too large") in reason
+    assert ("file of over 1 MB" if os.name == "nt" else "File too large") in reason
 
 
 @pytest.mark.parametrize("then", ["time.sleep(600)", "time.sleep(1)"], ids=["stopped", "exited"])
