@@ -47,9 +47,12 @@ def checking_options(arguments: argparse.Namespace) -> "Options":
 
 def parse_for_program(parser: argparse.ArgumentParser, argv: Sequence[str]) -> argparse.Namespace:
     """What follows `--` is for the program that is checked. Before the file, `--` only says that a file follows."""
-    if "--" not in argv[2:] or argv[0] not in ("check", "grade"):
+    if "--" not in argv or argv[0] not in ("check", "grade"):
         return parser.parse_args(argv)
-    split = argv.index("--", 2)
+    split = argv.index("--")
+    _, spare = parser.parse_known_args([*argv[:split], "--", "a file"])
+    if "a file" not in spare:
+        return parser.parse_args(argv)
     arguments = parser.parse_args(argv[:split])
     arguments.for_program = list(argv[split + 1 :])
     return arguments
@@ -94,8 +97,8 @@ def _check(arguments: argparse.Namespace) -> int:
 def _refuse_clashes(arguments: argparse.Namespace) -> None:
     if arguments.points and not arguments.gradescope:
         raise ValueError("--points has no effect without --gradescope.")
-    if arguments.exec is not None and (arguments.adapter or arguments.for_program):
-        raise ValueError("--adapter and arguments after -- are for a file. With --exec, put all in the command.")
+    if arguments.exec is not None and arguments.adapter:
+        raise ValueError("--adapter is for a file, and cannot be used with --exec.")
     if arguments.gradescope:
         check_destination(arguments.gradescope, ".json")
 

@@ -49,7 +49,7 @@ def test_bad_input(cli, tmp_path):
         ([file, "--gradescope", tmp_path / "absent" / "results.json"], "no such folder"),
         ([file, "--gradescope", tmp_path / "results.json", "--points", "nan"], "number of points"),
         ([file, "--points", 10], "without --gradescope"),
-        (["--exec", "true", "--", "-v"], "are for a file"),
+        (["--exec", "true", "--adapter", file], "is for a file"),
     ]:
         status, output = cli("check", *arguments)
         assert status == 2 and words in output
