@@ -71,7 +71,8 @@ def working(text: str) -> Markup:
     """Arithmetic, with its {spoiled} parts highlighted. Brackets keep 2×10⁻⁷ one number, even when it is squared."""
     arithmetic, _, _ = text.partition(REMARK)
     bracketed = re.sub(r"\((-?[\d.]+e[-+]\d+)\)|(-?[\d.]+e[-+]\d+)", r"(\1\2)", arithmetic)
-    return Markup(str(figures(bracketed)).replace("{", "<mark>").replace("}", "</mark>"))
+    unbroken = bracketed.replace(" − ", "\N{NO-BREAK SPACE}−\N{NO-BREAK SPACE}")  # (1 − a) stays on one line
+    return Markup(str(figures(unbroken)).replace("{", "<mark>").replace("}", "</mark>"))
 
 
 def remark(text: str) -> Markup:

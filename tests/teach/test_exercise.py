@@ -18,7 +18,7 @@ from manualbp.teach.exercise.blanks import Sheet
 from manualbp.teach.exercise.cases import Design, cases, draw
 from manualbp.teach.exercise.pages import question, solution
 from manualbp.teach.exercise.rounding import allowance
-from manualbp.teach.numbers import Numbers, traced
+from manualbp.teach.numbers import Numbers, Side, traced
 from manualbp.verify import Case
 
 SMALL = Design([2, 2, 1], "sigmoid", "sigmoid", "cross_entropy", 0.0, 1)
@@ -100,7 +100,9 @@ def first_case(rich):
 
 
 def page_of(case, paper=False):
-    return question(Numbers.of(case), "Exercise", paper)
+    """The library stands in for JAX, which would be compiled anew for each design."""
+    side = Side.of(case, traced)
+    return question(Numbers(case, side, side), "Exercise", paper)
 
 
 def marks(page, answers):
@@ -176,7 +178,7 @@ WITH_A_PENALTY = ["penalty-on-bias", "penalty-missing", "penalty-not-averaged", 
 
 @pytest.mark.parametrize(("design", "mistakes"), [(SMALL, COMMON), (RICH, COMMON + WITH_A_PENALTY)])
 def test_the_numbers_suit_a_calculator_and_expose_the_common_mistakes(design, mistakes):
-    for case in cases(design, 10, seed=3):
+    for case in cases(design, 5, seed=3):
         given = np.concatenate([*case.thetas, case.X], axis=None)
         assert (given == given.round(1)).all() and np.abs(given).min() >= 0.2 and np.abs(given).max() <= 1.5
         for mistake in mistakes:

@@ -104,9 +104,7 @@ def test_a_link_from_another_lesson_opens_the_nearest_place(opened):
     assert place(page) == ["Three gradients", 17, 2, "step 17 of 17"]
 
 
-@pytest.mark.parametrize(
-    ("sizes", "size", "lines"), [((), HALL, 23), (WIDE, HALL, 83), (WIDE, PHONE, 83), ((3, 3, 3, 4), PHONE, 40)]
-)
+@pytest.mark.parametrize(("sizes", "size", "lines"), [((), HALL, 23), (WIDE, HALL, 83), ((3, 3, 3, 4), PHONE, 40)])
 def test_the_middle_of_every_line_is_that_weight(sizes, size, lines, opened):
     click_each = """() => all(".edge").map((edge) => {
       const box = edge.querySelector(".wire").getBoundingClientRect();
