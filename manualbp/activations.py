@@ -13,6 +13,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from manualbp.arrays import Array, real_array, real_number
+from manualbp.memory import FRESH, Memory
 
 
 class Formulas(NamedTuple):
@@ -42,7 +43,7 @@ class BuiltIn(ABC):
         """It may overwrite z, if `g_prime` needs only a."""
 
     @abstractmethod
-    def g_prime(self, z: Array, a: Array) -> Array: ...
+    def g_prime(self, z: Array, a: Array, memory: Memory = FRESH) -> Array: ...
 
     @abstractmethod
     def formulas(self) -> Formulas: ...
@@ -69,8 +70,8 @@ class Sigmoid(BuiltIn):
         z += 1
         return np.divide(1, z, out=z)
 
-    def g_prime(self, z: Array, a: Array) -> Array:
-        derivative = 1 - a  # (7) g′ = s·a·(1 − a)
+    def g_prime(self, z: Array, a: Array, memory: Memory = FRESH) -> Array:
+        derivative = np.subtract(1, a, out=memory.like(a))  # (7) g′ = s·a·(1 − a)
         derivative *= a
         if self.slope != 1:
             derivative *= self.slope
@@ -94,8 +95,8 @@ class Tanh(BuiltIn):
     def g(self, z: Array) -> Array:
         return np.tanh(z, out=z)
 
-    def g_prime(self, z: Array, a: Array) -> Array:
-        square = a * a
+    def g_prime(self, z: Array, a: Array, memory: Memory = FRESH) -> Array:
+        square = np.square(a, out=memory.like(a))
         np.subtract(1, square, out=square)
         return square
 
@@ -115,8 +116,8 @@ class Relu(BuiltIn):
     def g(self, z: Array) -> Array:
         return np.maximum(z, 0, out=z)
 
-    def g_prime(self, z: Array, a: Array) -> Array:
-        return a > 0  # so g′(0) = 0
+    def g_prime(self, z: Array, a: Array, memory: Memory = FRESH) -> Array:
+        return np.greater(a, 0, out=memory.empty(a.shape, np.dtype(bool)))  # so g′(0) = 0
 
     def formulas(self) -> Formulas:
         return Formulas("max(z, 0)", ("1", "0"))
@@ -141,8 +142,8 @@ class LeakyRelu(BuiltIn):
     def g(self, z: Array) -> Array:
         return np.maximum(z, self.slope * z, out=z)
 
-    def g_prime(self, z: Array, a: Array) -> Array:
-        return np.maximum(a > 0, self.slope, dtype=a.dtype)  # so g′(0) is the slope
+    def g_prime(self, z: Array, a: Array, memory: Memory = FRESH) -> Array:
+        return np.maximum(a > 0, self.slope, dtype=a.dtype, out=memory.like(a))  # so g′(0) is the slope
 
     def formulas(self) -> Formulas:
         return Formulas(("z", f"{self.slope:g}×z"), ("1", f"{self.slope:g}"))
@@ -162,7 +163,7 @@ class Gelu(BuiltIn):
     def g(self, z: Array) -> Array:
         return np.asarray(z * _normal_distribution(z))
 
-    def g_prime(self, z: Array, a: Array) -> Array:
+    def g_prime(self, z: Array, a: Array, memory: Memory = FRESH) -> Array:
         return np.asarray(_normal_distribution(z) + z * _normal_density(z))
 
     def formulas(self) -> Formulas:
@@ -198,8 +199,8 @@ class Softplus(BuiltIn):
     def g(self, z: Array) -> Array:
         return np.asarray(np.maximum(z, 0) + np.log1p(np.exp(-np.abs(z))))  # the same, and exp cannot overflow
 
-    def g_prime(self, z: Array, a: Array) -> Array:
-        return Sigmoid().g(z.copy())
+    def g_prime(self, z: Array, a: Array, memory: Memory = FRESH) -> Array:
+        return Sigmoid().g(memory.copy(z, z.dtype))
 
     def formulas(self) -> Formulas:
         return Formulas("ln(1 + exp(z))", "1 / (1 + exp(−z))")
@@ -221,7 +222,7 @@ class Linear(BuiltIn):
     def g(self, z: Array) -> Array:
         return z
 
-    def g_prime(self, z: Array, a: Array) -> Array:
+    def g_prime(self, z: Array, a: Array, memory: Memory = FRESH) -> Array:
         return np.ones_like(a)
 
     def formulas(self) -> Formulas:
@@ -243,7 +244,7 @@ class Softmax(BuiltIn):
         z /= z.sum(axis=0)
         return z
 
-    def g_prime(self, z: Array, a: Array) -> Array:
+    def g_prime(self, z: Array, a: Array, memory: Memory = FRESH) -> Array:
         raise TypeError("Softmax mixes its units, so it has no element-wise g′. Its δ comes from the loss.")
 
     def formulas(self) -> Formulas:
@@ -271,7 +272,7 @@ class Activation:
     def g(self, z: Array) -> Array:
         return _call(self.function, z, "The activation's result")
 
-    def g_prime(self, z: Array, a: Array) -> Array:
+    def g_prime(self, z: Array, a: Array, memory: Memory = FRESH) -> Array:
         return _call(self.derivative, z, "The activation's derivative")
 
 

@@ -35,11 +35,18 @@ def real_array(value: object, name: str) -> Array:
 
 
 def require_finite(array: Array, name: str) -> None:
-    """Raise if there is a NaN or an infinity. Either would reach the minimum or the maximum, so nothing is copied."""
-    if array.size and not (np.isfinite(array.min()) and np.isfinite(array.max())):
+    if array.size:
+        finite_range(array, name)
+
+
+def finite_range(array: Array, name: str) -> tuple[Any, Any]:
+    """The least entry and the greatest. A NaN or an infinity would reach one of them, and raises."""
+    low, high = array.min(), array.max()
+    if not -math.inf < low <= high < math.inf:
         index = np.unravel_index(np.argmin(np.isfinite(array)), array.shape)
         found = "NaN" if np.isnan(array[index]) else "infinity"
         raise ValueError(f"{name}{list(map(int, index))} is {found}; expected finite numbers. Drop or replace it.")
+    return low, high
 
 
 def real_number(value: object, name: str) -> float:

@@ -2,19 +2,22 @@
 
 Callers give examples in rows. Inside, as in the equations, each example is a column: z, a and δ are (units, m).
 Θ = [b | W], so no column of ones is ever built. Lists count layers from 0, and a[0] is the input, so layer l takes
-a[l] to z[l] and a[l + 1].
+a[l] to z[l] and a[l + 1]. `memory` only says where an array is put: `memory.product(W, a)` is W @ a.
 """
 
+import math
 import warnings
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from manualbp.arrays import Array, require_finite
 from manualbp.blocks import Sums, add_up, blocks
-from manualbp.data import Data, arithmetic_type, check_data, check_inputs, check_lambda
+from manualbp.data import Data, arithmetic_type, as_columns, check_data, check_inputs, check_lambda
+from manualbp.memory import FRESH, Memory, workspace
 from manualbp.network import Network
 
 # A saturated unit overflows or underflows in exp on its way to the right answer. A real overflow shows in the result.
@@ -23,70 +26,74 @@ quietly = np.errstate(over="ignore", under="ignore", invalid="ignore")
 
 @quietly
 def forward(
-    net: Network, x: Array, *, layers: int | None = None, keep_z: bool = False
+    net: Network, x: Array, memory: Memory = FRESH, *, layers: int | None = None, keep_z: bool = False
 ) -> tuple[list[Array], list[Array]]:
     """z and a of each layer. To spare the cache, a hidden layer's a overwrites its z unless `keep_z` is set."""
     z, a = [], [x]
     for theta, unit in zip(net.thetas[:layers], net.activations, strict=False):
         b, W = theta[:, :1], theta[:, 1:]
-        z.append(W @ a[-1])  # (1) z = W a + b
+        z.append(memory.product(W, a[-1]))  # (1) z = W a + b
         z[-1] += b
         needed = keep_z or len(z) == len(net.thetas)  # the loss is taken from the last z
-        a.append(unit.g(z[-1].copy() if needed else z[-1]))  # (2) a = g(z)
+        a.append(unit.g(memory.copy(z[-1], x.dtype) if needed else z[-1]))  # (2) a = g(z)
     return z, a
 
 
 @quietly
 def backward(
-    net: Network, z: list[Array], a: list[Array], y: Array, w: Array | None
+    net: Network, z: list[Array], a: list[Array], y: Array, w: Array | None, memory: Memory
 ) -> tuple[list[Array], list[Array]]:
     """δ of each layer, and Δ: the derivative of the summed loss by each Θ. `w` weights the examples."""
-    delta = [net.loss_function.delta(z[-1], a[-1], y)]  # (9) or (10)
+    delta = [net.loss_function.delta(z[-1], a[-1], y, memory)]  # (9) or (10)
     for l in reversed(range(1, len(net.thetas))):
         W = net.thetas[l][:, 1:]
-        delta.insert(0, W.T @ delta[0])  # (11) δ = (Wᵀ δ_next) ⊙ g′(z)
-        delta[0] *= net.activations[l - 1].g_prime(z[l - 1], a[l])
+        delta.insert(0, memory.product(W.T, delta[0]))  # (11) δ = (Wᵀ δ_next) ⊙ g′(z)
+        delta[0] *= net.activations[l - 1].g_prime(z[l - 1], a[l], memory)
 
-    Delta = [np.empty(theta.shape, y.dtype) for theta in net.thetas]
+    Delta, ones = [memory.empty(theta.shape, y.dtype) for theta in net.thetas], np.ones(y.shape[1], y.dtype)
     for l in range(len(net.thetas)):
-        weighted = delta[l] if w is None else delta[l] * w
-        weighted.sum(axis=1, out=Delta[l][:, 0])  # (13) Δ = δ [1, a]ᵀ, summed over the examples
+        weighted = delta[l] if w is None else np.multiply(delta[l], w, out=memory.like(delta[l]))
+        np.matmul(weighted, ones, out=Delta[l][:, 0])  # (13) Δ = [δ 1 | δ aᵀ], a sum over the examples
         np.matmul(weighted, a[l].T, out=Delta[l][:, 1:])
     return delta, Delta
 
 
 @quietly
-def summed_loss(net: Network, z: list[Array], a: list[Array], y: Array, w: Array | None) -> float:
-    loss = net.loss_function.value(z[-1], a[-1], y)  # (3), (4) or (5)
+def summed_loss(net: Network, z: list[Array], a: list[Array], y: Array, w: Array | None, memory: Memory) -> float:
+    loss = net.loss_function.value(z[-1], a[-1], y, memory)  # (3), (4) or (5)
     return float((loss if w is None else loss * w).sum(dtype=np.float64))
 
 
 @quietly
-def average_and_penalise(net: Network, loss: float, Delta: list[Array], m: float, lam: float) -> Sums:
-    """J and ∂J/∂Θ from the sums over examples. Δ becomes the gradient in place, and is empty if only J is wanted."""
-    J = loss / m  # (6) J = Σ loss / m + (λ/2m) Σ ‖W‖²
-    for D in Delta:
-        D *= 1 / m  # (14) ∂J/∂Θ = Δ/m + (λ/m) [0 | W]
-    if lam:
-        for l, theta in enumerate(net.thetas):
-            W = theta[:, 1:]  # the bias column is left alone
-            J += lam / (2 * m) * float(np.vecdot(W, W, dtype=np.float64).sum())
-            if Delta:
-                penalty = np.multiply(lam / m, theta, dtype=Delta[l].dtype)
-                penalty[:, 0] = 0
-                Delta[l] += penalty
-    return J, Delta
+def average_and_penalise(
+    net: Network, loss: float, Delta: list[Array], m: float, lam: float, dtype: np.dtype[Any], memory: Memory
+) -> tuple[float, list[Array]]:
+    """J and ∂J/∂Θ from the sums over examples. Δ is empty if only J is wanted. The gradients are always new arrays."""
+    if not lam:
+        return loss / m, [D / m for D in Delta]
+
+    penalised = [memory.copy(theta, dtype) for theta in net.thetas]
+    for W in penalised:
+        W[:, 0] = 0  # [0 | W]: the bias column is left alone
+    squares = sum(float(np.vecdot(W, W).sum()) for W in penalised)
+    J = loss / m + lam / (2 * m) * squares  # (6) J = Σ loss / m + (λ/2m) Σ ‖W‖²
+    gradients = [
+        D / m + np.multiply(lam / m, W, out=W)  # (14) ∂J/∂Θ = Δ/m + (λ/m) [0 | W]
+        for D, W in zip(Delta, penalised, strict=False)
+    ]
+    return J, gradients
 
 
 def evaluate(net: Network, data: Data, lam: float, *, m: float | None = None, gradient: bool = True) -> Sums:
     """J and its gradient on data that has been checked already, a block of rows at a time."""
 
-    def sums(block: Data) -> Sums:
-        x, y, w = block.columns()
-        z, a = forward(net, x)
-        return summed_loss(net, z, a, y, w), (backward(net, z, a, y, w)[1] if gradient else [])
+    def sums(block: Data, memory: Memory) -> Sums:
+        x, y, w = block.columns(memory)
+        z, a = forward(net, x, memory)
+        return summed_loss(net, z, a, y, w, memory), (backward(net, z, a, y, w, memory)[1] if gradient else [])
 
-    return average_and_penalise(net, *add_up(sums, net, data), m or data.m, lam)
+    with workspace(net.sizes, len(data)) as memory:
+        return average_and_penalise(net, *add_up(sums, net, data, memory), m or data.m, lam, data.dtype, memory)
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,9 +145,10 @@ def predict(net: Network, X: ArrayLike, layer: int | None = None) -> Array:
         raise ValueError(f"layer is {layer!r}; expected an integer from 0 (the input) to {depth} (the output).")
     result = np.empty((len(inputs), net.sizes[depth if layer is None else layer]), arithmetic_type(net, inputs))
     for rows in blocks(len(inputs)):
-        _, a = forward(net, inputs[rows].T.astype(result.dtype, copy=False), layers=layer)
-        result[rows] = a[-1].T
-    _expect_finite(inputs, result.min(), result.max())
+        with workspace(net.sizes, len(inputs)) as memory:
+            _, a = forward(net, as_columns(inputs[rows], result.dtype, memory), memory, layers=layer)
+            result[rows] = a[-1].T
+    _expect_finite(inputs, float(np.maximum(-result.min(), result.max())))
     return result
 
 
@@ -170,15 +178,16 @@ def backprop(
     data, lam = check_data(net, X, Y, sample_weight), check_lambda(lam)
     x, y, w = data.columns()
     z, a = forward(net, x, keep_z=True)
-    delta, Delta = backward(net, z, a, y, w)
-    J, gradients = average_and_penalise(net, summed_loss(net, z, a, y, w), Delta, data.m, lam)
+    delta, Delta = backward(net, z, a, y, w, FRESH)
+    loss = summed_loss(net, z, a, y, w, FRESH)
+    J, gradients = average_and_penalise(net, loss, Delta, data.m, lam, data.dtype, FRESH)
     _expect_finite(data.X, J, *gradients)
     layers = tuple(Layer(z[l].T, a[l + 1].T, delta[l].T) for l in range(len(z)))
     return Trace(J, tuple(gradients), layers, (x.T.copy(), net.thetas[0]))  # a copy, as the caller may change X
 
 
-def _expect_finite(X: Array, *results: ArrayLike) -> None:
-    if not all(np.isfinite(result).all() for result in results):
+def _expect_finite(X: Array, number: float, *arrays: Array) -> None:
+    if not (math.isfinite(number) and all(np.count_nonzero(np.isfinite(each)) == each.size for each in arrays)):
         require_finite(X, "X")
         message = "The result is not finite, though X and the weights are. Scale them down, or use float64."
         warnings.warn(message, RuntimeWarning, stacklevel=3)

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from manualbp.arrays import Array, real_array, real_number, require_finite
+from manualbp.arrays import Array, finite_range, real_array, real_number
 from manualbp.losses import SoftmaxCrossEntropy
+from manualbp.memory import FRESH, Memory
 from manualbp.network import Network
 
 ROW_SUM_TOLERANCE = 1e-6  # lets through probabilities that were computed in float32
@@ -37,11 +38,15 @@ class Data:
         """The m of the equations: the number of examples, or the sum of their weights."""
         return float(len(self.X) if self.weights is None else self.weights.sum(dtype=np.float64))
 
-    def columns(self) -> tuple[Array, Array, Array | None]:
+    def columns(self, memory: Memory = FRESH) -> tuple[Array, Array, Array | None]:
         """x (n, m), y (K, m) and the weights (m,), in the type of the arithmetic."""
         y = self.Y.T if self.Y.ndim == 2 else np.arange(self.classes)[:, None] == self.Y
         weights = None if self.weights is None else self.weights.astype(self.dtype, copy=False)
-        return self.X.T.astype(self.dtype, copy=False), np.ascontiguousarray(y, self.dtype), weights
+        return as_columns(self.X, self.dtype, memory), memory.copy(y, self.dtype), weights
+
+
+def as_columns(X: Array, dtype: np.dtype[Any], memory: Memory) -> Array:
+    return (X if X.dtype == dtype else memory.copy(X, dtype)).T
 
 
 def check_data(net: Network, X: ArrayLike, Y: ArrayLike, sample_weight: ArrayLike | None = None) -> Data:
@@ -90,18 +95,18 @@ def _check_targets(net: Network, Y: ArrayLike, m: int) -> Array:
             f"Y has shape {targets.shape}; expected ({m}, {K}) or ({m},), "
             f"since X has {m} rows and the network has {K} outputs. {advice}"
         )
-    require_finite(targets, "Y")
+    low, high = finite_range(targets, "Y")
     if K > 1 and targets.shape != (m, K):
-        return _check_labels(targets.reshape(m), K)
+        return _check_labels(targets.reshape(m), K, low, high)
     targets = targets.reshape(m, K)
-    if net.loss == "cross_entropy" and (targets.min() < 0 or targets.max() > 1):
+    if net.loss == "cross_entropy" and (low < 0 or high > 1):
         raise ValueError(
-            f"Y runs from {targets.min()} to {targets.max()}; cross-entropy expects targets in [0, 1]. "
+            f"Y runs from {low} to {high}; cross-entropy expects targets in [0, 1]. "
             "Code two classes as 0 and 1, give more classes an output each, or use loss='squared_error'."
         )
     if isinstance(net.loss_function, SoftmaxCrossEntropy):
         for start, chunk in _chunks(targets):
-            sums = chunk @ np.ones(K)
+            sums = np.einsum("ik->i", chunk, dtype=np.float64, casting="same_kind")  # @ would wake BLAS's threads
             worst = int(np.argmax(np.abs(sums - 1)))
             if abs(sums[worst] - 1) > ROW_SUM_TOLERANCE:
                 raise ValueError(
@@ -111,9 +116,8 @@ def _check_targets(net: Network, Y: ArrayLike, m: int) -> Array:
     return targets
 
 
-def _check_labels(labels: Array, K: int) -> Array:
+def _check_labels(labels: Array, K: int, low: float, high: float) -> Array:
     expected = f"expected class numbers 0 to {K - 1}"
-    low, high = labels.min(), labels.max()
     if low < 0:
         raise ValueError(f"Y holds the negative label {low}; {expected}. Renumber the classes from 0.")
     if labels.dtype.kind == "f":
@@ -133,10 +137,10 @@ def _check_weights(sample_weight: ArrayLike, m: int) -> Array:
     weights = real_array(sample_weight, "sample_weight")
     if weights.shape not in ((m,), (m, 1)):
         raise ValueError(f"sample_weight has shape {weights.shape}; expected ({m},), one for each row of X.")
-    require_finite(weights, "sample_weight")
-    if weights.min() < 0:
-        raise ValueError(f"sample_weight holds the negative weight {weights.min()}; expected 0 or more.")
-    if weights.max() == 0:
+    low, high = finite_range(weights, "sample_weight")
+    if low < 0:
+        raise ValueError(f"sample_weight holds the negative weight {low}; expected 0 or more.")
+    if high == 0:
         raise ValueError("sample_weight is all zero; expected at least one weight above zero.")
     return weights.reshape(m)
 

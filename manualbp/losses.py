@@ -10,44 +10,59 @@ import numpy as np
 
 from manualbp.activations import Sigmoid, Softmax, Unit
 from manualbp.arrays import Array
+from manualbp.memory import Memory
+
+MANY_TERMS = 500  # on fewer, the calls take longer than the logarithms
+MOST_FACTORS = 100  # of ½ or more each, so that their product cannot underflow, even in float32
+FEW_DIGITS = 1e-3  # the logarithm of a number this close to 1 has lost three digits
 
 
 @dataclass(frozen=True)
 class SigmoidCrossEntropy:
-    def value(self, z: Array, h: Array, y: Array) -> Array:
+    def value(self, z: Array, h: Array, y: Array, memory: Memory) -> Array:
         # (3) −y ln h − (1 − y) ln(1 − h) = max(z, 0) − y·z + ln(1 + exp(−|z|))
-        tail = np.abs(z)
-        np.log1p(np.exp(np.negative(tail, out=tail), out=tail), out=tail)
-        loss = np.maximum(z, 0)
-        loss -= y * z
-        loss += tail
-        return np.asarray(loss.sum(axis=0))
+        loss, spare = np.maximum(z, 0, out=memory.like(z)), memory.like(z)
+        loss -= np.multiply(y, z, out=spare)
+        return np.asarray(loss.sum(axis=0) + _summed_tails(z, h, spare))
 
-    def delta(self, z: Array, h: Array, y: Array) -> Array:
-        return np.subtract(h, y)  # (9)
+    def delta(self, z: Array, h: Array, y: Array, memory: Memory) -> Array:
+        return np.subtract(h, y, out=memory.like(h))  # (9)
+
+
+def _summed_tails(z: Array, h: Array, spare: Array) -> Array:
+    """Σ ln(1 + exp(−|z|)) over the outputs. Each term is −ln max(h, 1 − h), so one logarithm can serve for all."""
+    if z.size >= MANY_TERMS and len(z) <= MOST_FACTORS:
+        likelier = np.maximum(h, np.subtract(1, h, out=spare), out=spare)
+        tails: Array = -np.log(likelier.prod(axis=0))
+        if tails.sum() > FEW_DIGITS * z.size:
+            return tails
+    np.exp(np.negative(np.abs(z, out=spare), out=spare), out=spare)
+    return np.asarray(np.log1p(spare, out=spare).sum(axis=0))
 
 
 @dataclass(frozen=True)
 class SoftmaxCrossEntropy:
-    def value(self, z: Array, h: Array, y: Array) -> Array:
-        # (4) −Σ y ln h, where ln h = z − ln Σ exp(z)
-        log_h = z - z.max(axis=0)
-        log_h -= np.log(np.exp(log_h).sum(axis=0))
-        return np.asarray(-(y * log_h).sum(axis=0))
+    def value(self, z: Array, h: Array, y: Array, memory: Memory) -> Array:
+        # (4) −Σ y ln h. As h is proportional to exp(z), ln h = z − max z + ln max h, and max h is at least 1/K.
+        log_h = np.subtract(z, z.max(axis=0), out=memory.like(z))
+        log_h += np.log(h.max(axis=0))
+        return np.asarray(-np.multiply(y, log_h, out=log_h).sum(axis=0))
 
-    def delta(self, z: Array, h: Array, y: Array) -> Array:
-        return np.subtract(h, y)  # (9)
+    def delta(self, z: Array, h: Array, y: Array, memory: Memory) -> Array:
+        return np.subtract(h, y, out=memory.like(h))  # (9)
 
 
 @dataclass(frozen=True)
 class SquaredError:
     output: Unit
 
-    def value(self, z: Array, h: Array, y: Array) -> Array:
-        return np.asarray(0.5 * np.square(h - y).sum(axis=0))  # (5)
+    def value(self, z: Array, h: Array, y: Array, memory: Memory) -> Array:
+        miss = np.subtract(h, y, out=memory.like(h))
+        return np.asarray(0.5 * np.square(miss, out=miss).sum(axis=0))  # (5)
 
-    def delta(self, z: Array, h: Array, y: Array) -> Array:
-        return np.asarray((h - y) * self.output.g_prime(z, h))  # (10)
+    def delta(self, z: Array, h: Array, y: Array, memory: Memory) -> Array:
+        miss = np.subtract(h, y, out=memory.like(h))
+        return np.multiply(miss, self.output.g_prime(z, h, memory), out=miss)  # (10)
 
 
 Loss = SigmoidCrossEntropy | SoftmaxCrossEntropy | SquaredError

@@ -4,6 +4,7 @@ import numbers
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -74,7 +75,7 @@ class Network:
             thetas.append(rng.uniform(-limit, limit, (units, columns)).astype(dtype))
         return cls(thetas, hidden, output, loss)
 
-    @property
+    @cached_property
     def sizes(self) -> tuple[int, ...]:
         """The number of inputs, then of units in each layer. Bias units are not counted."""
         return (self.thetas[0].shape[1] - 1, *(len(theta) for theta in self.thetas))

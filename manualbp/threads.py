@@ -1,16 +1,45 @@
-"""Keep the BLAS libraries' own threads out of the way."""
+"""Threads for the pass, with the BLAS libraries' own threads kept out of their way."""
 
+import os
 import threading
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from concurrent.futures import ThreadPoolExecutor
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+MAX_THREADS = 8  # each holds one block in memory
 
 # A library's number of threads belongs to the process. The first caller to hold it saves it, and the last restores it.
 _changing = threading.Lock()
 _holders: Counter[str] = Counter()  # by the library's path
 _saved: dict[str, int] = {}
+
+
+def in_background(function: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
+    """Start every job at once, and give their results in order."""
+    try:
+        return _pool().map(function, jobs)
+    except RuntimeError:  # Python starts nothing new once its main thread has ended, but other threads may train on
+        return map(function, jobs)
+
+
+@cache
+def _pool() -> "ThreadPoolExecutor":
+    """Its threads are kept, since starting one takes as long as a small network's share of the work."""
+    from concurrent.futures import ThreadPoolExecutor  # slow to load, and a small job never needs it
+
+    return ThreadPoolExecutor(MAX_THREADS - 1, "manualbp")
+
+
+if hasattr(os, "register_at_fork"):  # a child has none of its parent's threads
+    os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
 @contextmanager

@@ -50,9 +50,9 @@ def long_cases() -> st.SearchStrategy[Case]:
 
 
 def threaded_cases() -> st.SearchStrategy[Case]:
-    """Cases with enough rows and weights for three threads. The weights are small, so that the bound is tight."""
-    width = math.isqrt(WORTH_A_THREAD // BLOCK_ROWS) + 1
-    return _cases(None, None, None, (5, width, width + 3, 4), None, None, 0.3, blocks=[3])
+    """Cases with enough rows and weights for several threads. The weights are small, so that the bound is tight."""
+    width = math.isqrt(3 * WORTH_A_THREAD // (2 * BLOCK_ROWS)) + 1
+    return _cases(None, None, None, (5, width, width + 3, 4), None, None, 0.3, blocks=[2])
 
 
 @st.composite

@@ -220,3 +220,13 @@ def test_importing_loads_nothing_heavy():
 def test_random_weights_need_a_real_floating_type(dtype):
     with pytest.raises(ValueError, match="expected float64 or float32"):
         mb.Network.random([2, 2], dtype=dtype)
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+@pytest.mark.parametrize("outputs", [1, 100, 1500])
+@pytest.mark.parametrize("z", [0, -2, 5, 30, -30])
+def test_cross_entropy_keeps_its_digits_for_many_outputs_and_for_sure_answers(z, outputs, dtype):
+    """A product over the outputs underflows in the one case, and rounds to 1 in the other."""
+    net = mb.Network([np.tile(np.array([z, 0], dtype), (outputs, 1))])
+    J = mb.cost(net, np.zeros((600, 1), dtype), np.full((600, outputs), z > 0))
+    assert pytest.approx(outputs * np.log1p(np.exp(-abs(z))), rel=1000 * float(np.finfo(dtype).eps), abs=0) == J

@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,6 +12,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import manualbp as mb
 from manualbp import blocks
 from manualbp.data import check_data
+from manualbp.memory import FRESH
 from manualbp.verify import assert_matches
 from manualbp.verify.strategies import long_cases
 
@@ -29,11 +33,11 @@ def blas_threads():
 def threads_used(net):
     seen = set()
 
-    def work(block):
+    def work(block, memory):
         seen.add(threading.get_ident())
         return len(block), []
 
-    assert blocks.add_up(work, net, check_data(net, np.zeros((2501, 2)), np.zeros(2501)))[0] == 2501
+    assert blocks.add_up(work, net, check_data(net, np.zeros((2501, 2)), np.zeros(2501)), FRESH)[0] == 2501
     return len(seen)
 
 
@@ -81,3 +85,29 @@ def test_two_lbfgs_fits_that_overlap_leave_blas_as_it_was():
         first_out.set()
         assert second.result() == "callback"
         assert blas_threads() == before
+
+
+SCRIPT = """
+import os, threading, numpy as np, threadpoolctl, manualbp as mb
+threadpoolctl.threadpool_limits(2, "blas")
+net, X = mb.Network.random([64, 64, 1], seed=0), np.ones((3000, 64))
+def same():
+    print(abs(mb.cost(net, X, np.ones(3000)) - mb.cost(net, X[:1], [1])) < 1e-12, flush=True)
+same()
+"""
+
+
+def printed_by(more):
+    return subprocess.run([sys.executable, "-c", SCRIPT + more], capture_output=True, text=True, timeout=60).stdout
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
+def test_a_forked_child_starts_threads_of_its_own():
+    assert printed_by("os.wait() if os.fork() else same()") == "True\nTrue\n"
+
+
+def test_a_thread_may_outlive_the_main_one():
+    assert (
+        printed_by("threading.Thread(target=lambda: (threading.main_thread().join(), same())).start()")
+        == "True\nTrue\n"
+    )

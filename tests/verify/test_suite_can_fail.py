@@ -133,8 +133,8 @@ def test_the_strategy_covers_what_it_claims():
 def test_a_slip_in_making_class_numbers_one_hot_is_caught(drawn, monkeypatch):
     right = Data.columns
 
-    def counted_from_one(data):
-        return right(data if data.Y.ndim == 2 else replace(data, Y=(data.Y - 1) % data.classes))
+    def counted_from_one(data, *memory):
+        return right(data if data.Y.ndim == 2 else replace(data, Y=(data.Y - 1) % data.classes), *memory)
 
     monkeypatch.setattr(Data, "columns", counted_from_one)
     assert Case([np.zeros((3, 2))], [[0]], [2]).Y.tolist() == [[0, 0, 1]]  # what the oracle is given
