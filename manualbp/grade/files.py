@@ -20,6 +20,9 @@ IN_TEXT = [
     r"grad|nabla|\bd_?w",
     r"hidden|theta_?2|\bw_?2|thetas|layer",
     r"cost|loss",
+    r"\bexp\b|tanh|sigmoid|relu|softmax|maximum",
+    r"\.t\b|transpose|outer|weight",
+    r"[-+]=",
 ]
 NEVER = -10  # the likeness of a file that cannot be checked whatever it says
 IMPORT = re.compile(r"(?:\bfrom +([\w.]+) +)?\bimport +\(?([\w., ]*)|%run +(\w+)")

@@ -157,6 +157,12 @@ def test_a_class_of_one_is_not_taken_apart(read, tmp_path, files):
     assert list(read(a_class(tmp_path, inside("ann", files)))[1]) == [("ann", "")]
 
 
+def test_two_terse_scripts_in_a_wrapper_are_two_students(read, tmp_path):
+    script = "for _ in range(9):\n    h = np.tanh(x @ u)\n    u += x.T @ ((t - h) * (1 - h * h))"
+    path = a_zip(tmp_path, {"all/ann/main.py": script, "all/bob.py": script})
+    assert read(path)[0] == "Found a plain folder, in all: 2 students."
+
+
 def test_nothing_is_unpacked_outside_the_scratch_folder(read, tmp_path):
     link = zipfile.ZipInfo("link")
     link.external_attr = 0o120777 << 16
