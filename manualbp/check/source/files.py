@@ -65,11 +65,15 @@ def _code_cells(path: Path) -> list[str]:
         notebook = json.loads(content)
         sheets = notebook.get("worksheets") or [notebook]  # until format 4, cells were in worksheets, as "input"
         code = [cell for sheet in sheets for cell in sheet["cells"] if cell["cell_type"] == "code"]
+        kernel = (notebook.get("metadata") or {}).get("kernelspec") or {}
+        language = str(kernel.get("language")).lower()
         cells = ["".join(cell.get("source") or cell.get("input") or "") for cell in code]
     except (ValueError, RecursionError) as error:
         raise Unusable(f"It is not a readable notebook ({error!s:.80}). Save it again from Jupyter.") from None
     except (AttributeError, KeyError, TypeError):
         raise Unusable("It is not a readable notebook: it has no list of cells. Save it again from Jupyter.") from None
+    if language in ("octave", "matlab"):
+        raise Unusable("It is an Octave or MATLAB notebook. Save the cost function as a .m file, and check that.")
     if sum(map(len, cells)) > MAX_BYTES[".py"]:
         raise Unusable(f"{path.name} is over the limit of {MAX_BYTES['.py'] // 2**20} MB of code.")
     return [re.sub("\r\n?", "\n", cell) for cell in cells]

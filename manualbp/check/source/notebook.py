@@ -72,6 +72,8 @@ def _transformed(text: str) -> str:
     blank_lines = text[: len(text) - len(text.lstrip())].count("\n")  # which IPython drops
     # IPython also ends a line at a form feed and the like, and Python does not.
     text = re.sub("[\x0b\x0c\x1c-\x1e\x85\u2028\u2029]", " ", text)
+    # Colab's IPython 7 cannot read `x = !ls` under Python 3.12, and `x = %sx ls` means the same.
+    text = re.sub(r"(?m)^([\w, \t]+= *)!", r"\1%sx ", text)
     return "\n" * blank_lines + str(_transformer().transform_cell(text))
 
 

@@ -55,6 +55,7 @@ def test_a_cell(cell, expected, shell_lines, tmp_path):
     assert linecache.getline(chunk.label, 1).strip() == cell.split("\n")[0].strip()
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # as an old Matplotlib loads
 def test_what_ipython_provides(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "data").mkdir()
@@ -109,3 +110,9 @@ def test_plain_cells_do_not_load_ipython(tmp_path):
     path = written(tmp_path / "a.ipynb", notebook("x = 1", "%%time\ny = 2"))
     code = "import sys, pathlib, manualbp.check.source.files as f; f.read_chunks(pathlib.Path(sys.argv[1]))"
     subprocess.run([sys.executable, "-c", f"{code}; assert 'IPython' not in sys.modules", path], check=True)
+
+
+def test_an_octave_notebook_is_named_as_one(tmp_path):
+    text = json.dumps({"cells": [], "metadata": {"kernelspec": {"language": "octave"}}})
+    with pytest.raises(Unusable, match=r"as a \.m file"):
+        read_chunks(written(tmp_path / "a.ipynb", text))
