@@ -17,9 +17,9 @@ def is_direct() -> bool:
 
 
 @contextmanager
-def directly() -> Iterator[None]:
-    """In here, this thread reaches the real functions."""
-    before, _thread.direct = is_direct(), True
+def directly(direct: bool = True) -> Iterator[None]:
+    """In here, this thread reaches the real functions, or with False, ours again."""
+    before, _thread.direct = is_direct(), direct
     try:
         yield
     finally:

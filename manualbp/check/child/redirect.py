@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
-from manualbp.check.child.intercept import Function
+from manualbp.check.child.intercept import Function, directly
 from manualbp.check.child.overlay import Overlay, is_within
 
 WRITE_FLAGS = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
@@ -75,6 +75,8 @@ class Redirect:
         use: Use = self.overlay.to_read
         if set(mode) & set("wax+"):
             use = self.overlay.to_overwrite if "w" in mode else self.overlay.to_change
+        if opener := kwargs.get("opener"):  # tempfile's opens another path than it is given
+            kwargs["opener"] = directly(False)(opener)
         return self._call({"file": use}, real, file, mode, *args, **kwargs)
 
     def _os_open(self, real: Function, path: Any, flags: int, *args: Any, **kwargs: Any) -> Any:

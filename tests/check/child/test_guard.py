@@ -104,6 +104,10 @@ def test_it_reads_back_what_it_wrote(folder, run):
         with tempfile.TemporaryDirectory(dir=at(".")) as temporary:
             Path(temporary, "t").write_text("t")
         assert not os.path.exists(temporary)
+        with tempfile.NamedTemporaryFile("w", dir=at("."), delete=False) as file:
+            file.write("whole")
+        os.replace(file.name, at("log.txt"))
+        assert Path(at("log.txt")).read_text() == "whole"
     """)
 
 
