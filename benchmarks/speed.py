@@ -3,6 +3,7 @@
     pip install ".[sklearn]" torch && python benchmarks/speed.py
 
 Every library gets sigmoid units, cross-entropy and λ = 1, and its data in its own form, before the clock starts.
+On a busy machine, hold it to one core and count only its own time: taskset -c 0 python benchmarks/speed.py --cpu-time
 """
 
 import argparse
@@ -30,6 +31,7 @@ SHAPES = [
 ]
 TINY = ([2, 4, 2], 4)  # reported, and left out of the mean
 
+Clock = Callable[[], float]
 Run = Callable[[], Any]  # returns the cost, the gradients of W as (units, inputs), and those of b
 
 
@@ -114,18 +116,18 @@ def flat(result: Any) -> Array:
     return np.concatenate([np.asarray(part) for part in (J, *dW, *db)], axis=None)
 
 
-def seconds(run: Run) -> float:
+def seconds(run: Run, clock: Clock) -> float:
     time.sleep(0.15)  # the last library's threads spin for a while after their work
     run()
     times, end = [], time.perf_counter() + 0.15
     while len(times) < 2 or time.perf_counter() < end:
-        start = time.perf_counter()
+        start = clock()
         run()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return statistics.median(times)
 
 
-def measure(sizes: list[int], m: int, dtype: str, rounds: int) -> dict[str, float]:
+def measure(sizes: list[int], m: int, dtype: str, rounds: int, clock: Clock) -> dict[str, float]:
     rng = np.random.default_rng(0)
     net = mb.Network.random(sizes, seed=0, dtype=dtype)
     X, Y = rng.random((m, sizes[0])).astype(dtype), np.eye(sizes[-1], dtype=dtype)[rng.integers(sizes[-1], size=m)]
@@ -135,20 +137,24 @@ def measure(sizes: list[int], m: int, dtype: str, rounds: int) -> dict[str, floa
         np.testing.assert_allclose(
             flat(runs[name]()), flat(runs["manualbp"]()), tolerance, tolerance / 100, err_msg=name
         )
-    times = [{name: seconds(run) for name, run in runs.items()} for _ in range(rounds)]
+    times = [{name: seconds(run, clock) for name, run in runs.items()} for _ in range(rounds)]
     return {name: statistics.median(each[name] for each in times) for name in runs}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)
-    rounds = parser.parse_args().rounds
+    parser.add_argument("--cpu-time", action="store_true", help="time by the process's CPU time, not by the wall")
+    arguments = parser.parse_args()
+    clock = time.process_time if arguments.cpu_time else time.perf_counter
+    exp = np.lib.introspect.opt_func_info("^exp$", "float64").get("exp", {}).get("dd", {}).get("current", "baseline")
+    print(f"NumPy {np.__version__}, whose float64 exp is built for {exp}")
     jax.config.update("jax_enable_x64", True)
     for dtype in ("float64", "float32"):
         print(f"\n| {dtype} | m | manualbp | {' | '.join(RIVALS)} |\n|{'---|' * (3 + len(RIVALS))}")
         ratios = []
         for sizes, m in [*SHAPES, TINY]:
-            times = measure(sizes, m, dtype, rounds)
+            times = measure(sizes, m, dtype, arguments.rounds, clock)
             ratios.append([times[name] / times["manualbp"] for name in RIVALS])
             cells = " | ".join(f"{ratio:.2f}×" for ratio in ratios[-1])
             print(f"| {'-'.join(map(str, sizes))} | {m:,} | {times['manualbp'] * 1e3:.3g} ms | {cells} |", flush=True)

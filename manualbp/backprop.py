@@ -72,16 +72,22 @@ def average_and_penalise(
     if not lam:
         return loss / m, [D / m for D in Delta]
 
-    penalised = [memory.copy(theta, dtype) for theta in net.thetas]
-    for W in penalised:
-        W[:, 0] = 0  # [0 | W]: the bias column is left alone
-    squares = sum(float(np.vecdot(W, W).sum()) for W in penalised)
+    weights = [theta[:, 1:] for theta in net.thetas]  # the bias column is left alone
+    squares = sum(float(np.vecdot(W, W, dtype=dtype).sum()) for W in weights)
     J = loss / m + lam / (2 * m) * squares  # (6) J = Σ loss / m + (λ/2m) Σ ‖W‖²
+
     gradients = [
-        D / m + np.multiply(lam / m, W, out=W)  # (14) ∂J/∂Θ = Δ/m + (λ/m) [0 | W]
-        for D, W in zip(Delta, penalised, strict=False)
+        D / m + _times_weights(lam / m, theta, memory.like(D))  # (14) ∂J/∂Θ = Δ/m + (λ/m) [0 | W]
+        for D, theta in zip(Delta, net.thetas, strict=False)
     ]
     return J, gradients
+
+
+def _times_weights(factor: float, theta: Array, out: Array) -> Array:
+    """factor · [0 | W]."""
+    np.multiply(factor, theta, out=out, dtype=out.dtype)
+    out[:, 0] = 0
+    return out
 
 
 def evaluate(net: Network, data: Data, lam: float, *, m: float | None = None, gradient: bool = True) -> Sums:
