@@ -26,6 +26,8 @@ COMMANDS = ("system", "startfile", "spawnv", "spawnve", "spawnvp", "spawnvpe")
 DO_NOTHING = [sys.executable, "-I", "-S", "-c", ""]
 LOOKUPS = ("socket.getaddrinfo", "socket.gethostbyname", "socket.gethostbyaddr")
 CONNECTIONS = ("socket.connect", "socket.sendto", "socket.sendmsg")
+STARTS = ("os.exec", "os.posix_spawn")
+AUDITED = {*LOOKUPS, *CONNECTIONS, *STARTS, "os.symlink", "open"}
 MAX_ANSWERS = 100  # then the input ends, and so does a loop that asks for ever
 
 
@@ -77,7 +79,7 @@ class Guard:
         if event in LOOKUPS or (event in CONNECTIONS and args[0].family in (socket.AF_INET, socket.AF_INET6)):
             self.warn("tries to use the network, which was refused.")
             raise ConnectionRefusedError("A program that is being checked cannot use the network.")
-        if event in ("os.exec", "os.posix_spawn") and not is_direct():
+        if event in STARTS and not is_direct():
             raise PermissionError("A program that is being checked cannot start another.")
         if event == "os.symlink":  # it would lead out of the scratch folder
             raise PermissionError("A program that is being checked cannot make a symbolic link.")
@@ -110,7 +112,8 @@ def guard(program: Path, root: Path | None, scratch: Path) -> Guard:
     handlers |= {getattr(os, name): guarded.skip for name in COMMANDS if hasattr(os, name)}
     intercept(handlers | {builtins.input: guarded.press_enter})
     intercept_method(subprocess.Popen, "__init__", guarded.start_nothing)
-    sys.addaudithook(guarded.audit)
+    # Even id() raises an event, so all others are dropped by the quickest kind of call.
+    sys.addaudithook(lambda event, args: guarded.audit(event, args) if event in AUDITED else None)
     return guarded
 
 
