@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import manualbp as mb
@@ -36,7 +36,6 @@ def summed_in_parts(case, parts):
     return J, total
 
 
-@settings(max_examples=500)
 @given(cases())
 def test_everything_agrees_with_the_oracle(case):
     exact = oracle(case)

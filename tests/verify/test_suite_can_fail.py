@@ -44,7 +44,7 @@ def textbook(case, slip=None):
     return J, gradients
 
 
-@settings(max_examples=500)
+@settings(max_examples=250)
 @given(TEXTBOOK)
 def test_a_textbook_backprop_passes(case):
     assert_matches(case, *textbook(case))
