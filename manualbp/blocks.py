@@ -10,9 +10,9 @@ from manualbp.memory import FRESH, Memory, workspace
 from manualbp.network import Network
 from manualbp.threads import MAX_THREADS, borrowed_from_blas, in_background
 
-BLOCK_ROWS = 2000  # not a power of two, at which the rows of z would all compete for the same few lines of cache
+BLOCK_ROWS = 3000  # not a power of two, at which the rows of z would all compete for the same few lines of cache
 ROWS_FOR_A_THREAD = 500  # with fewer, BLAS's own threads do better
-WORTH_A_THREAD = 2_000_000  # rows × weights; below it, waking a thread takes longer than it saves
+WORTH_A_THREAD = 6_000_000  # rows × weights; below it, threads lose more in waiting for the GIL than they save
 
 Sums = tuple[float, list[Array]]  # the summed loss, and Δ for each layer
 Work = Callable[[Data, Memory], Sums]

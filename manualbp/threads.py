@@ -32,7 +32,7 @@ def in_background(function: Callable[[Job], Result], jobs: Sequence[Job]) -> Ite
 
 @cache
 def _pool() -> "ThreadPoolExecutor":
-    """Its threads are kept, since starting one takes as long as a small network's share of the work."""
+    """Its threads are kept, since starting one takes a tenth as long as the smallest job that uses them."""
     from concurrent.futures import ThreadPoolExecutor  # slow to load, and a small job never needs it
 
     return ThreadPoolExecutor(MAX_THREADS - 1, "manualbp")

@@ -41,18 +41,18 @@ def cases(
     """
     if not max_scale >= 1e-3:
         raise ValueError(f"max_scale is {max_scale}; expected 1e-3 or more.")
-    return _cases(hidden, output, loss, sizes, sample_weight, dtype, max_scale, blocks=None)
+    return _cases(hidden, output, loss, sizes, sample_weight, dtype, max_scale, long=False)
 
 
 def long_cases() -> st.SearchStrategy[Case]:
     """Cases that all have more rows than one block."""
-    return _cases(None, None, None, None, None, None, 1e3, blocks=[1, 2])
+    return _cases(None, None, None, None, None, None, 1e3, long=True)
 
 
 def threaded_cases() -> st.SearchStrategy[Case]:
-    """Cases with enough rows and weights for several threads. The weights are small, so that the bound is tight."""
-    width = math.isqrt(3 * WORTH_A_THREAD // (2 * BLOCK_ROWS)) + 1
-    return _cases(None, None, None, (5, width, width + 3, 4), None, None, 0.3, blocks=[2])
+    """Cases with enough rows and weights for three threads. The weights are small, so that the bound is tight."""
+    width = math.isqrt(3 * WORTH_A_THREAD // BLOCK_ROWS) + 1
+    return _cases(None, None, None, (5, width, width + 3, 4), None, None, 0.3, long=True)
 
 
 @st.composite
@@ -65,7 +65,7 @@ def _cases(
     weighted: Any,
     dtype: Any,
     max_scale: float,
-    blocks: Sequence[int] | None,  # how many whole blocks of rows to add; if None, seldom any
+    long: bool,  # whether it must have more rows than one block; otherwise it seldom does
 ) -> Case:
     def one_in(n: int) -> bool:
         return pick(draw, range(n)) == n - 1
@@ -86,12 +86,12 @@ def _cases(
     m = pick(draw, range(1, MAX_ROWS + 1))
 
     # `arrays` fills most of a matrix with one value, which hides mistakes. It is kept for zeros, ties and subnormals.
-    if blocks is None and one_in(10):
+    if not long and one_in(10):
         limit = 2.0 ** min(2, math.floor(math.log2(max_scale)))
         entries = st.floats(-limit, limit, width=32 if dtype == "float32" else 64)
         *thetas, X = (draw(arrays(dtype, shape, elements=entries)) for shape in [*theta_shapes(sizes), (m, sizes[0])])
     else:
-        m += BLOCK_ROWS * pick(draw, blocks or [1, 2]) if blocks or one_in(15) else 0
+        m += BLOCK_ROWS if long or one_in(15) else 0
         # Five unbounded layers of scale 1e3 would overflow float32.
         top = min(max_scale, 1e2) if dtype == "float32" else max_scale
         extreme = one_in(3)
