@@ -1,1 +1,4 @@
-"""The watch route: record a program as it trains, and hold its step to the gradient of its own loss."""
+"""Watch a program train, and hold its step to JAX's gradient of its own forward pass.
+
+`record/` runs beside the user's code and writes a tape. The rest reads that tape: see docs/architecture.md.
+"""

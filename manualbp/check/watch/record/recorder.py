@@ -1,0 +1,105 @@
+"""Write nodes on a tape, each with the place in the user's code that made it."""
+
+import linecache
+import sys
+import threading
+from collections.abc import Sequence
+from types import CodeType, FrameType
+from typing import Any
+
+import numpy as np
+
+from manualbp.arrays import Array
+from manualbp.check.source.code import is_users
+from manualbp.check.watch.record.pacing import Pacer
+from manualbp.check.watch.tape import CONSTANT, GIVEN, LOST, Frame, Ids, Node, Operand, Tape
+
+MAX_KEPT = 250_000  # entries of a result that the replay can compute again
+SAMPLE = 4096  # entries by which a large constant is known again
+
+
+class Recorder:
+    def __init__(self, *, one_training: bool = False) -> None:
+        self.tape = Tape()
+        self.pacer = Pacer(self.tape, one_training)
+        self.lock = threading.RLock()  # programs train in threads
+        self.open = True
+        self.below: FrameType | None = None  # the frames from here outwards called the checker, and are no site
+        self._sites: dict[tuple[object, ...], int] = {}
+        self._is_users: dict[CodeType, bool] = {}
+        self._constants: dict[object, int] = {}
+        self.constant(0.0)  # so np.pad and np.diag, which fill with zeros, fill ids with the id of zero
+
+    def write(self, name: str, operands: Sequence[Operand], arguments: str, value: Any) -> tuple[Any, Ids | int]:
+        """The value that the program is to go on with, and its ids."""
+        shape = getattr(value, "shape", ())
+        is_kept = name in GIVEN or name == LOST or np.size(value) <= MAX_KEPT
+        kept = np.array(value, float, order="C").ravel() if is_kept else None
+        with self.lock:
+            index = self.tape.append(Node(name, tuple(operands), arguments, shape, self._site(name), kept))
+            if (redrawn := self.pacer.after(index)) is not None:
+                index += 1
+                value = _like(value, redrawn)
+        start = self.tape.starts[index]
+        if not isinstance(value, np.ndarray):
+            return value, start
+        return value, _ids_like(value, start)
+
+    def constant(self, value: Any) -> Operand:
+        """Data are read in every step, and are kept once."""
+        if isinstance(value, int | float):
+            return self._constant(value, np.array(float(value)))
+        array = np.asarray(value)
+        if array.size <= SAMPLE:
+            return self._constant((array.shape, array.dtype.char, array.tobytes()), array)
+        if array.flags.f_contiguous and not array.flags.c_contiguous:
+            kept = self.constant(array.T)
+            return Operand(kept.shape[::-1], kept.nodes, kept.first, kept.strides[::-1])
+        sample = array.flat[:: (array.size // SAMPLE) | 1].tobytes()
+        return self._constant((array.shape, sample, array.sum(axis=-1).tobytes()), array)
+
+    def _constant(self, key: object, array: Array) -> Operand:
+        with self.lock:
+            if key not in self._constants:
+                value = np.array(array, float, order="C").ravel()
+                node = Node(CONSTANT, (), "", array.shape, self._site(CONSTANT), value)
+                self._constants[key] = self.tape.append(node)
+            return self.tape.whole(self._constants[key])
+
+    def _site(self, name: str) -> int:
+        stack = []
+        frame: FrameType | None = sys._getframe(2)
+        while frame and frame is not self.below:
+            code = frame.f_code
+            if (mine := self._is_users.get(code)) is None:
+                mine = self._is_users[code] = is_users(code.co_filename)
+            if mine:
+                stack.append(frame)
+            frame = frame.f_back
+        key = (name, *[(id(frame.f_code), frame.f_lasti) for frame in stack])
+        if key not in self._sites:
+            self._sites[key] = len(self.tape.sites)
+            self.tape.sites.append(tuple(map(_described, reversed(stack))))
+        return self._sites[key]
+
+
+def _described(frame: FrameType) -> Frame:
+    code = frame.f_code
+    names = [name for name in code.co_qualname.split(".") if not name.startswith("<")]
+    text = linecache.getline(code.co_filename, frame.f_lineno).strip()
+    return Frame(code.co_filename, frame.f_lineno, names[-1] if names else "", text)
+
+
+def _like(value: Any, redrawn: Array) -> Any:
+    if not isinstance(value, np.ndarray):
+        return type(value)(redrawn[0])
+    same = np.empty_like(value)
+    same[...] = redrawn.reshape(value.shape)
+    return same
+
+
+def _ids_like(value: Array, start: int) -> Ids:
+    """Laid out in memory as the values are, so that a reshape is a view of both or of neither."""
+    ids = np.empty_like(value, np.int64 if value.size <= MAX_KEPT else np.int32)
+    ids[...] = np.arange(start, start + value.size, dtype=ids.dtype).reshape(value.shape)
+    return ids

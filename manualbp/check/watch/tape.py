@@ -1,0 +1,182 @@
+"""The record of a program's arithmetic.
+
+Every number that the program computes has an id, and each operation's results take the next ids in a row. An operand is
+an array of ids. So slices, transposes and writes through views need no record: they only rearrange ids.
+"""
+
+import json
+from bisect import bisect_right
+from dataclasses import dataclass, field
+from math import prod
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from manualbp.arrays import Array
+
+Ids = NDArray[np.int64]
+
+# Nodes that are no operation of NumPy's.
+CONSTANT = "constant"  # a literal, or an array that was not traced
+SOURCE = "source"  # an array or a number that the program made from nothing that is traced
+RANDOM = "random"  # a source that came from a random generator
+REDRAWN = "redrawn"  # a random value, put in the place of the node before it
+LOST = "lost"  # what came back from code that the tape cannot follow
+ESCAPE = "escape"  # its operands went into such code, and what became of them is unknown
+GIVEN = {CONSTANT, SOURCE, RANDOM, REDRAWN}
+
+PRODUCTS = {
+    *("multiply", "matmul", "dot", "vdot", "inner", "outer", "tensordot", "einsum", "kron"),
+    *("convolve", "correlate", "signal.convolve", "signal.correlate", "signal.convolve2d", "signal.correlate2d"),
+}
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Operand:
+    """Evenly spaced ids, as most are, are kept as `first` and `strides`. Any others are `listed`."""
+
+    shape: tuple[int, ...]
+    nodes: tuple[int, ...]  # that made them
+    first: int
+    strides: tuple[int, ...] = ()
+    listed: Ids | None = None
+
+    @property
+    def size(self) -> int:
+        return prod(self.shape)
+
+    @property
+    def ids(self) -> Ids:
+        if self.listed is not None:
+            return self.listed
+        ids = np.array(self.first)
+        for length, stride in zip(self.shape, self.strides, strict=True):
+            ids = ids[..., None] + stride * np.arange(length)
+        return ids
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Node:
+    name: str
+    operands: tuple[Operand, ...]
+    arguments: str  # JSON of the call's arguments, with {"operand": i} for each; empty if it works entry by entry
+    shape: tuple[int, ...]
+    site: int
+    value: Array | None  # flat. A large result is left out, and the replay computes it again
+
+    @property
+    def size(self) -> int:
+        return prod(self.shape)
+
+    @property
+    def reads(self) -> list[int]:
+        return [node for operand in self.operands for node in operand.nodes]
+
+
+@dataclass(frozen=True)
+class Frame:
+    label: str  # of the file or the cell
+    line: int
+    function: str
+    code: str
+
+
+@dataclass(eq=False)
+class Tape:
+    nodes: list[Node] = field(default_factory=list)
+    starts: list[int] = field(default_factory=lambda: [0])  # each node's first id, and then the next free one
+    sites: list[tuple[Frame, ...]] = field(default_factory=list)  # call stacks, outermost first, in order of first use
+    updates: set[int] = field(default_factory=set)  # the sites whose results are new values of parameters
+
+    def append(self, node: Node) -> int:
+        self.nodes.append(node)
+        self.starts.append(self.starts[-1] + node.size)
+        return len(self.nodes) - 1
+
+    def owner(self, number: int) -> int:
+        return bisect_right(self.starts, number) - 1
+
+    def ids(self, node: int) -> Ids:
+        return np.arange(self.starts[node], self.starts[node + 1])
+
+    def whole(self, node: int) -> Operand:
+        shape = self.nodes[node].shape
+        strides = tuple(prod(shape[axis + 1 :]) for axis in range(len(shape)))
+        return Operand(shape, (node,), self.starts[node], strides)
+
+    def operand(self, ids: Ids | int) -> Operand:
+        if isinstance(ids, int):
+            return Operand((), (self.owner(ids),), ids)
+        ids = np.asarray(ids)
+        if ids.size == 0:
+            return Operand(ids.shape, (), 0, listed=ids.copy())
+        nodes = self._owners(ids)
+        first = int(ids.flat[0])
+        neighbours = np.eye(ids.ndim, dtype=int) * (np.array(ids.shape) > 1)
+        spaced = Operand(ids.shape, nodes, first, tuple(int(ids[tuple(index)]) - first for index in neighbours))
+        if len(nodes) == 1 and (ids.size == 1 or np.array_equal(spaced.ids, ids)):
+            return spaced
+        return Operand(ids.shape, nodes, first, listed=ids.copy())
+
+    def _owners(self, ids: Ids) -> tuple[int, ...]:
+        low, high = self.owner(int(ids.min())), self.owner(int(ids.max()))
+        if low == high:
+            return (low,)
+        if ids.size < high - low:
+            return tuple(sorted({self.owner(number) for number in ids.ravel().tolist()}))
+        counts = np.bincount(np.searchsorted(self.starts[low + 1 : high + 1], ids.ravel(), side="right"))
+        return tuple((low + np.flatnonzero(counts)).tolist())
+
+    def ancestors(self, nodes: set[int], since: int = 0) -> set[int]:
+        """These nodes and all that they were computed from, as far back as `since`."""
+        found, waiting = set(nodes), list(nodes)
+        while waiting:
+            for node in self.nodes[waiting.pop()].reads:
+                if node >= since and node not in found:
+                    found.add(node)
+                    waiting.append(node)
+        return found
+
+    def descendants(self, nodes: set[int], among: list[int] | range) -> set[int]:
+        """These nodes and all of `among`, which is in order, that were computed from them."""
+        found = set(nodes)
+        for node in among:
+            if not found.isdisjoint(self.nodes[node].reads):
+                found.add(node)
+        return found
+
+
+def save(tape: Tape, file: IO[bytes]) -> None:
+    """One line of JSON, and then the arrays' bytes. It is no pickle, since the user's code could have written it."""
+    arrays: list[NDArray[Any]] = []
+
+    def kept(array: NDArray[Any] | None) -> str | None:
+        if array is None:
+            return None
+        arrays.append(array)
+        return array.dtype.char
+
+    nodes = [
+        [n.name, [[o.shape, o.nodes, o.first, o.strides, kept(o.listed)] for o in n.operands], n.arguments, n.shape]
+        + [n.site, kept(n.value)]
+        for n in tape.nodes
+    ]
+    sites = [[list(vars(frame).values()) for frame in site] for site in tape.sites]
+    file.write(json.dumps([nodes, sites, sorted(tape.updates)]).encode() + b"\n")
+    for array in arrays:
+        file.write(np.ascontiguousarray(array).ravel().data)
+
+
+def load(file: IO[bytes]) -> Tape:
+    def array(kind: str | None, shape: list[int]) -> Any:
+        if kind is None:
+            return None
+        return np.frombuffer(file.read(prod(shape) * np.dtype(kind).itemsize), kind).reshape(shape)
+
+    nodes, sites, updates = json.loads(file.readline())
+    tape = Tape(sites=[tuple(Frame(*frame) for frame in site) for site in sites], updates=set(updates))
+    for name, fields, arguments, shape, site, kind in nodes:
+        operands = [Operand(tuple(s), tuple(n), first, tuple(by), array(k, s)) for s, n, first, by, k in fields]
+        tape.append(Node(name, tuple(operands), arguments, tuple(shape), site, array(kind, [prod(shape)])))
+    return tape
