@@ -1,6 +1,8 @@
 """A line of someone's code."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Self
 
 
 @dataclass(frozen=True)
@@ -12,6 +14,12 @@ class Place:
     message: str = ""
     function: str = ""
 
+    @classmethod
+    def of(cls, label: str, line: int, code: str, message: str = "", function: str = "") -> Self:
+        """`label` is the file name that the code was compiled under, which for a notebook ends with its cell."""
+        file, _, cell = label.partition(", code cell ")
+        return cls(file, int(cell) if cell.isdecimal() else None, line, code, message, function)
+
     def __str__(self) -> str:
         cell = f", code cell {self.cell}" if self.cell else ""
         return f"{self.file}{cell}, line {self.line}"
@@ -22,3 +30,11 @@ class Place:
     def __getitem__(self, key: str) -> object:
         """It reads like its JSON too."""
         return self.to_dict()[key]
+
+
+def distinct(places: Iterable[Place]) -> tuple[Place, ...]:
+    """The first that is given for each line."""
+    by_line: dict[tuple[str, int | None, int], Place] = {}
+    for place in places:
+        by_line.setdefault((place.file, place.cell, place.line), place)
+    return tuple(by_line.values())

@@ -14,6 +14,7 @@ from manualbp.verify.case import Case
 
 RESULTS = ("cost", "gradient", "cost_with_penalty", "gradient_with_penalty")
 HINTS = ("where", "why", "fix")
+PRIVATE = ("first_mistake", "watched", "cause")
 OTHER_FAULTS = "other faults"  # the name of a part, which gives no mistake away
 
 
@@ -62,7 +63,8 @@ class Report:
     symptom: str = ""  # its worst number
     places: tuple[Place, ...] = ()  # likeliest first
     parts: tuple[Part, ...] = ()
-    # The last two are not public, and not in the JSON.
+    # The rest are not public, and not in the JSON.
+    first_mistake: str = ""  # the id of the one that the first place shows
     watched: tuple[tuple[str, str], ...] = ()  # labelled rows of text on what watching saw
     cause: Cause = Cause.OTHER  # of being unchecked
 
@@ -82,7 +84,7 @@ class Report:
         return printable("\n".join(text.lines(self)))
 
     def to_json(self) -> str:
-        fields: dict[str, Any] = {key: value for key, value in vars(self).items() if key not in ("watched", "cause")}
+        fields: dict[str, Any] = {key: value for key, value in vars(self).items() if key not in PRIVATE}
         fields["mistakes"] = [vars(mistake) for mistake in self.mistakes]
         fields["case"] = self.case and self.case.to_dict()
         fields["places"] = [place.to_dict() for place in self.places]
@@ -93,7 +95,7 @@ class Report:
 def with_hint(report: Report, hint: str) -> Report:
     """At "where" the mistakes go unnamed, and at "why" their fixes are left out."""
     if hint == "where":
-        return replace(report, mistakes=())
+        return replace(report, mistakes=(), first_mistake="")
     if hint == "why":
         return replace(report, mistakes=tuple(replace(mistake, fix="") for mistake in report.mistakes))
     return report

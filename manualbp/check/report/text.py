@@ -22,8 +22,8 @@ def lines(report: "Report") -> Iterator[str]:
     yield _wrapped(f"{report.verdict.upper()}: {report.source}. {first}", "", "")
     yield from (f"    {line}".rstrip() for line in rest)
     if report.verdict == "wrong":  # any other report has its lines in its reason, or in its warnings
-        for place in report.places[:MAX_PLACES]:
-            yield from _place(place)
+        for number, place in enumerate(report.places[:MAX_PLACES]):
+            yield from _place(place, "" if number else report.first_mistake)
     if report.called:
         yield from _call(report)
     if report.watched:
@@ -40,10 +40,10 @@ def lines(report: "Report") -> Iterator[str]:
         yield from (_wrapped(warning, "Warning: ") for warning in report.warnings)
 
 
-def _place(place: Place) -> Iterator[str]:
+def _place(place: Place, mistake: str) -> Iterator[str]:
     yield f"{place}, in {place.function}" if place.function else str(place)
     yield f"    {place.code:.200}"
-    yield _wrapped(place.message, "  ")
+    yield _wrapped(f"{place.message} ({mistake})" if mistake else place.message, "  ")
 
 
 def _call(report: "Report") -> Iterator[str]:

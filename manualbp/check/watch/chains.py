@@ -17,19 +17,31 @@ SHORTEST_PASS = 4  # z + b, h − y, times the rate, and the update. An average,
 
 def previous(tape: Tape, node: int, sites: Container[int]) -> int | None:
     """The nearest earlier value of this node's chain that was made at one of `sites`."""
-    return next((earlier for earlier in carried(tape, node) if tape.nodes[earlier].site in sites), None)
+    operand = old_values(tape, node, sites)
+    return operand and max(earlier for earlier in operand.nodes if tape.nodes[earlier].site in sites)
 
 
-def carried(tape: Tape, node: int) -> Iterator[int]:
-    """The nodes whose values live on in this one, nearest first."""
+def old_values(tape: Tape, node: int, sites: Container[int]) -> Operand | None:
+    return next((each for each in _carried(tape, node) if any(tape.nodes[n].site in sites for n in each.nodes)), None)
+
+
+def first_values(tape: Tape, node: int) -> Operand | None:
+    """What a chain's first update started from."""
+    found = None
+    while (kept := _kept_operands(tape, node)) and kept[0].nodes:
+        found, node = kept[0], kept[0].nodes[0]
+    return found
+
+
+def _carried(tape: Tape, node: int) -> Iterator[Operand]:
+    """The operands whose values live on in this node, nearest first."""
     waiting = deque([node])
     for _ in range(MAX_SEARCHED):
         if not waiting:
             return
         for operand in _kept_operands(tape, waiting.popleft()):
-            nearest = operand.nodes[::-1][:3]
-            yield from nearest
-            waiting.extend(nearest)
+            yield operand
+            waiting.extend(operand.nodes[::-1][:3])
 
 
 def _kept_operands(tape: Tape, index: int) -> list[Operand]:

@@ -1,0 +1,104 @@
+"""What stops a step from being evidence, and what stops a difference in it from being a fault."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from manualbp.check.watch.evidence import Fit, Seen
+from manualbp.check.watch.increments import is_clip
+from manualbp.check.watch.losses import LOGARITHMS
+from manualbp.check.watch.replay import Broken
+from manualbp.check.watch.steps import Step, meeting
+from manualbp.check.watch.tape import ESCAPE, REDRAWN
+
+SOLVERS = {"linalg.inv", "linalg.pinv", "linalg.solve", "linalg.lstsq"}
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    reason: str  # a sentence about the node's line
+    node: int | None = None
+
+
+def lost_trace(node: int, why: str) -> Obstacle:
+    return Obstacle(f"The trace was lost: {why}.", node)
+
+
+def gap(seen: Seen) -> Obstacle | None:
+    """Why this step's tape is not whole, if it is not."""
+    step, tape = seen.step, seen.step.tape
+    for index in step.window:
+        node = tape.nodes[index]
+        if node.name == ESCAPE and index in step.live and not all(_is_only_shown(step, n) for n in node.reads):
+            return lost_trace(index, "a value of the network goes into code that cannot be followed")
+        if node.name == REDRAWN and node.site not in tape.updates and index < step.updates[-1].node:
+            return Obstacle("A value was taken for a weight, and was none.", index)
+    try:
+        seen.moved  # noqa: B018
+    except Broken as error:
+        return lost_trace(error.node, str(error))
+    return None
+
+
+def _is_only_shown(step: Step, index: int) -> bool:
+    """A single number that is made of the errors, and that no update uses."""
+    tape = step.tape
+    if index not in step.live:
+        return True
+    if index in step.passes or tape.nodes[index].size > 1:
+        return False
+    nodes = (tape.nodes[each] for each in tape.ancestors({index}, since=step.window.start) & step.live)
+    return any(node.name in LOGARITHMS or (node.name == "subtract" and meeting(node, step.moving)) for node in nodes)
+
+
+def unknown_weight(fit: Fit) -> Obstacle | None:
+    """The forward pass may read last step's values only if it made them itself, as a recurrent network's state."""
+    step, tape = fit.seen.step, fit.seen.step.tape
+    used = fit.forward & step.passes
+    known = {tape.nodes[index].site for index in used} | tape.updates
+    for old in _old_values(step, used):
+        if tape.nodes[old].site not in known and not _is_frozen_part(step, old):
+            return Obstacle("This value changes from step to step, and could not be followed as a weight.", old)
+    return None
+
+
+def _is_frozen_part(step: Step, index: int) -> bool:
+    """It is computed in this step, from weights that the step leaves alone."""
+    tape = step.tape
+    if index < step.window.start:
+        return False
+    made_now = tape.ancestors({index}, since=step.window.start)
+    inputs = {read for each in made_now for read in tape.nodes[each].reads if read < step.window.start}
+    return all(tape.nodes[read].site in tape.updates for read in inputs & step.moving)
+
+
+def _old_values(step: Step, nodes: set[int]) -> Iterator[int]:
+    for index in sorted(nodes):
+        for read in step.tape.nodes[index].reads:
+            if read in step.moving and read not in step.live and read not in step.passes:
+                yield read
+
+
+def excuse(fit: Fit) -> Obstacle | None:
+    """Something other than a fault by which this step could differ from the gradient."""
+    step, tape, replay, moved = fit.seen.step, fit.seen.step.tape, fit.seen.replay, fit.seen.moved
+    if not fit.is_finite:
+        return Obstacle("Its numbers overflow, or are NaN.", step.updates[0].node)
+    feeding = tape.ancestors(set().union(*moved.ends.values()), since=step.window.start) & step.passes
+    in_forward = set(_old_values(step, fit.forward))
+    for old in _old_values(step, feeding - fit.forward):
+        if old not in in_forward and tape.nodes[old].site not in tape.updates and not _is_frozen_part(step, old):
+            return Obstacle("Its update keeps a state of its own, in a way that could not be taken apart.", old)
+    for index in sorted(feeding | fit.forward):
+        node = tape.nodes[index]
+        if node.name in SOLVERS:
+            return Obstacle("Its update solves a system of equations, so it is no step down the gradient.", index)
+        if index not in moved.looked_past and is_clip(step, replay, node):
+            [clipped] = [operand for operand in node.operands if step.is_live(operand)]
+            if not np.array_equal(replay.spread(node, clipped), replay.value(index)):
+                return Obstacle("It clips a value on the way, which changes the gradient on purpose.", index)
+    for update, ends in moved.ends.items():
+        if step.passes.isdisjoint(ends) and moved.fresh[moved.entries[update]].any():
+            return Obstacle("It steps by a fixed amount, as a rule that clips with `if` does.", update)
+    return None

@@ -1,0 +1,61 @@
+"""Stand-ins for plotting. Real plots take seconds, need a window, and show nothing that a verdict rests on."""
+
+import dis
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from importlib.abc import Loader, MetaPathFinder
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+PACKAGES = {"matplotlib", "mpl_toolkits", "seaborn", "plotly", "IPython", "ipywidgets", "graphviz", "turtle"}
+MODULES = {"mlxtend.plotting", "pandas.plotting._matplotlib"}
+
+
+class Anything:
+    """Takes any call, attribute or index, and gives another of its kind."""
+
+    def __getattr__(self, name: str) -> "Anything":
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return Anything()
+
+    def __call__(self, *args: Any, **kwargs: Any) -> "Anything":
+        return Anything()
+
+    def __iter__(self) -> Iterator["Anything"]:
+        """As many as the caller unpacks, as in `figure, (left, right) = plt.subplots(1, 2)`."""
+        caller = sys._getframe(1)
+        opcode, count = caller.f_code.co_code[caller.f_lasti : caller.f_lasti + 2]
+        return iter([Anything() for _ in range(count if opcode == dis.opmap["UNPACK_SEQUENCE"] else 0)])
+
+    def __mro_entries__(self, bases: object) -> tuple[type]:
+        return (Anything,)
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None: ...
+    def __setitem__(self, key: Any, value: Any) -> None: ...
+    def __exit__(self, *error: object) -> None: ...
+
+    def __len__(self) -> int:
+        return 1
+
+    __getitem__ = __enter__ = __add__ = __radd__ = __sub__ = __mul__ = __rmul__ = __truediv__ = __call__
+
+
+class _Plotting(MetaPathFinder, Loader):
+    def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        is_plotting = name.partition(".")[0] in PACKAGES or name in MODULES or name == "pylab"
+        return ModuleSpec(name, self, is_package=True) if is_plotting else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        names = ["plot", "figure", "show", "title", "xlabel", "ylabel", "legend", "scatter", "imshow", "subplot", "grid"]
+        vars(module).update(__getattr__=Anything().__getattr__, __all__=names, __version__="99.0")
+        if module.__name__ == "pylab":
+            exec("from numpy import *\nfrom numpy.random import *\nfrom numpy.linalg import *", vars(module))
+            module.__dict__["__all__"] += [name for name in vars(module) if not name.startswith("_")]
+
+
+def skip_plots_and_pauses() -> None:
+    sys.meta_path.insert(0, _Plotting())
+    time.sleep = lambda _: None

@@ -1,0 +1,114 @@
+"""The child process of watching: run a program as its author does, and hand back the tape."""
+
+import ast
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import ModuleType
+from typing import IO, Any
+
+from manualbp.check.child import streams, wire
+from manualbp.check.child.guard import Guard, guard
+from manualbp.check.source.crashes import Crash, crash_of
+from manualbp.check.source.files import Chunk, read_chunks
+from manualbp.check.source.modules import Siblings, definitions_module
+from manualbp.check.watch import tape
+from manualbp.check.watch.record.pacing import Enough
+from manualbp.check.watch.record.plots import skip_plots_and_pauses
+from manualbp.check.watch.record.recorder import Recorder
+from manualbp.check.watch.record.rewrite import install_hooks, rewritten
+from manualbp.check.watch.record.scripts import run_guesses
+
+TAPE_FILE = "tape"
+MAX_IDLE_SECONDS = 4  # after a training, while waiting for another
+
+
+@dataclass(eq=False)
+class Run:
+    recorder: Recorder
+    guard: Guard
+    tape_file: IO[bytes]
+    replies: IO[bytes]
+    crashes: list[Crash] = field(default_factory=list)
+    notes: dict[str, Any] = field(default_factory=dict)
+
+    def execute(self, module: ModuleType, chunks: Sequence[Chunk]) -> None:
+        for chunk in chunks:
+            lines = chunk.shell_lines[:1]
+            self.guard.warnings += [f"{chunk.label}, line {line} runs a command, which was skipped." for line in lines]
+            if not chunk.writes:
+                tree = ast.Module([rewritten(statement) for statement in chunk.statements], [])
+                exec(compile(tree, chunk.label, "exec", dont_inherit=True), vars(module))
+
+    def main(self, path: Path, chunks: Sequence[Chunk]) -> None:
+        """A notebook goes on after a cell that fails, as its user would."""
+        module = sys.modules["__main__"] = ModuleType("__main__")
+        module.__file__ = str(self.guard.seen_as(path))
+        for chunk in chunks:
+            if chunk.problem:
+                self.crashes.append(Crash(chunk.problem))
+            self.attempt(lambda chunk=chunk: self.execute(module, [chunk]))  # type: ignore[misc]
+
+    def attempt(self, action: Callable[[], object]) -> None:
+        try:
+            action()
+        except (Exception, SystemExit) as error:
+            if not (isinstance(error, SystemExit) and not error.code):
+                self.crashes.append(crash_of(error))
+
+    def finish(self, *, is_out_of_time: bool = False) -> None:
+        with self.recorder.lock:
+            tape.save(self.recorder.tape, self.tape_file)
+            self.tape_file.flush()
+            reply = {"crashes": self.crashes, "warnings": self.guard.warnings, "is_out_of_time": is_out_of_time}
+            self.replies.write(wire.encode(reply | self.notes))
+            self.replies.flush()
+            os._exit(0)
+
+    def keep_time(self, seconds: float) -> None:
+        """What a program does after its training can take any time, and is not worth waiting for."""
+        deadline, pause = time.monotonic() + seconds, threading.Event()
+        while not pause.wait(0.1):
+            pacer, now = self.recorder.pacer, time.monotonic()
+            if now > deadline:
+                self.finish(is_out_of_time=True)
+            if pacer.trainings and pacer.last_update and now > pacer.last_update[1] + MAX_IDLE_SECONDS:
+                self.finish()
+
+
+def watch(request: dict[str, Any], replies: IO[bytes]) -> None:
+    path, scratch = Path(request["path"]), Path.cwd()
+    root, adapter = (request[key] and Path(request[key]) for key in ("root", "adapter"))
+    tape_file = (scratch / TAPE_FILE).open("wb")
+    run = Run(Recorder(), guard(adapter or path, None if adapter else root, scratch), tape_file, replies)
+    skip_plots_and_pauses()
+    install_hooks(run.recorder)
+    threading.Thread(target=run.keep_time, args=[request["seconds"]], daemon=True).start()
+    sys.argv = [(adapter or path).name, *request["arguments"]]
+
+    def start() -> None:
+        chunks = read_chunks(path)
+        if adapter or request["guess"] is not None:
+            submission = definitions_module(path, root, rewritten, adapter)
+        if request["guess"] is not None:
+            run.notes |= run_guesses(run.recorder, submission, request["guess"])
+        elif adapter:
+            run.main(adapter, read_chunks(adapter))
+        else:
+            Siblings.of(path, root, chunks, run.execute, run.guard.seen_as).install()
+            run.main(path, chunks)
+
+    try:
+        run.attempt(start)
+    except Enough:
+        pass
+    run.finish()
+
+
+if __name__ == "__main__":
+    requests, replies = streams.take_over()
+    watch(wire.decode(requests.readline()), replies)

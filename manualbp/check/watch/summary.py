@@ -1,0 +1,188 @@
+"""From a tape to a Report."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from manualbp.activations import resolve
+from manualbp.check.failure import Cause
+from manualbp.check.report.place import Place, distinct
+from manualbp.check.report.report import OTHER_FAULTS, RESULTS, Finding, Part, Report
+from manualbp.check.watch import steps
+from manualbp.check.watch.cautions import cautions
+from manualbp.check.watch.evidence import Fit
+from manualbp.check.watch.fault import Fault, Values, frames, own_frames, places, variable
+from manualbp.check.watch.faults import update_of
+from manualbp.check.watch.groups import UNREAD, Group
+from manualbp.check.watch.layers import layers
+from manualbp.check.watch.losses import Kind
+from manualbp.check.watch.obstacles import Obstacle, lost_trace
+from manualbp.check.watch.replay import Broken, Replay
+from manualbp.check.watch.tape import ESCAPE, LOST, Tape
+from manualbp.check.watch.verdict import TOO_SHORT, Ruling, rule_on
+from manualbp.verify.pins import Pins
+
+KINDS = {"squared_error": Kind.SQUARES, "cross_entropy": Kind.ENTROPY}
+NO_TRAINING = "It was run, and was not seen to train."
+SHOWN_NUMBERS, SHOWN_ARRAYS = 4, 8
+
+
+def report_on_tape(tape: Tape, source: str, pins: Pins) -> Report:
+    replay, rulings = Replay(tape), list[Ruling]()
+    for training in steps.trainings(tape):
+        try:
+            rulings.append(_pinned(rule_on(training, replay, KINDS.get(pins.loss or "")), pins))
+        except Broken as error:
+            rulings.append(Ruling(training, obstacle=lost_trace(error.node, str(error))))
+        if rulings[-1].verdict == "wrong":
+            break
+    judged = [ruling for ruling in rulings if ruling.obstacle is not TOO_SHORT]
+    if not judged:
+        return _unchecked(tape, source, _no_training(tape) if not rulings else TOO_SHORT)
+    worst = min(judged[::-1], key=lambda ruling: ["wrong", "unchecked", "correct"].index(ruling.verdict))
+    if worst.obstacle:
+        return _unchecked(tape, source, worst.obstacle)
+    return _report(tape, source, worst, judged)
+
+
+def _no_training(tape: Tape) -> Obstacle | None:
+    """A trace that is lost again and again is lost in a loop, which may be the training."""
+    counts = Counter(node.site for node in tape.nodes if node.name in (ESCAPE, LOST))
+    for site, count in counts.most_common(1):
+        if count >= 20:
+            node = next(index for index, node in enumerate(tape.nodes) if node.site == site)
+            return lost_trace(node, "its values go into code that cannot be followed")
+    return None
+
+
+def _unchecked(tape: Tape, source: str, obstacle: Obstacle | None) -> Report:
+    if obstacle is None:
+        return Report("unchecked", NO_TRAINING, source=source, cause=Cause.NOT_FOUND)
+    found = places(tape, obstacle.node, obstacle.reason)
+    reason = "".join([obstacle.reason, *(f"\n{place}:  {place.code:.100}" for place in found)])
+    return Report("unchecked", reason, source=source, places=tuple(found))
+
+
+def _pinned(ruling: Ruling, pins: Pins) -> Ruling:
+    if ruling.verdict != "correct" or (pins.hidden is None and pins.output is None):
+        return ruling
+    units = _units(ruling.fits[0])
+    hidden = list(pins.hidden) if isinstance(pins.hidden, list | tuple) else [pins.hidden] * (len(units) - 1)
+    wanted = [*((each, "hidden") for each in hidden), (pins.output, "output")]
+    for (spec, role), unit in zip(wanted, units, strict=False):
+        if spec is not None and (resolve(spec, role) != unit or len(wanted) != len(units)):
+            reason = f"Its step follows its own forward pass, but that was not seen to have the pinned {role} activation."
+            return replace(ruling, obstacle=Obstacle(reason))
+    return ruling
+
+
+def _units(fit: Fit) -> list[object]:
+    """Each layer's activation, or None where it is not known."""
+    standard = [loss for loss in fit.seen.losses.values() if not loss.is_own] if fit.loss.is_own else [fit.loss]
+    if not standard:
+        return [None]
+    found = layers(replace(fit, loss=standard[0], forward=fit.seen.forward(standard[0])))
+    depth = max(group.level for group in fit.seen.groups)
+    return [found[level].unit if level in found else None for level in range(1, depth + 1)]
+
+
+def _report(tape: Tape, source: str, ruling: Ruling, judged: list[Ruling]) -> Report:
+    fit, faults = ruling.fits[0], ruling.faults
+    warned = list(dict.fromkeys(place for each in judged if each.fits for place in cautions(each.training, each.fits)))
+    warnings = [f"{place}: {place.message}" for place in warned]
+    if ruling.own_loss is None:
+        warnings.append(f"It computes no loss of its own, so it was held to {_loss_name(fit)}.")
+    wrong = {group for fault in faults for group in fault.groups}
+    has_penalty = any(each.penalty.any() for each in ruling.fits) or any(fault.in_penalty for fault in faults)
+    verdicts = {
+        "cost": None if ruling.own_loss is None else any(fault.where == "cost" for fault in faults),
+        "gradient": any(fault.where == "gradient" and not fault.in_penalty for fault in faults),
+        "gradient_with_penalty": any(fault.where == "gradient" for fault in faults) if has_penalty else None,
+    }
+    results = {key: "wrong" if is_wrong else "correct" for key, is_wrong in verdicts.items() if is_wrong is not None}
+    reason = "Its step is the gradient of its loss, to rounding."
+    if faults:
+        reason = faults[0].reason + (" More faults may follow this one." if _may_hide_more(faults) else "")
+    found = [place for fault in faults for place in fault.places] + warned
+    return Report(
+        ruling.verdict,
+        reason,
+        mistakes=tuple(Finding.of(fault.mistake, fault.where) for fault in faults if fault.mistake),
+        warnings=tuple(dict.fromkeys(warnings)),
+        results=dict.fromkeys(RESULTS, "absent") | results,
+        consistent=None if ruling.own_loss is None else not faults,
+        source=source,
+        places=distinct(found),
+        parts=tuple(_parts(ruling, wrong, has_penalty)),
+        watched=tuple(_rows(tape, ruling, judged, wrong)),
+        first_mistake=faults[0].mistake if faults else "",
+    )
+
+
+def _may_hide_more(faults: list[Fault]) -> bool:
+    """Below a fault in the backward pass, nothing can be compared."""
+    levels = {group.level for group in faults[0].groups}
+    return len(faults) > 1 or len(levels) > 1
+
+
+def _loss_name(fit: Fit) -> str:
+    return {"binary": "binary cross-entropy"}.get(str(fit.loss.key[0]), fit.loss.kind)
+
+
+def _parts(ruling: Ruling, wrong: set[Group], has_penalty: bool) -> Iterator[Part]:
+    faults = ruling.faults
+    is_wrong = {"cost": any(fault.where == "cost" for fault in faults)} if ruling.own_loss is not None else {}
+    for group in _groups(ruling):
+        is_wrong[group.part] = is_wrong.get(group.part, False) or group in wrong
+    if has_penalty:
+        is_wrong["penalty"] = any(fault.in_penalty for fault in faults)
+    if faults and not any(is_wrong.values()):
+        is_wrong[OTHER_FAULTS] = True
+    return (Part(name, "wrong" if each else "correct") for name, each in is_wrong.items())
+
+
+def _groups(ruling: Ruling) -> dict[Group, Fit]:
+    found = {group: fit for fit in ruling.fits[::-1] for group in fit.seen.groups if group != UNREAD}
+    return dict(sorted(found.items(), key=lambda item: item[0]))
+
+
+def _rows(tape: Tape, ruling: Ruling, judged: list[Ruling], wrong: set[Group]) -> Iterator[tuple[str, str]]:
+    fit = ruling.fits[0]
+    if values := next((fault.values for fault in ruling.faults[:1]), None):
+        yield from value_rows(values)
+    names = {
+        group: variable(own_frames(tape, update_of(each, group), each.forward), "") for group, each in _groups(ruling).items()
+    }
+    counts = Counter(names.values())
+    labels = {group: name if name and counts[name] == 1 else group.part for group, name in names.items()}
+    for word, is_wrong in (("Right", False), ("Wrong", True)):
+        listed = list(dict.fromkeys(label for group, label in labels.items() if (group in wrong) == is_wrong))
+        more = [f"{len(listed) - SHOWN_ARRAYS} more"] if len(listed) > SHOWN_ARRAYS else []
+        if listed:
+            yield word, ", ".join(listed[:SHOWN_ARRAYS] + more)
+    own = places(tape, ruling.own_loss, "")
+    kind = Kind.OTHER if not own else fit.loss.kind
+    yield "Loss", f"its own {kind}, at {own[0]}" if own else _loss_name(fit)
+    count = len(ruling.fits)
+    which = f"{len(judged)} trainings, {_from(tape, judged)}" if len(judged) > 1 else f"{count} steps"
+    if len(judged) > 1 and ruling.faults:
+        which = f"{which}; the fault is in the last"
+    yield "Watched", f"{which}, at random weights. That says nothing of sizes or options that this run does not use."
+
+
+def _from(tape: Tape, judged: list[Ruling]) -> str:
+    starts = [frames(tape, ruling.training.steps[-1].updates[0].node)[-1:] for ruling in judged]
+    lines = list(dict.fromkeys(Place.of(f.label, f.line, "") for each in starts for f in each))
+    short = [f"cell {place.cell}" if place.cell else f"line {place.line}" for place in lines]
+    return f"from {', '.join(dict.fromkeys(short))}"
+
+
+def value_rows(values: Values) -> Iterator[tuple[str, str]]:
+    """The entries that differ most, in their own order."""
+    with np.errstate(all="ignore"):
+        shown = np.sort(np.argsort(-np.abs(values.theirs - values.true), kind="stable")[:SHOWN_NUMBERS])
+    more = "  …" if values.theirs.size > SHOWN_NUMBERS else ""
+    yield "Yours", "".join(f"{x + 0:>12.4g}" for x in values.theirs[shown]) + f"{more}  ({values.name})"
+    yield "JAX's", "".join(f"{x + 0:>12.4g}" for x in values.true[shown]) + more
