@@ -15,7 +15,7 @@ from manualbp.check.call.invoke import Inputs
 from manualbp.check.call.plans import Plan
 from manualbp.check.child import wire
 from manualbp.check.source.code import Code
-from manualbp.check.source.modules import load_python
+from manualbp.check.source.modules import load_definitions as load_python
 from manualbp.check.source.octave import load_octave
 
 

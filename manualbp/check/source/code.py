@@ -4,6 +4,7 @@ import ast
 import dis
 import inspect
 import numbers
+import os
 import sysconfig
 import textwrap
 from collections.abc import Callable, Iterator, Sequence, Set
@@ -14,9 +15,9 @@ from typing import Any
 
 LIBRARIES = (
     *(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib")),
-    str(Path(__file__).parents[2]) + "/",
+    str(Path(__file__).parents[2]) + os.sep,
     "<frozen",
-    "numpy/",  # its compiled parts
+    f"numpy{os.sep}",  # its compiled parts
 )
 
 
@@ -38,7 +39,7 @@ class Facts:
 
 
 def is_users(filename: str) -> bool:
-    return not filename.startswith(LIBRARIES) or "/ipykernel_" in filename
+    return not filename.startswith(LIBRARIES) or f"{os.sep}ipykernel_" in filename
 
 
 def is_users_function(value: Any) -> bool:

@@ -22,6 +22,11 @@ PURE = {"len", "int", "float", "sum", "min", "max", "range", "zip", "list", "tup
 READS_OR_WRITES = ("load", "save", "genfromtxt", "fromfile", "tofile", "memmap")
 
 Namespace = dict[str, Any]
+Rewrite = Callable[[ast.stmt], ast.stmt]  # of a statement, before it is compiled
+
+
+def as_written(statement: ast.stmt) -> ast.stmt:
+    return statement
 
 
 class Deferred:
@@ -62,11 +67,13 @@ class Definitions:
     is_local: Callable[[str], bool]  # whether a module is one of the user's own
 
     @classmethod
-    def of(cls, chunks: Sequence[Chunk], is_local: Callable[[str], bool], *, all_constants: bool) -> "Definitions":
+    def of(
+        cls, chunks: Sequence[Chunk], is_local: Callable[[str], bool], rewrite: Rewrite, *, all_constants: bool
+    ) -> "Definitions":
         """Without `all_constants`, one that no definition uses counts as script."""
         found: list[Statement] = []
-        for chunk in chunks:
-            found += [_statement(node, chunk.label) for node in _flattened(chunk.statements)]
+        for chunk in (chunk for chunk in chunks if not chunk.writes):
+            found += [_statement(node, chunk.label, rewrite) for node in _flattened(chunk.statements)]
             found += [Statement(ast.Pass(), None, (name,), chunk.problem) for name in chunk.lost]
         used = {name for s in found if s.code and _defines_code(s.node) for name in _names(s.code)}
         for i, s in reversed(list(enumerate(found))):
@@ -147,7 +154,7 @@ def _flattened(nodes: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
             yield node
 
 
-def _statement(node: ast.stmt, label: str) -> Statement:
+def _statement(node: ast.stmt, label: str, rewrite: Rewrite) -> Statement:
     binds: tuple[str, ...]
     if isinstance(node, IMPORTS):
         binds = (node.names[0].asname or node.names[0].name.partition(".")[0],)
@@ -159,7 +166,7 @@ def _statement(node: ast.stmt, label: str) -> Statement:
     code = None
     if _is_definition(node):
         with suppress(SyntaxError):
-            code = compile(ast.Module([node], []), label, "exec", __future__.annotations.compiler_flag)
+            code = compile(ast.Module([rewrite(node)], []), label, "exec", __future__.annotations.compiler_flag)
     return Statement(node, code, binds)
 
 

@@ -1,9 +1,10 @@
-"""A Python file or notebook as a namespace, with the modules beside it loaded in the same way: definitions only."""
+"""Find the user's own modules, and load a Python file or notebook as a namespace of its definitions."""
 
 import ast
+import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec, PathFinder
@@ -11,57 +12,73 @@ from pathlib import Path
 from types import ModuleType
 
 from manualbp.check.source.code import Code
-from manualbp.check.source.definitions import Definitions
+from manualbp.check.source.definitions import Definitions, Rewrite, as_written
 from manualbp.check.source.files import Chunk, read_chunks
 
 LEVELS_UP = 2  # `from src.sigmoid import sigmoid` is written for a project's root, not for the file's own folder
+PACKAGE = "__submission__"  # the file's own folder, for `from . import sigmoid`
+SUBMISSION = "submission"  # what an instructor's adapter imports
+
+Execute = Callable[[ModuleType, Sequence[Chunk]], None]
+SeenAs = Callable[[Path], Path]  # the `__file__` to give a module
 
 
 class Siblings(MetaPathFinder, Loader):
     """Finds the user's own modules. Those beside the file come before installed ones, as they do for a script."""
 
-    def __init__(self, folders: Sequence[Path]) -> None:
-        self.folders = list(folders)
+    def __init__(self, path: Path, root: Path | None, chunks: Sequence[Chunk], execute: Execute, seen_as: SeenAs):
+        """`root` is the folder outside which nothing is imported. If it is the file itself, the file stands alone."""
+        above = [path.parent, *path.parents[1 : LEVELS_UP + 1]]
+        added = [folder / name for name in _added_to_path(chunks) for folder in above]
+        every = [above[0], *added, *above[1:]]
+        self.folders = [folder for folder in every if root is None or folder.resolve().is_relative_to(root)]
+        self.home, self.execute, self.seen_as = path.parent, execute, seen_as
+        self.written = {Path(chunk.writes).stem: chunk for chunk in chunks if chunk.writes}  # by %%writefile
         self.is_local = cache(lambda name: self.find_spec(name, None) is not None)
 
+    def install(self) -> None:
+        sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
+        package = sys.modules[PACKAGE] = ModuleType(PACKAGE)
+        package.__path__, package.__spec__ = list(map(str, self.folders[:1])), ModuleSpec(PACKAGE, self)
+
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        if name in self.written:
+            return ModuleSpec(name, self)
         parent, _, last = name.rpartition(".")
         if parent and getattr(getattr(sys.modules.get(parent), "__spec__", None), "loader", None) is not self:
             return None
         for number, folder in enumerate(self.folders if path is None else map(Path, path)):
-            file, package = folder / f"{last}.py", folder / last
-            if not (file.is_file() or package.is_dir()):
+            files = [folder / last / "__init__.py", folder / f"{last}.py", folder / f"{last}.ipynb"]
+            file = next((file for file in files if file.is_file()), None)
+            if file is None and not (folder / last).is_dir():
                 continue
-            weak = path is None and (number > 0 or not (file.is_file() or (package / "__init__.py").is_file()))
-            if weak and PathFinder.find_spec(name):
+            is_weak = path is None and (number > 0 or file not in files[:2])
+            if is_weak and PathFinder.find_spec(name):
                 return None
-            spec = ModuleSpec(name, self, origin=str(file if file.is_file() else package / "__init__.py"))
-            spec.submodule_search_locations = None if file.is_file() else [str(package)]
+            spec = ModuleSpec(name, self, origin=file and str(file))
+            spec.submodule_search_locations = None if file in files[1:] else [str(folder / last)]
             return spec
         return None
 
     def exec_module(self, module: ModuleType) -> None:
         assert module.__spec__ is not None
-        path = Path(module.__spec__.origin or "")
-        if path.is_file():
-            module.__file__ = _in_scratch(path)
-            Definitions.of(read_chunks(path), self.is_local, all_constants=True).run(module)
+        if cell := self.written.get(module.__name__):
+            self.execute(module, [Chunk(cell.label, cell.statements, cell=cell.cell)])
+        elif module.__spec__.origin:
+            path = Path(module.__spec__.origin)
+            module.__file__ = str(self.seen_as(path))
+            self.execute(module, read_chunks(path, Path(os.path.relpath(path, self.home)).as_posix()))
 
 
-def load_python(path: Path, root: Path | None) -> Code:
-    """`root` is the folder outside which nothing is imported. If it is the file itself, the file stands alone."""
+def load_definitions(path: Path, root: Path | None, seen_as: SeenAs, rewrite: Rewrite = as_written) -> Code:
+    """The file's definitions, and those of the modules beside it. None of their scripts is run."""
     chunks = read_chunks(path)
-    above = [path.parent, *path.parents[1 : LEVELS_UP + 1]]
-    added = [folder / name for name in _added_to_path(chunks) for folder in above]
-    siblings = Siblings([f for f in [above[0], *added, *above[1:]] if root is None or f.resolve().is_relative_to(root)])
-    sys.meta_path.insert(sys.meta_path.index(PathFinder), siblings)
-    package = sys.modules["__submission__"] = ModuleType("__submission__")  # for `from . import sigmoid`
-    package.__path__, package.__spec__ = list(map(str, siblings.folders[:1])), ModuleSpec(package.__name__, siblings)
-    definitions = Definitions.of(chunks, siblings.is_local, all_constants=False)
+    siblings = _defining_siblings(path, root, chunks, seen_as, rewrite)
+    definitions = Definitions.of(chunks, siblings.is_local, rewrite, all_constants=False)
 
     def fresh() -> dict[str, object]:
-        module = ModuleType("__submission__.__main__")
-        module.__file__, module.__package__ = _in_scratch(path), package.__name__
+        module = ModuleType(f"{PACKAGE}.__main__")
+        module.__file__, module.__package__ = str(seen_as(path)), PACKAGE
         sys.modules[module.__name__] = module
         definitions.run(module)
         return vars(module)
@@ -72,9 +89,24 @@ def load_python(path: Path, root: Path | None) -> Code:
     return Code(fresh, own, definitions.script_names())
 
 
-def _in_scratch(path: Path) -> str:
-    """A `__file__` by which whatever the code writes beside itself is thrown away."""
-    return str(Path.cwd() / path.name)
+def offer_submission(path: Path, root: Path | None, seen_as: SeenAs, rewrite: Rewrite = as_written) -> None:
+    """Let `import submission` give the file's definitions, with all of its constants."""
+    chunks = read_chunks(path)
+    siblings = _defining_siblings(path, root, chunks, seen_as, rewrite)
+    module = sys.modules[SUBMISSION] = ModuleType(SUBMISSION)
+    module.__file__, module.__package__ = str(seen_as(path)), PACKAGE
+    siblings.execute(module, chunks)
+
+
+def _defining_siblings(
+    path: Path, root: Path | None, chunks: Sequence[Chunk], seen_as: SeenAs, rewrite: Rewrite
+) -> Siblings:
+    def execute(module: ModuleType, its_chunks: Sequence[Chunk]) -> None:
+        Definitions.of(its_chunks, siblings.is_local, rewrite, all_constants=True).run(module)
+
+    siblings = Siblings(path, root, chunks, execute, seen_as)
+    siblings.install()
+    return siblings
 
 
 def _added_to_path(chunks: Sequence[Chunk]) -> list[str]:

@@ -32,7 +32,9 @@ class _Search:
     def carrying(self) -> set[int]:
         """What is computed from the error at the output."""
         step = self.fit.seen.step
-        starts = self.fit.loss.meetings or next((each.meetings for each in self.fit.seen.losses.values() if each.meetings), None)
+        starts = self.fit.loss.meetings or next(
+            (each.meetings for each in self.fit.seen.losses.values() if each.meetings), None
+        )
         if not starts:
             return step.passes - self.fit.forward
         return step.tape.descendants(set(starts), sorted(step.passes))
@@ -77,7 +79,9 @@ def in_the_passes(witnesses: list[Fit], fits: list[Fit]) -> list[Fault] | Obstac
     counts = Counter(group for each in witnesses for group in each.departing)
     wrong = sorted((g for g in counts if counts[g] > 1), key=lambda g: (g.level, not g.is_bias), reverse=True)
     if not wrong:
-        return Obstacle("Its steps differ from the gradient in no one array twice.", witnesses[0].seen.step.updates[0].node)
+        return Obstacle(
+            "Its steps differ from the gradient in no one array twice.", witnesses[0].seen.step.updates[0].node
+        )
     search = _Search(max(witnesses[:4], key=lambda each: sum(each.arrays[g].count for g in each.departing)))
     turned = [g for g in wrong if any(g in each.arrays and each.arrays[g].error > each.plainly for each in witnesses)]
     scaled = [g for g in wrong if g not in turned and not _has_steady_factor(fits, g)]
@@ -134,11 +138,17 @@ def _in_the_direction(search: _Search, fits: list[Fit], group: Group, mistake: s
     if wrong is not None and (early := _early_read(search, tape.ancestors({wrong}, since=fit.seen.step.window.start))):
         return replace(early, values=values)
     is_finished = right is not None and trail.matches[right].truth.is_of_weights and not group.is_bias
-    if is_finished and wrong is not None and tape.nodes[wrong].name not in ("sum", "mean", "add", "subtract", *PRODUCTS):
+    if (
+        is_finished
+        and wrong is not None
+        and tape.nodes[wrong].name not in ("sum", "mean", "add", "subtract", *PRODUCTS)
+    ):
         return Obstacle("Its gradient is right up to here, and then goes into a rule that cannot be followed.", wrong)
     mistake = mistake or _plain_mistake(fits, group) or name_of(fits, group)
     if mistake == "wrong-update" or (wrong is None and right is None):
-        return Fault(mistake, search.at(update, f"This steps {search.name(group)} by what is not its gradient."), values=values)
+        return Fault(
+            mistake, search.at(update, f"This steps {search.name(group)} by what is not its gradient."), values=values
+        )
     last = search.at(right, "This is the last value that is right. What should be done to it next is missing.")
     if wrong is None or mistake in LEFT_OUT:
         first = search.at(wrong if wrong is not None else update, "This takes it as it is.")
@@ -168,12 +178,16 @@ def _plain_mistake(fits: list[Fit], group: Group) -> str:
     """Those that show in the step alone."""
     pairs = [(each, each.seen.groups[group]) for each in fits[:3] if group in each.arrays]
     steps = [(each, each.seen.moved.fresh[at], each.gradient[at]) for each, at in pairs]
-    if group.is_bias and all(len(own) > 1 and np.ptp(own) <= 1e-9 * np.abs(f.seen.moved.fresh).max() for f, own, _ in steps):
+    if group.is_bias and all(
+        len(own) > 1 and np.ptp(own) <= 1e-9 * np.abs(f.seen.moved.fresh).max() for f, own, _ in steps
+    ):
         is_absent = all(not own.any() and abs(true.sum()) > 1e-9 * np.abs(true).max() for _, own, true in steps)
         return "bias-gradient-zero" if is_absent else "bias-gradient-summed"
     for other in fits[0].seen.groups:
         borrowed = [(own, each.gradient[each.seen.groups.get(other, [])]) for each, own, _ in steps]
-        if other != group and all(len(a) == len(b) > 1 and b.any() and likeness(a, b).error < 1e-6 for a, b in borrowed):
+        if other != group and all(
+            len(a) == len(b) > 1 and b.any() and likeness(a, b).error < 1e-6 for a, b in borrowed
+        ):
             return "wrong-update"
     return ""
 
@@ -201,7 +215,9 @@ def _in_the_factor(search: _Search, fits: list[Fit], group: Group, wrong: list[G
         found = search.at(update_of(fit, group) if odd is None else odd, f"This sends {name} uphill.") + at_update
         return Fault("wrong-update" if is_in_update else "sign-flipped", found)
     ratio = factor / rate
-    found = search.at(odd, f"From here, {name} moves {ratio:.4g} times as fast as the last layer's weights.") + at_update
+    found = (
+        search.at(odd, f"From here, {name} moves {ratio:.4g} times as fast as the last layer's weights.") + at_update
+    )
     factors = ", ".join(dict.fromkeys(f"{like.factor / rate:.4g}" for like in fit.arrays.values()))
     is_only_scaled = all(like.error <= fit.plainly and like.factor > 0 for like in fit.arrays.values())
     fault = Fault(_scale_mistake(fit, group, ratio), found)
@@ -228,7 +244,10 @@ def _values(search: _Search, group: Group, trail: blame.Trail) -> Values:
         alike = [each for each in alike if each.tobytes() not in taken]
         if alike and not np.isclose(trail.matches[right].factor, 0):
             factor = trail.matches[right].factor
-            true = min((factor * each for each in alike), key=lambda each: np.linalg.norm(theirs / np.linalg.norm(theirs) - each / np.linalg.norm(each)))
+            true = min(
+                (factor * each for each in alike),
+                key=lambda each: np.linalg.norm(theirs / np.linalg.norm(theirs) - each / np.linalg.norm(each)),
+            )
             return Values(variable(search.stack(wrong), "its value"), theirs, true)
     entries = fit.seen.groups[group]
     true = -abs(fit.rate(group)) * fit.gradient[entries]

@@ -124,7 +124,11 @@ class Fit:
     @property
     def aligned(self) -> list[Group]:
         """The arrays that point along the gradient, where that cannot be chance."""
-        return [group for group, like in self.arrays.items() if like.error <= self.tolerance and like.factor and like.count > 1]
+        return [
+            group
+            for group, like in self.arrays.items()
+            if like.error <= self.tolerance and like.factor and like.count > 1
+        ]
 
 
 @np.errstate(all="ignore")

@@ -124,8 +124,12 @@ def _penalty_fault(fit: Fit, group: Group, mistake: str, how: str) -> Fault:
     step, update = fit.seen.step, update_of(fit, group)
     olds = {node for each in step.updates if each.node == update and each.old for node in each.old.nodes}
     after_the_loss = sorted(step.tape.ancestors({update}, since=step.window.start) - fit.forward)
-    terms = [i for i in after_the_loss if step.tape.nodes[i].name == "multiply" and olds & set(step.tape.nodes[i].reads)]
-    found = places(step.tape, terms[-1] if terms and fit.decay.any() else update, f"The loss has a penalty, and this {how}.")
+    terms = [
+        i for i in after_the_loss if step.tape.nodes[i].name == "multiply" and olds & set(step.tape.nodes[i].reads)
+    ]
+    found = places(
+        step.tape, terms[-1] if terms and fit.decay.any() else update, f"The loss has a penalty, and this {how}."
+    )
     found += places(step.tape, min(fit.loss.penalties), "This is the loss's penalty.")
     reason = "Its step does not agree with the penalty in its loss."
     return Fault(mistake, found, reason=reason, in_penalty=True)

@@ -63,7 +63,9 @@ def _unused_gradient(fit: Fit, array: int) -> int | None:
     if not unused:
         return None
     ends = {node for operand, _ in fit.loss.seeds for node in operand.nodes}
-    through = fit.forward | (tape.descendants({array}, step.window) & (tape.ancestors(ends, step.window.start) | {array}))
+    through = fit.forward | (
+        tape.descendants({array}, step.window) & (tape.ancestors(ends, step.window.start) | {array})
+    )
     try:
         gradient = replay.sweep(fit.loss.seeds, through | {array}).of(array)
     except Broken:

@@ -61,7 +61,9 @@ def shown_numbers(tape: Tape, live: set[int], feeding: set[int], moving: set[int
     for index in sorted(live - feeding):
         node = tape.nodes[index]
         is_old = any(read in moving and read not in live for read in node.reads)
-        if (is_old and node.name in ("subtract", "divide", *("minimum", "maximum"))) or compared.intersection(node.reads):
+        if (is_old and node.name in ("subtract", "divide", *("minimum", "maximum"))) or compared.intersection(
+            node.reads
+        ):
             compared.add(index)
         elif node.operands and node.name not in ("escape", "lost", "round"):
             shown.append(index)
@@ -85,7 +87,9 @@ def terms(tape: Tape, sums: list[int], live: set[int], weights: set[int], moving
         is_absolute = node.name in ("absolute", "fabs")
         is_root = node.name in ("sqrt", "linalg.norm") or exponent == 0.5
         found.has_root |= is_root
-        is_scaled = (node.name in PRODUCTS and len(operands) == 1) or (node.name == "divide" and operands[:1] == [node.operands[0]] == operands)
+        is_scaled = (node.name in PRODUCTS and len(operands) == 1) or (
+            node.name == "divide" and operands[:1] == [node.operands[0]] == operands
+        )
         if (is_square or is_absolute) and inner and all(_is_of_weights(tape, read, weights, live) for read in inner):
             found.penalties.add(index)
         elif is_square or is_absolute:
@@ -122,7 +126,9 @@ def _is_own_product(tape: Tape, index: int, live: list[Operand]) -> bool:
     if tape.nodes[index].name not in PRODUCTS or len(live) != 2:
         return False
     first, second = ({_unscaled(tape, node) for node in operand.nodes} for operand in live)
-    return first == second or {*map(lambda n: _signature(tape, n), first)} == {*map(lambda n: _signature(tape, n), second)}
+    return first == second or {*map(lambda n: _signature(tape, n), first)} == {
+        *map(lambda n: _signature(tape, n), second)
+    }
 
 
 def _signature(tape: Tape, index: int) -> tuple[object, ...]:
@@ -191,7 +197,9 @@ def _meetings(step: Step, replay: Replay) -> Iterator[tuple[object, list[int]]]:
     weak = [site for site in by_site if site in fixed and not _is_part_of_a_formula(tape, by_site[site][0], step)]
     yield from ((site, by_site[site]) for site in weak[::-1][:3])
     if not strong and not weak:  # one example, whose target is the literal 1
-        yield from ((site, by_site[site]) for site in list(by_site)[:4] if tape.nodes[by_site[site][0]].name == "subtract")
+        yield from (
+            (site, by_site[site]) for site in list(by_site)[:4] if tape.nodes[by_site[site][0]].name == "subtract"
+        )
 
 
 def _fixed_literals(step: Step, sites: set[int]) -> set[int]:

@@ -63,14 +63,14 @@ def _in_the_slope(fit: Fit, every: dict[int, Layer], level: int) -> Iterator[tup
     if is_output and fit.loss.kind == Kind.ENTROPY:
         yield with_delta("extra-output-derivative", delta * a * (1 - a))
     if unit and unit.name != "softmax":
-        yield with_delta("derivative-of-activation", incoming * unit.g_prime(a, unit.g(a)))
+        yield with_delta("derivative-of-activation", incoming * unit.g_prime(a, unit.g(a.copy())))
         yield with_delta("derivative-formula-on-z", incoming * unit.g_prime(z, z))
         for other in (NAMED[name] for name in ("sigmoid", "tanh", "relu")):
-            for slope in (other.g_prime(z, other.g(z)), other.g_prime(a, a)):
+            for slope in (other.g_prime(z, other.g(z.copy())), other.g_prime(a, a)):
                 yield with_delta("wrong-activation-derivative", incoming * slope)
         yield with_delta("dropout-not-sent-back", adjoint.at(layer.passed_on) * unit.g_prime(z, a))
         for sent in _as_sent(fit, incoming):
-            yield with_delta("derivative-of-gradient", unit.g_prime(sent, unit.g(sent)))
+            yield with_delta("derivative-of-gradient", unit.g_prime(sent, unit.g(sent.copy())))
             yield with_delta("derivative-of-gradient", unit.g_prime(sent, sent))
         for near in (every.get(level + side) for side in (1, -1)):
             if near and near.unit and near.z.size == z.size:

@@ -73,7 +73,9 @@ def _pinned(ruling: Ruling, pins: Pins) -> Ruling:
     wanted = [*((each, "hidden") for each in hidden), (pins.output, "output")]
     for (spec, role), unit in zip(wanted, units, strict=False):
         if spec is not None and (resolve(spec, role) != unit or len(wanted) != len(units)):
-            reason = f"Its step follows its own forward pass, but that was not seen to have the pinned {role} activation."
+            reason = (
+                f"Its step follows its own forward pass, but that was not seen to have the pinned {role} activation."
+            )
             return replace(ruling, obstacle=Obstacle(reason))
     return ruling
 
@@ -153,7 +155,8 @@ def _rows(tape: Tape, ruling: Ruling, judged: list[Ruling], wrong: set[Group]) -
     if values := next((fault.values for fault in ruling.faults[:1]), None):
         yield from value_rows(values)
     names = {
-        group: variable(own_frames(tape, update_of(each, group), each.forward), "") for group, each in _groups(ruling).items()
+        group: variable(own_frames(tape, update_of(each, group), each.forward), "")
+        for group, each in _groups(ruling).items()
     }
     counts = Counter(names.values())
     labels = {group: name if name and counts[name] == 1 else group.part for group, name in names.items()}

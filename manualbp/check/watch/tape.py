@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from manualbp.arrays import Array
 
 Ids = NDArray[np.int64]
+TAPE_FILE = "tape"  # in the child's scratch folder
 
 # Nodes that are no operation of NumPy's.
 CONSTANT = "constant"  # a literal, or an array that was not traced

@@ -17,6 +17,7 @@ MAX_NODES = 600_000
 MAX_ENTRIES = 1_500_000_000
 MAX_IDLE_NODES = 30_000  # after a training, while waiting for another
 MAX_TRAININGS = 12
+MAX_LINKS = 500  # updates of one parameter, where no loop could be cut short
 # A step is watched this often, unless the training has taken the nodes or the entries beside it.
 STEPS, ENOUGH_NODES, ENOUGH_ENTRIES = 12, 30_000, 30_000_000
 FEWEST_STEPS = 3
@@ -47,6 +48,7 @@ class Pacer:
         self._next_look: dict[int, float] = {}
         self._impostors: set[int] = set()
         self._turns: dict[int, int] = {}  # how many steps lie behind each redrawn value
+        self._links: dict[int, int] = {}  # and how many updates
         self._gains: dict[int, float] = {}  # how much a product has magnified a node
         self._inherited: dict[int, float] = {}
         self._random = np.random.default_rng(0)
@@ -127,6 +129,9 @@ class Pacer:
 
     def _count(self, old: int | None, new: int) -> None:
         self.last_update = (new, time.monotonic())
+        self._links[new] = self._links.get(-1 if old is None else old, 0) + 1
+        if self._links[new] > MAX_LINKS:
+            raise Enough
         if not any(loop.trains for loop in self.loops) and self._has_enough and old not in self._turns:
             self._begin_training(new)
         if old is None or old not in self._gains:  # a bias, or a weight that is stepped again before it is used
@@ -153,8 +158,6 @@ class Pacer:
             self.trainings += 1
             if self.one_training or self.trainings > MAX_TRAININGS:
                 raise Enough
-        if self._steps > 5 * STEPS:  # the loop is in a library, or is a recursion
-            raise Enough
 
     def turns(self, items: Iterable[Any]) -> Iterator[Any]:
         """The items of a loop. Once it has trained enough, it skips to the turns in which a loss may be printed."""

@@ -49,7 +49,19 @@ class _Plotting(MetaPathFinder, Loader):
         return ModuleSpec(name, self, is_package=True) if is_plotting else None
 
     def exec_module(self, module: ModuleType) -> None:
-        names = ["plot", "figure", "show", "title", "xlabel", "ylabel", "legend", "scatter", "imshow", "subplot", "grid"]
+        names = [
+            "plot",
+            "figure",
+            "show",
+            "title",
+            "xlabel",
+            "ylabel",
+            "legend",
+            "scatter",
+            "imshow",
+            "subplot",
+            "grid",
+        ]
         vars(module).update(__getattr__=Anything().__getattr__, __all__=names, __version__="99.0")
         if module.__name__ == "pylab":
             exec("from numpy import *\nfrom numpy.random import *\nfrom numpy.linalg import *", vars(module))

@@ -15,15 +15,13 @@ from manualbp.check.child import streams, wire
 from manualbp.check.child.guard import Guard, guard
 from manualbp.check.source.crashes import Crash, crash_of
 from manualbp.check.source.files import Chunk, read_chunks
-from manualbp.check.source.modules import Siblings, definitions_module
+from manualbp.check.source.modules import PACKAGE, Siblings, load_definitions, offer_submission
 from manualbp.check.watch import tape
 from manualbp.check.watch.record.pacing import Enough
 from manualbp.check.watch.record.plots import skip_plots_and_pauses
 from manualbp.check.watch.record.recorder import Recorder
 from manualbp.check.watch.record.rewrite import install_hooks, rewritten
-from manualbp.check.watch.record.scripts import run_guesses
 
-TAPE_FILE = "tape"
 MAX_IDLE_SECONDS = 4  # after a training, while waiting for another
 
 
@@ -47,7 +45,7 @@ class Run:
     def main(self, path: Path, chunks: Sequence[Chunk]) -> None:
         """A notebook goes on after a cell that fails, as its user would."""
         module = sys.modules["__main__"] = ModuleType("__main__")
-        module.__file__ = str(self.guard.seen_as(path))
+        module.__file__, module.__package__ = str(self.guard.seen_as(path)), PACKAGE
         for chunk in chunks:
             if chunk.problem:
                 self.crashes.append(Crash(chunk.problem))
@@ -65,7 +63,7 @@ class Run:
             tape.save(self.recorder.tape, self.tape_file)
             self.tape_file.flush()
             reply = {"crashes": self.crashes, "warnings": self.guard.warnings, "is_out_of_time": is_out_of_time}
-            self.replies.write(wire.encode(reply | self.notes))
+            self.replies.write(wire.encode({"result": reply | self.notes}))
             self.replies.flush()
             os._exit(0)
 
@@ -83,7 +81,7 @@ class Run:
 def watch(request: dict[str, Any], replies: IO[bytes]) -> None:
     path, scratch = Path(request["path"]), Path.cwd()
     root, adapter = (request[key] and Path(request[key]) for key in ("root", "adapter"))
-    tape_file = (scratch / TAPE_FILE).open("wb")
+    tape_file = (scratch / tape.TAPE_FILE).open("wb")
     run = Run(Recorder(), guard(adapter or path, None if adapter else root, scratch), tape_file, replies)
     skip_plots_and_pauses()
     install_hooks(run.recorder)
@@ -91,15 +89,15 @@ def watch(request: dict[str, Any], replies: IO[bytes]) -> None:
     sys.argv = [(adapter or path).name, *request["arguments"]]
 
     def start() -> None:
-        chunks = read_chunks(path)
-        if adapter or request["guess"] is not None:
-            submission = definitions_module(path, root, rewritten, adapter)
         if request["guess"] is not None:
-            run.notes |= run_guesses(run.recorder, submission, request["guess"])
+            code = load_definitions(path, root, run.guard.seen_as, rewritten)
+            run.notes |= run_guesses(run.recorder, code, request["guess"])
         elif adapter:
+            offer_submission(path, root, run.guard.seen_as, rewritten)
             run.main(adapter, read_chunks(adapter))
         else:
-            Siblings.of(path, root, chunks, run.execute, run.guard.seen_as).install()
+            chunks = read_chunks(path)
+            Siblings(path, root, chunks, run.execute, run.guard.seen_as).install()
             run.main(path, chunks)
 
     try:
@@ -110,5 +108,5 @@ def watch(request: dict[str, Any], replies: IO[bytes]) -> None:
 
 
 if __name__ == "__main__":
-    requests, replies = streams.take_over()
+    requests, replies = streams.take_over(keeps_printing=False)
     watch(wire.decode(requests.readline()), replies)

@@ -26,7 +26,7 @@ class Recorder:
         self.open = True
         self.below: FrameType | None = None  # the frames from here outwards called the checker, and are no site
         self._sites: dict[tuple[object, ...], int] = {}
-        self._is_users: dict[CodeType, bool] = {}
+        self._spots: dict[int, tuple[CodeType, list[int]]] = {}  # by the id of a function's code, which is kept alive
         self._constants: dict[object, int] = {}
         self.constant(0.0)  # so np.pad and np.diag, which fill with zeros, fill ids with the id of zero
 
@@ -67,20 +67,28 @@ class Recorder:
             return self.tape.whole(self._constants[key])
 
     def _site(self, name: str) -> int:
-        stack = []
+        stack, spots = [], []
         frame: FrameType | None = sys._getframe(2)
         while frame and frame is not self.below:
             code = frame.f_code
-            if (mine := self._is_users.get(code)) is None:
-                mine = self._is_users[code] = is_users(code.co_filename)
-            if mine:
+            known = self._spots.get(id(code)) or self._spots.setdefault(id(code), (code, _spots(code)))
+            if known[1]:
                 stack.append(frame)
+                spots.append(known[1][frame.f_lasti // 2])
             frame = frame.f_back
-        key = (name, *[(id(frame.f_code), frame.f_lasti) for frame in stack])
+        key = (name, *spots)
         if key not in self._sites:
             self._sites[key] = len(self.tape.sites)
             self.tape.sites.append(tuple(map(_described, reversed(stack))))
         return self._sites[key]
+
+
+def _spots(code: CodeType) -> list[int]:
+    """A number for the piece of source text behind each instruction; none if the code is not the user's.
+
+    The instruction itself will not do: Python makes a call from another one once it has run a few times.
+    """
+    return [hash((id(code), *span)) for span in code.co_positions()] if is_users(code.co_filename) else []
 
 
 def _described(frame: FrameType) -> Frame:

@@ -261,7 +261,10 @@ def computed(recorder: Recorder, function: Function, args: Any, kwargs: dict[str
         return arg.item() if isinstance(arg, np.generic) else arg
 
     leading = 2 if name in PRODUCTS else 1
-    arguments = [[described(arg, i < leading) for i, arg in enumerate(args)], {k: described(v) for k, v in kwargs.items()}]
+    arguments = [
+        [described(arg, i < leading) for i, arg in enumerate(args)],
+        {k: described(v) for k, v in kwargs.items()},
+    ]
     return written(recorder, name, operands, json.dumps(arguments, default=repr), result)
 
 

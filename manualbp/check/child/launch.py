@@ -1,0 +1,59 @@
+"""Start one of our own modules as a child, in a scratch folder."""
+
+import os
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import manualbp
+from manualbp.check.child import wire
+from manualbp.check.child.process import Process
+from manualbp.check.failure import Cause, Unusable
+from manualbp.check.options import Options
+
+ENVIRONMENT = {
+    **dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "PYTHONDONTWRITEBYTECODE"], "1"),
+    "PYTHONHASHSEED": "0",
+    "PYTHONIOENCODING": "utf-8:replace",
+    "MPLBACKEND": "Agg",
+}
+
+
+@dataclass(frozen=True)
+class Child:
+    process: Process
+    scratch: Path
+
+    def ask(self, **request: Any) -> Any:
+        line = self.process.ask(wire.encode(request))
+        try:
+            reply = wire.decode(line)
+            if "unusable" in reply:
+                raise Unusable(reply["unusable"], Cause(reply["cause"]))
+            return reply["result"]
+        except (ValueError, TypeError, KeyError):
+            raise Unusable("It writes into the checker's own pipe, or forks. Remove that.") from None
+
+
+@contextmanager
+def child(module: str, options: Options) -> Iterator[Child]:
+    """It finds manualbp where this process did, be that a checkout or an installation."""
+    search = [str(Path(manualbp.__file__).parents[1]), *os.environ.get("PYTHONPATH", "").split(os.pathsep)]
+    search = [os.path.abspath(folder) for folder in search[search[0].endswith("-packages") :] if folder]
+    with tempfile.TemporaryDirectory(prefix="manualbp-", ignore_cleanup_errors=True) as scratch:
+        environment = ENVIRONMENT | {"TMPDIR": scratch, "PYTHONPATH": os.pathsep.join(search)}
+        command = [sys.executable, "-P", "-m", module]
+        process = Process(command, options.timeout, Path(scratch), environment, options.cancelled)
+        try:
+            yield Child(process, Path(scratch))
+        finally:
+            process.stop()
+
+
+def file_request(path: Path, options: Options) -> dict[str, str | None]:
+    paths = {"path": path, "root": options.root, "adapter": options.adapter}
+    return {key: each and str(each.resolve()) for key, each in paths.items()}

@@ -1,0 +1,23 @@
+"""The child's side of the pipe."""
+
+import os
+import random
+import sys
+import warnings
+from typing import IO
+
+import numpy as np
+
+
+def take_over(*, keeps_printing: bool) -> tuple[IO[bytes], IO[bytes]]:
+    """The requests and the replies. The user's code finds its input closed, and prints to standard error or nowhere."""
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    os.dup2(nowhere, 0)
+    os.dup2(2 if keeps_printing else nowhere, 1)
+    if not keeps_printing:
+        sys.stderr = sys.stdout  # progress bars
+    warnings.simplefilter("ignore")
+    random.seed(0)
+    np.random.seed(0)  # noqa: NPY002 - it is the one that their code draws from
+    return requests, replies
