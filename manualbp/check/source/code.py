@@ -39,7 +39,8 @@ class Facts:
 
 
 def is_users(filename: str) -> bool:
-    return not filename.startswith(LIBRARIES) or f"{os.sep}ipykernel_" in filename
+    is_installed = filename.startswith(LIBRARIES) or "site-packages" in filename or "dist-packages" in filename
+    return not is_installed or f"{os.sep}ipykernel_" in filename
 
 
 def is_users_function(value: Any) -> bool:

@@ -34,6 +34,8 @@ class Siblings(MetaPathFinder, Loader):
         self.folders = [folder for folder in every if root is None or folder.resolve().is_relative_to(root)]
         self.home, self.execute, self.seen_as = path.parent, execute, seen_as
         self.written = {Path(chunk.writes).stem: chunk for chunk in chunks if chunk.writes}  # by %%writefile
+        self._installed = list(sys.path)
+        self._follows_path = root is None
         self.is_local = cache(lambda name: self.find_spec(name, None) is not None)
 
     def install(self) -> None:
@@ -47,13 +49,14 @@ class Siblings(MetaPathFinder, Loader):
         parent, _, last = name.rpartition(".")
         if parent and getattr(getattr(sys.modules.get(parent), "__spec__", None), "loader", None) is not self:
             return None
-        for number, folder in enumerate(self.folders if path is None else map(Path, path)):
+        added = [Path(entry) for entry in sys.path if entry not in self._installed and self._follows_path]
+        for number, folder in enumerate([*self.folders, *added] if path is None else map(Path, path)):
             files = [folder / last / "__init__.py", folder / f"{last}.py", folder / f"{last}.ipynb"]
             file = next((file for file in files if file.is_file()), None)
             if file is None and not (folder / last).is_dir():
                 continue
             is_weak = path is None and (number > 0 or file not in files[:2])
-            if is_weak and PathFinder.find_spec(name):
+            if is_weak and PathFinder.find_spec(name, self._installed):
                 return None
             spec = ModuleSpec(name, self, origin=file and str(file))
             spec.submodule_search_locations = None if file in files[1:] else [str(folder / last)]

@@ -105,11 +105,16 @@ class Trail:
     last_right: int | None  # before that
 
 
-def trail(replay: Replay, backward: set[int], known: Truths) -> Trail:
+def matched(replay: Replay, nodes: set[int], known: Truths) -> dict[int, Match]:
+    telling = (index for index in sorted(nodes) if replay.value(index).any())
+    return {index: match for index in telling if (match := known.match(replay.value(index)))}
+
+
+def trail(replay: Replay, backward: set[int], right: dict[int, Match]) -> Trail:
     """`backward` holds the nodes that carry the error towards a gradient that is wrong."""
     tape = replay.tape
     telling = [index for index in sorted(backward) if replay.value(index).any()]
-    matches = {index: match for index in telling if (match := known.match(replay.value(index)))}
+    matches = {index: right[index] for index in telling if index in right}
     innocent = tape.ancestors(set(matches), since=min(backward, default=0))
     first_wrong = next((index for index in telling if index not in innocent), None)
     before = tape.ancestors({first_wrong}, since=min(backward)) if first_wrong is not None else set(matches)

@@ -64,7 +64,8 @@ def _number(tape: Tape, operand: Operand) -> float:
     return float(value[operand.first - tape.starts[operand.nodes[0]]])
 
 
-def is_fed_back(tape: Tape, old: int, new: int) -> bool:
+def is_fed_back(tape: Tape, old: int, new: int, turn_start: int) -> bool:
+    """`turn_start` is the node at which a loop began its next turn after `old`."""
     site = tape.nodes[new].site
     lengths: dict[int, int] = {}  # of the longest way from `old`
     for index in range(old + 1, new + 1):
@@ -72,7 +73,7 @@ def is_fed_back(tape: Tape, old: int, new: int) -> bool:
         reads = node.reads
         if longest := max((lengths.get(read, 0) for read in reads), default=0):
             lengths[index] = longest + 1
-        elif old in reads and node.site < site:
+        elif old in reads and (node.site < site or index >= turn_start):
             lengths[index] = 1
     return lengths.get(new, 0) >= SHORTEST_PASS
 

@@ -1,8 +1,9 @@
 """Where a step that does not follow the gradient leaves it, and by which mistake."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -27,6 +28,7 @@ class _Search:
     """The backward pass of one step, beside JAX's."""
 
     fit: Fit
+    other: Fit | None = None  # another step, in which a right value has the same factor
 
     @cached_property
     def carrying(self) -> set[int]:
@@ -47,6 +49,18 @@ class _Search:
         outputs = [loss.seeds[0][0].size for loss in fit.seen.losses.values()]
         return blame.Truths(every, blame.likely_factors(rates([fit]), outputs), fit.tolerance)
 
+    @cached_property
+    def matches(self) -> dict[int, blame.Match]:
+        """With one example, many an array is right up to some factor. So the factor must be a likely or a steady one."""
+        nodes, found = self.fit.seen.step.tape.nodes, blame.matched(self.fit.seen.replay, self.carrying, self.truths)
+        if self.other is None:
+            return found
+        known = defaultdict(lambda: list(self.truths.factors))
+        for index, match in _Search(self.other).matches.items():
+            known[nodes[index].site].append(abs(match.factor))
+        within = 10 * self.fit.tolerance
+        return {i: m for i, m in found.items() if np.isclose(abs(m.factor), known[nodes[i].site], within, 0).any()}
+
     def updates(self, group: Group) -> set[int]:
         """Those that step the group's wrong entries, or all of its entries if none is wrong."""
         fit, moved = self.fit, self.fit.seen.moved
@@ -62,7 +76,7 @@ class _Search:
         is_plain = not moved.has_state and not moved.normalised.any() and not self.fit.decay.any()
         ends = {read for node in updates for read in (step.tape.nodes[node].reads if is_plain else moved.ends[node])}
         backward = step.tape.ancestors(ends, since=step.window.start) & self.carrying
-        return blame.trail(self.fit.seen.replay, backward - {update.node for update in step.updates}, self.truths)
+        return blame.trail(self.fit.seen.replay, backward - {update.node for update in step.updates}, self.matches)
 
     def stack(self, node: int) -> list[Frame]:
         return own_frames(self.fit.seen.step.tape, node, self.fit.forward & self.fit.seen.step.passes - self.carrying)
@@ -82,7 +96,7 @@ def in_the_passes(witnesses: list[Fit], fits: list[Fit]) -> list[Fault] | Obstac
         return Obstacle(
             "Its steps differ from the gradient in no one array twice.", witnesses[0].seen.step.updates[0].node
         )
-    search = _Search(max(witnesses[:4], key=lambda each: sum(each.arrays[g].count for g in each.departing)))
+    search = _Search(*sorted(witnesses[:4], key=lambda each: -sum(each.arrays[g].count for g in each.departing))[:2])
     turned = [g for g in wrong if any(g in each.arrays and each.arrays[g].error > each.plainly for each in witnesses)]
     scaled = [g for g in wrong if g not in turned and not _has_steady_factor(fits, g)]
     found: list[Fault] = []
@@ -105,7 +119,7 @@ def in_the_length(fits: list[Fit]) -> Fault | None:
     top = max(fits[0].arrays, key=lambda group: (group.level, not group.is_bias))
     if not (mistake := name_of(fits, top)):
         return None
-    fault = _in_the_direction(_Search(fits[0]), fits, top, mistake)
+    fault = _in_the_direction(_Search(*fits[:2]), fits, top, mistake)
     return None if isinstance(fault, Obstacle) else replace(fault, groups=frozenset(fits[0].seen.groups))
 
 
@@ -123,9 +137,13 @@ def _early_read(search: _Search, among: set[int]) -> Fault | None:
         if read := next((read for read in tape.nodes[index].reads if read in updates), None):
             stack, reading = search.stack(updates[read]), search.stack(index)
             name = variable(stack, "the weights")
-            there = "line" if stack[0].label == reading[0].label else f"{stack[0].label}, line"
-            found = search.at(index, f"This reads {name} after {there} {stack[0].line} has stepped it.")
-            found += [place(frame, f"This steps {name} too soon.") for frame in stack[:2] if frame not in reading[1:]]
+            # The order is settled in the function in which the two calls part.
+            parting = ((a, b) for a, b in zip(stack[::-1], reading[::-1], strict=False) if a != b)
+            stepping, reader = next(parting, (stack[0], reading[0]))
+            there = "line" if stepping.label == reader.label else f"{stepping.label}, line"
+            found = [place(reader, f"This reads {name} after {there} {stepping.line} has stepped it.")]
+            found += [place(frame, f"This steps {name} too soon.") for frame in (stepping, stack[0])]
+            found += search.at(index, f"This is where the stepped {name} is read.")
             return Fault("weights-updated-early", found)
     return None
 
@@ -156,7 +174,11 @@ def _in_the_direction(search: _Search, fits: list[Fit], group: Group, mistake: s
     found = search.at(wrong, "Here the backward pass first differs from JAX's.")
     if mistake in IN_THE_SLOPE or mistake == "derivative-of-gradient":
         found = _slope_places(search, wrong, mistake) + found
-    found += [place(frame, "It is called from here.") for frame in search.stack(wrong)[1:2]]
+    stack = search.stack(wrong)
+    elsewhere = (search.stack(index) for index in search.matches)
+    if len(found) == 1 and stack[1:] and any(each[0] == stack[0] and each[1:2] != stack[1:2] for each in elsewhere):
+        found.insert(0, place(stack[1], f"This hands {stack[0].function} the wrong value."))
+    found += [place(frame, "It is called from here.") for frame in stack[1:2]]
     return Fault(mistake, found, values=values)
 
 
@@ -169,7 +191,10 @@ def _slope_places(search: _Search, product: int, mistake: str) -> list[Place]:
     stack = search.stack(slopes[0])
     callers = [frame for frame in stack if frame.function == search.stack(product)[0].function]
     helper = [place(stack[0], "This is not the slope of the layer's activation at its z.")]
-    if mistake in HANDED_THE_WRONG_VALUE and callers and callers[0] != stack[0]:
+    # A line that calls whichever slope its layer has is right for the others, so there the helper is the odd one.
+    called = {inner.start for site in tape.sites for outer, inner in pairwise(site) if outer in callers[:1]}
+    is_shared = len(called) > 1
+    if mistake in HANDED_THE_WRONG_VALUE and callers and callers[0] != stack[0] and not is_shared:
         return [place(callers[0], f"This hands {stack[0].function} the wrong value."), *helper]
     return helper
 

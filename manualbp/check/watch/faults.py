@@ -18,7 +18,20 @@ def update_of(fit: Fit, group: Group) -> int:
 
 
 def shares_the_pass(fit: Fit) -> bool:
-    """Whether this loss is computed from the very outputs that the backward pass starts from."""
+    """Whether this loss is computed from the very outputs that the backward pass starts from, or from their equals."""
+    return _reads_the_pass(fit) or _repeated_output(fit) is not None
+
+
+def _repeated_output(fit: Fit) -> int | None:
+    replay = fit.seen.replay
+    for loss in fit.seen.losses.values():
+        if not loss.is_own and (h := replay.at(loss.seeds[0][0])).size > 1:
+            alike = (node for node in sorted(fit.forward) if replay.tape.nodes[node].size == h.size)
+            return next((node for node in alike if np.allclose(replay.value(node), h, rtol=1e-9, atol=0)), None)
+    return None
+
+
+def _reads_the_pass(fit: Fit) -> bool:
     step = fit.seen.step
     parameters = set(step.parameters)
     readers = {i for i in fit.forward if not parameters.isdisjoint(step.tape.nodes[i].reads)}
@@ -56,7 +69,8 @@ def in_the_cost(followed: Fit, own: list[list[Fit]]) -> Iterator[Fault]:
     for fits in (fits for fits in on_the_pass if len(fits) > 1):
         kind = followed.loss.kind
         is_one_sided = followed.loss.key[0] == "binary" and _is_like(fits[0], "categorical", followed)
-        own_part = sorted(fits[0].forward - fits[0].seen.step.passes)
+        output = _repeated_output(fits[0]) or 0
+        own_part = sorted(node for node in fits[0].forward - fits[0].seen.step.passes if node > output)
         found = places(tape, own_part[0], f"This is not the {kind} that the step descends.")
         found += places(tape, fits[0].loss.node, "The cost ends here.")
         reason = f"Its step is right for {kind}, but its own cost is not that."

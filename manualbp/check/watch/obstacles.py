@@ -76,7 +76,9 @@ def _is_frozen_part(step: Step, index: int) -> bool:
 def _old_values(step: Step, nodes: set[int]) -> Iterator[int]:
     for index in sorted(nodes):
         for read in step.tape.nodes[index].reads:
-            if read in step.moving and read not in step.live and read not in step.passes:
+            is_old = read in step.moving and read not in step.live and read not in step.passes
+            value = step.tape.nodes[read].value
+            if is_old and (value is None or value.any()):  # a sum may be cleared by multiplying it by 0
                 yield read
 
 

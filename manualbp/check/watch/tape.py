@@ -81,6 +81,7 @@ class Frame:
     line: int
     function: str
     code: str
+    start: int  # the function's first line
 
 
 @dataclass(eq=False)

@@ -82,12 +82,16 @@ class _Hearing:
 
     def holds(self, key: Key) -> bool:
         """Whether every step that shows anything follows this loss, and enough of them do."""
-        agreeing = []
+        agreeing, excused = [], set()
         for each in self.fits(key):
             if each.agrees and each.arrays:
                 agreeing.append(each)
             elif each.arrays and not obstacles.excuse(each):
                 return False
+            else:
+                excused.update(each.arrays)
+        if excused.difference(*(each.arrays for each in agreeing)):
+            return False
         freedom = sum(sum(like.count for like in each.arrays.values()) - 1 for each in agreeing)
         return len(agreeing) >= WITNESSES and (freedom >= 3 or faults.is_constant(faults.rates(agreeing)))
 

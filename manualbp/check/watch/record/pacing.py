@@ -85,13 +85,17 @@ class Pacer:
         old = chains.previous(tape, index, {site})
         if old is None:
             self._join_twin(index)
-        elif chains.is_fed_back(tape, old, index):
+        elif chains.is_fed_back(tape, old, index, self._next_turn(old)):
             tape.updates.add(site)
             if impostors := chains.impostors(tape, old, index):
                 self._impostors |= impostors
                 tape.updates -= impostors
                 self._turns.clear()
                 self._steps = 0
+
+    def _next_turn(self, node: int) -> int:
+        turned = (loop.turn_start for loop in self.loops if loop.start <= node < loop.turn_start)
+        return min(turned, default=len(self.tape.nodes))
 
     def _join_twin(self, index: int) -> None:
         """The line that steps a parameter is the same update when it is called from another place."""

@@ -9,7 +9,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-PACKAGES = {"matplotlib", "mpl_toolkits", "seaborn", "plotly", "IPython", "ipywidgets", "graphviz", "turtle"}
+PACKAGES = {"matplotlib", "mpl_toolkits", "seaborn", "plotly", "ipywidgets", "graphviz", "turtle"}
 MODULES = {"mlxtend.plotting", "pandas.plotting._matplotlib"}
 
 

@@ -95,7 +95,7 @@ def _described(frame: FrameType) -> Frame:
     code = frame.f_code
     names = [name for name in code.co_qualname.split(".") if not name.startswith("<")]
     text = linecache.getline(code.co_filename, frame.f_lineno).strip()
-    return Frame(code.co_filename, frame.f_lineno, names[-1] if names else "", text)
+    return Frame(code.co_filename, frame.f_lineno, names[-1] if names else "", text, code.co_firstlineno)
 
 
 def _like(value: Any, redrawn: Array) -> Any:

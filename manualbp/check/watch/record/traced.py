@@ -320,6 +320,8 @@ def _arithmetic(function: Function, name: str, *, reflected: bool = False) -> Fu
             # A class of the user's may know how, and a sparse matrix is as good as a dense one.
             return method(self, other.toarray()) if name == "matmul" and hasattr(other, "toarray") else NotImplemented
         values = plain(args)
+        if name == "multiply" and type(other) in (int, float) and other == 0:  # this is how some clear a sum
+            return source(recorder, function(*values))
         if name == "multiply" and any(isinstance(v, np.matrix) for v in values) and all(map(np.ndim, values)):
             return call(recorder, function, args, {}, "matmul")
         return call(recorder, function, args, {}, name)
