@@ -43,6 +43,7 @@ class Shape:
     outputs: int | None = None
     m: int | None = None
     square: bool = False  # every layer is as wide as the next
+    biases: bool = True  # if the code has none, they are 0
 
     def sizes(self, number: int) -> tuple[int, ...]:
         depth = self.depths[number % len(self.depths)]
@@ -68,7 +69,7 @@ def probe(shape: Shape, net: Net, number: int, seed: int = 0) -> Case:
     X = rng.normal(size=(m, sizes[0]))
     thetas = [rng.normal(size=(units, columns)) * min(1, 2 / columns**0.5) for units, columns in theta_shapes(sizes)]
     for theta in thetas:
-        theta[:, 0] = rng.uniform(0.3, 1, len(theta)) * rng.choice([1, 1, -1], len(theta))
+        theta[:, 0] = rng.uniform(0.3, 1, len(theta)) * rng.choice([1, 1, -1], len(theta)) * shape.biases
     for l in range(len(thetas)):  # the same weights serve every kind of network, so scale for the one that grows most
         largest = max(
             np.abs(forward(Network(thetas[: l + 1], g, "linear", "squared_error"), X.T)[0][-1]).max()

@@ -1,40 +1,49 @@
-"""Run plans on loaded code, and turn each failure into words."""
+"""Run a plan on loaded code in many forms, and turn each failure into an outcome."""
 
-import linecache
-import re
-import traceback
 import warnings
 from collections.abc import Iterator, Sequence
-from types import CodeType
+from contextlib import nullcontext
 
 import numpy as np
 
+from manualbp.check.call.arguments import Inputs, Misfit
+from manualbp.check.call.attempt import Outcome, attempt
 from manualbp.check.call.forms import Form
-from manualbp.check.call.invoke import Inputs, Misfit, Outcome, invoke
+from manualbp.check.call.patience import Impatient, patience
 from manualbp.check.call.plans import Plan
 from manualbp.check.failure import Unusable
-from manualbp.check.source.code import Code, is_users
+from manualbp.check.source.code import Code
+from manualbp.check.source.crashes import crash_of, users_frames
 from manualbp.check.source.octave import OctaveError
 
-PYTHON_2_NAMES = {"xrange", "unicode", "raw_input", "long", "reduce", "basestring"}
-FINAL = (NameError, ImportError, EOFError, SystemExit, Unusable)  # no other form or size would avoid these
 RETURNED = 10**6  # the progress of a call that came to its end
+GUESS_SECONDS = 2  # for all the forms of a function that may just as well be a whole training
 
 
 def run(code: Code, plan: Plan, forms: Sequence[Form], inputs: Inputs, twice: bool) -> list[Outcome]:
+    is_guess = not plan.certain and plan.part == "gradient" and len(forms) > 1 and not plan.octave
+    try:
+        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+            with patience(GUESS_SECONDS) if is_guess else nullcontext():
+                return _outcomes(code, plan, forms, inputs, twice)
+    except Impatient:
+        return [Outcome(error="A trial call did not return soon.", progress=-1, final=True)] * len(forms)
+
+
+def _outcomes(code: Code, plan: Plan, forms: Sequence[Form], inputs: Inputs, twice: bool) -> list[Outcome]:
     """Most forms fail on their weights alone. A few scouts show that, and spare the rest."""
     outcomes: dict[Form, Outcome] = {}
-    with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-        for weights in dict.fromkeys(form.weights for form in forms):
-            group = [form for form in forms if form.weights == weights]
-            scouts = {form: _attempt(code, plan, form, inputs, twice) for form in _scouts(group)}
-            first, *others = scouts.values()
-            # A failed assertion has no message, so two that look alike may have different causes.
-            hopeless = (
-                first.error and "AssertionError" not in first.error and all(o.error == first.error for o in others)
-            )
-            for form in group:
-                outcomes[form] = scouts.get(form) or (first if hopeless else _attempt(code, plan, form, inputs, twice))
+    for weights in dict.fromkeys(form.weights for form in forms):
+        group = [form for form in forms if form.weights == weights]
+        scouts = {form: _outcome(code, plan, form, inputs, twice) for form in _scouts(group)}
+        first, *others = (outcome for outcome, _ in scouts.values())
+        is_hopeless = first.error and all(is_telling for _, is_telling in scouts.values())
+        is_hopeless = is_hopeless and all(other.error == first.error for other in others)
+        for form in group:
+            if form in scouts:
+                outcomes[form] = scouts[form][0]
+            else:
+                outcomes[form] = first if is_hopeless else _outcome(code, plan, form, inputs, twice)[0]
     return [outcomes[form] for form in forms]
 
 
@@ -48,53 +57,21 @@ def _scouts(forms: Sequence[Form]) -> Iterator[Form]:
             yield form
 
 
-def _attempt(code: Code, plan: Plan, form: Form, inputs: Inputs, twice: bool) -> Outcome:
+def _outcome(code: Code, plan: Plan, form: Form, inputs: Inputs, twice: bool) -> tuple[Outcome, bool]:
+    """And whether a failure tells its cause. Two failed assertions look alike, whatever made them fail."""
     namespace = code.namespace()
     try:
-        return invoke(namespace, plan, form, inputs, twice=twice)
+        return attempt(namespace, plan, form, inputs, twice=twice), True
     except Misfit as error:
-        return Outcome(error=str(error), progress=RETURNED if "returns" in str(error) else -1)
+        return Outcome(error=str(error), progress=RETURNED if error.has_returned else -1), True
     except OctaveError as error:
-        return Outcome(error=str(error), progress=error.progress, final="parse error" in str(error))
+        return Outcome(error=str(error), progress=error.progress, final=error.final), True
     except MemoryError as error:
-        raise Unusable(explain(error, code)) from None
+        raise Unusable(str(crash_of(error))) from None
     except (Exception, SystemExit) as error:
-        frames = _frames(error)
+        frames, crash = users_frames(error), crash_of(error, code.script_names, namespace.get("__lost__"))
         progress = frames[0][1] + 1000 * (frames[0][0].co_name == plan.call.name) if frames else 0
-        final = isinstance(error, FINAL) and not isinstance(error, UnboundLocalError)
-        return Outcome(error=explain(error, code, namespace.get("__lost__")), progress=progress, final=final)
-
-
-def explain(error: BaseException, code: Code | None = None, lost: str | None = None) -> str:
-    """What went wrong, the next step if there is a plain one, and the user's own line."""
-    if isinstance(error, Unusable):
-        return str(error)
-    text = f"It crashes with {type(error).__name__}: {_steady(str(error)):.200}"
-    if isinstance(error, SystemExit):
-        text = "It calls exit() before it returns. Remove that call."
-    elif isinstance(error, EOFError):
-        text = "It waits for input. Remove the call to input()."
-    elif isinstance(error, MemoryError):
-        text = "It runs out of memory. Look for a list that grows without end, or an array of the wrong size."
-    elif isinstance(error, ModuleNotFoundError):
-        text = f"It needs the module {error.name}, which is neither installed nor beside the file."
-    elif isinstance(error, NameError) and error.name in PYTHON_2_NAMES:
-        text = f"This is Python 2: it uses {error.name}. Port it to Python 3, and check it again."
-    elif isinstance(error, NameError) and code and error.name in code.script_names:
-        text = f"It reads the global {error.name}, which only the script sets. Pass that as an argument."
-    elif isinstance(error, NameError) and lost:
-        return lost
-    if frames := _frames(error):
-        filename, line = frames[-1][0].co_filename, frames[-1][1]
-        return f"{text}\n{filename}, line {line}:  {linecache.getline(filename, line).strip():.100}"
-    return text
-
-
-def _steady(message: str) -> str:
-    """Its first line, without what differs from run to run: addresses, and the scratch folder."""
-    return re.sub(r" at 0x[0-9a-f]+|/\S*/manualbp-\w{8}/", "", message.strip().partition("\n")[0])
-
-
-def _frames(error: BaseException) -> list[tuple[CodeType, int]]:
-    frames = traceback.walk_tb(error.__traceback__)
-    return [(frame.f_code, line) for frame, line in frames if is_users(frame.f_code.co_filename)]
+        outcome = Outcome(
+            error=str(crash), cause=crash.cause, label=crash.label, progress=progress, final=crash.is_certain
+        )
+        return outcome, not isinstance(error, AssertionError)

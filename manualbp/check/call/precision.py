@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from manualbp.arrays import Array
-from manualbp.check.call.observing import Answer, Observation, Point, flat
+from manualbp.check.call.observations import Answer, Observation, Point, flat
 from manualbp.mistakes.diagnosis import replay
 from manualbp.mistakes.locate import constant_factor
 from manualbp.mistakes.recipe import Change, Pass, Step

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import numpy as np
 
 from manualbp.arrays import real_array
-from manualbp.check.call.observing import Answer, Reading, flat
+from manualbp.check.call.observations import Answer, Reading, flat
 from manualbp.check.child.process import Process, printed
 from manualbp.check.failure import Unusable
 from manualbp.verify.case import Case
@@ -18,7 +18,7 @@ IF_SLOW = "It must answer each line at once, and flush its output, without waiti
 
 
 @contextmanager
-def program_reading(command: str, pins: Pins, timeout: float) -> Iterator[Reading]:
+def program_reading(command: str, pins: Pins, timeout: float, *, penalty: bool) -> Iterator[Reading]:
     process = Process(command, timeout, if_slow=IF_SLOW)
 
     def once(case: Case) -> Answer:
@@ -36,7 +36,7 @@ def program_reading(command: str, pins: Pins, timeout: float) -> Iterator[Readin
 
     try:
         shape = pins.shape or Shape(depths=(2, 3, 4))
-        takes_lambda = {"cost": True, "gradient": True}
+        takes_lambda = {"cost": penalty, "gradient": penalty}
         yield Reading(ask, pins.over(Net()), shape, takes_lambda, command, "one case a line, as JSON", contract=True)
     finally:
         process.stop()

@@ -10,8 +10,9 @@ import numpy as np
 
 from manualbp.arrays import Array
 from manualbp.check.call.forms import Weights
+from manualbp.check.call.roles import mentions
+from manualbp.check.watch.record.traced import Traced
 
-BIAS = re.compile(r"(^|[._d])b(ias(es)?)?s?($|[._\d])|bias", re.I)
 NOT_A_GRADIENT = re.compile(r"(^|\.)d?_?[az]_?\d+$", re.I)  # dA1, Z2
 
 
@@ -19,6 +20,7 @@ NOT_A_GRADIENT = re.compile(r"(^|\.)d?_?[az]_?\d+$", re.I)  # dA1, Z2
 class Leaf:
     path: str  # such as "grads.dW1"
     array: Array
+    value: Any  # as the code has it, which may be traced
     holder: Any
     key: Any
 
@@ -31,16 +33,18 @@ class Leaf:
 def leaves(value: Any, path: str = "", holder: Any = None, key: Any = None, depth: int = 4) -> Iterator[Leaf]:
     """Every array and number in `value`."""
     items: Any = ()
-    if isinstance(value, Mapping):
+    if isinstance(value, Traced):
+        yield Leaf(path, np.asarray(value.value), value, holder, key)
+    elif isinstance(value, Mapping):
         items = value.items()
     elif isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.dtype == object):
         if len(value) and all(map(_is_numbers, value)) and (numbers_only := _as_array(value)) is not None:
-            yield Leaf(path, numbers_only, holder, key)
+            yield Leaf(path, numbers_only, value, holder, key)
             return
         items = enumerate(value)
     elif isinstance(value, numbers.Real) or hasattr(type(value), "__array__"):
         if (array := _as_array(value)) is not None:
-            yield Leaf(path, array, holder, key)
+            yield Leaf(path, array, value, holder, key)
     elif hasattr(value, "__dict__") and not callable(value):
         value = vars(value)
         items = value.items()
@@ -72,7 +76,7 @@ def returned_leaves(result: Any, names: Sequence[str]) -> list[Leaf]:
 def match(found: Sequence[Leaf], matrices: Sequence[Array], biases: Sequence[Array]) -> list[Leaf] | None:
     """A leaf for each matrix and then each bias, by shape. Where shapes tie, the numbers in the names decide."""
     left = sorted((leaf for leaf in found if not NOT_A_GRADIENT.search(leaf.path)), key=lambda leaf: leaf.number)
-    named = [leaf for leaf in left if biases and BIAS.search(leaf.path)]
+    named = [leaf for leaf in left if biases and mentions(leaf.path, "b db bias")]
     named = named if len(named) >= len(biases) else []
     wanted, offered = [matrix.shape for matrix in matrices], [leaf.array.shape for leaf in left]
     if biases and not named and any(1 in shape and offered.count(shape) > wanted.count(shape) for shape in wanted):

@@ -1,137 +1,179 @@
-"""Guess what each parameter is for, from its name and, failing that, from its place."""
+"""What each parameter of a function is for. Its name is tried first, and then its place in a known signature."""
 
 import re
 from collections.abc import Iterator, Sequence
+from enum import StrEnum, auto
 from inspect import Parameter
-from itertools import combinations, product
+from typing import NamedTuple
 
-Roles = dict[str, str]  # from parameter to role; "*0", "*1", … are the items of *args
 
-_SIZE = r"(size|dims?|dimension|nodes|units|neurons|count|len|num|n)"
-_COUNT = r"(n|num|no|size|number)(of)?"
-# Tried in order, on the name in lower case without underscores. A role that ends in ? is only a guess.
-NAMES = {
-    "epochs": r".*(epoch|iter|steps).*",
-    "keep": r"keepprob\w*",  # of dropout, which is turned off
-    "lam": r".*(lamb|lamd|lmb|lmd|lbd|λ).*|(my)?lam|lda|lm|reg.*|l2.*|.*reg|weightdecay|penalty",
-    "step": r"eta|lr|alpha|(learn|l).*rate|rate|step(size)?",
-    "hidden": r".*hid.*|n?h\d?size|nh\d?|nodes",
-    "inputs": rf"in(put)?s?(layer)?{_SIZE}|{_COUNT}(in|inputs?|features?|x).*|features?{_SIZE}|inputlayer",
-    "outputs": rf"(out(put)?|label|class)s?(layer)?{_SIZE}|{_COUNT}(out|lab|class|y).*|k|classes|outputlayer",
-    "m": r"m|(n|num)(of)?(samples|examples|data|total|train\w*)|(mini)?batchsize|samplesize",
-    "sizes": r".*(sizes|dims|layout|layers|structure|architecture|shapes?|topology)|layer(size|dim).*|dimensions",
-    "theta#": r".*theta(\d+).*|t(\d)",
-    "W#": r"(?:w|weights?)(\d+)",
-    "b#": r"(?:b|bias(?:es)?)(\d+)",
-    "biases": r"bs?|bias(es)?",
-    "thetas": r".*(param|theta|weight|coef).*|ws?|model",
-    "h": r"al|a\d?|h|hx|y(hat|pred.*|out|prob.*)|pred.*|out(put)?s?|prob.*|hypothesis",
-    "cache": r".*caches?|memory|forward.*|activations",
-    "one_hot": r".*(onehot|1hot).*",
-    "Y": r"(my|train|batch|data|true|input|output|raw)?y.*|.*(label|target).*|expected.*|t",
-    "X": r"(my|train|batch|data|input)?x.*|inputs?|input(vec.*|data|array|matrix)|features|images?",
-    "pairs": r".*batch|.*data(set)?",
-    "lam?": r"l",
+class Role(StrEnum):
+    WEIGHTS = auto()  # all of them, in one argument
+    MATRIX = auto()  # one layer's
+    BIASES = auto()
+    BIAS = auto()
+    X = auto()
+    Y = auto()
+    ONE_HOT = auto()  # beside Y
+    PAIRS = auto()  # a list of (x, y)
+    LAMBDA = auto()
+    MAYBE_LAMBDA = auto()  # it stands where λ would. If it changes nothing, it was something else
+    RATE = auto()
+    EPOCHS = auto()
+    KEEP = auto()  # the share of units that dropout keeps
+    SIZES = auto()
+    INPUTS = auto()
+    HIDDEN = auto()
+    OUTPUTS = auto()
+    COUNT = auto()  # of examples
+    WHOLE_SET = auto()  # the count of all the data, of which the call gets a batch
+    OUTPUT = auto()  # this and the next two come from a forward pass that is run first
+    CACHE = auto()
+    RESULT = auto()
+    GRADIENTS = auto()  # from a backward pass that is run first
+    ACTIVATION = auto()
+    SWITCH = auto()  # that turns the penalty on
+    NUMBER = auto()  # any will do
+
+
+class Slot(NamedTuple):
+    role: Role
+    number: int = 0  # of the layer, or of the forward pass's result
+
+
+Slots = dict[str, Slot]  # by parameter; "*0", "*1", … are the items of *args
+Signature = Sequence[Role]
+
+# Tried in order. A stem of one or two letters must be a whole word of the name, and one of three must begin a word.
+STEMS = {
+    Role.EPOCHS: "epoch iter steps",
+    Role.KEEP: "keep",
+    Role.LAMBDA: "lam lmb lmd lbd λ reg l2 decay penalty",
+    Role.RATE: "rate lr eta alpha",
+    Role.HIDDEN: "hidden hid",
+    Role.ONE_HOT: "hot",
+    Role.CACHE: "cache activations",
+    Role.ACTIVATION: "activ",
+    Role.GRADIENTS: "grad",
+    Role.SIZES: "sizes dims layers layout",
+    Role.WEIGHTS: "param theta weight w model",
+    Role.BIASES: "bias b",
+    Role.OUTPUT: "pred hat prob h a al",
+    Role.Y: "y label target",
+    Role.X: "x input feature",
+    Role.PAIRS: "batch data",
+    Role.COUNT: "m",
 }
-NG_ORDER = ["thetas", "theta1", "theta2", "sizes", "inputs", "hidden", "outputs", "X", "Y", "lam?"]
-WEIGHTS = re.compile(r"thetas|biases|(theta|W|b)\d+")
+A_SIZE = "size dim unit node neuron count num n layer"
+SIZE_OF = {
+    Role.HIDDEN: "hid h",
+    Role.INPUTS: "input in feature x",
+    Role.OUTPUTS: "out label class y",
+    Role.COUNT: "sample example batch",
+}
+ONE_LAYER = {Role.WEIGHTS: Role.MATRIX, Role.BIASES: Role.BIAS}
+REPEATED = {Role.MATRIX, Role.BIAS, Role.HIDDEN, Role.NUMBER}
+HOLD_WEIGHTS = {Role.WEIGHTS, Role.MATRIX}
+FROM_FORWARD = {Role.OUTPUT, Role.CACHE, Role.RESULT}
 
 
-def role_of(name: str) -> str:
-    plain = name.lower().replace("_", "")
-    for role, pattern in NAMES.items():
-        if match := re.fullmatch(pattern, plain):
-            return role.replace("#", match[match.lastindex]) if role.endswith("#") and match.lastindex else role
-    return ""
+def mentions(name: str, stems: str) -> bool:
+    words = re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).lower())
+    for stem in stems.split():
+        if (len(stem) > 3 or stem == "l2") and stem in name.lower():
+            return True
+        if any(word == stem or (len(stem) == 3 and word.startswith(stem)) for word in words):
+            return True
+    return False
 
 
-def assign(parameters: Sequence[Parameter], kind: str, returned: Sequence[str] | None = None) -> Iterator[Roles]:
-    """Each plausible set of roles, likeliest first.
+def slot_of(name: str) -> Slot | None:
+    """What the name alone suggests."""
+    role = next((role for role, stems in STEMS.items() if mentions(name, stems)), None)
+    if mentions(name, A_SIZE) and role not in (Role.EPOCHS, Role.LAMBDA, Role.ACTIVATION):
+        role = next((size for size, stems in SIZE_OF.items() if mentions(name, stems)), role)
+    digits = re.findall(r"\d+", name)
+    if digits and re.fullmatch(r"[tT]\d", name):
+        role = Role.WEIGHTS
+    if digits and role in ONE_LAYER:
+        return Slot(ONE_LAYER[role], int(digits[-1]))
+    return role and Slot(role)
 
-    `kind` is "function", "method", "forward" or "constructor". `returned` names the results of a forward pass that
-    is run first, if there is one.
+
+def assignments(
+    parameters: Sequence[Parameter], signatures: Sequence[Signature], results: Sequence[str] = (), *, by_name: bool
+) -> Iterator[Slots]:
+    """For each signature, the roles that the names leave open are given to the other parameters, in order.
+
+    `results` names those of a forward pass that is run first.
     """
-    names = [p.name for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
-    defaults = {p.name: p.default for p in parameters if p.default is not p.empty}
-    roles = {name: _role(name, defaults, kind, returned) for name in names}
-    _settle(roles, defaults, kind)
-    if kind != "constructor" and returned is None and any("cache" in name for name in names if name not in defaults):
-        return
-    if "epochs" in [role for name, role in roles.items() if kind != "constructor" or name not in defaults]:
-        return
-    roles = {name: role for name, role in roles.items() if name not in defaults or role not in ("", "epochs")}
-    starred = kind == "function" and any(p.kind == p.VAR_POSITIONAL for p in parameters)
-    for extra in (6, 5, 3, 2, 0) if starred else (0,):
-        for filled in _fill(roles | {f"*{i}": "" for i in range(extra)}, kind, returned is not None):
-            yield from _variants(filled, kind)
+    plain = [each for each in parameters if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD)]
+    is_starred = any(each.kind == each.VAR_POSITIONAL for each in parameters)
+    named = _named(plain, results) if by_name else {}
+    seen: list[Slots] = []
+    for signature in signatures:
+        missing = _missing(signature, named)
+        slots = dict(named)
+        for parameter in (each for each in plain if each.name not in named):
+            if parameter.default is parameter.empty or (missing and _may_take(parameter, missing[0])):
+                slots[parameter.name] = Slot(missing.pop(0) if missing else Role.NUMBER)
+        if is_starred:
+            slots |= {f"*{i}": Slot(role) for i, role in enumerate(missing)}
+        order = [*(each.name for each in plain if each.name in slots), *(name for name in slots if name[0] == "*")]
+        if (numbered := _numbered({name: slots[name] for name in order})) not in seen:
+            seen.append(numbered)
+            yield numbered
 
 
-def _role(name: str, defaults: dict[str, object], kind: str, returned: Sequence[str] | None) -> str:
-    role, default = role_of(name), defaults.get(name)
-    if returned and name.lower() in [each.lower() for each in returned] and role not in ("X", "Y"):
-        return f"forward:{[each.lower() for each in returned].index(name.lower())}"
-    if isinstance(default, bool):
-        return "true" if role == "lam" else ""  # regularize=False
-    if "activ" in name.lower() and role != "cache" and (isinstance(default, str) or name not in defaults):
-        return f"activation:{default or 'relu'}" if "out" not in name and "last" not in name else ""
-    if isinstance(default, str):
-        return ""
-    if kind == "constructor":
-        kept = ("sizes", "inputs", "hidden", "outputs", "lam", "step", "epochs", "keep")
-        size = {"X": "inputs", "h": "outputs"}.get(role, "") if "put" in name else ""
-        return "" if "scale" in name else role if role in kept else size
-    if role in ("h", "cache") and returned is None:
-        return "Y" if name.lower().startswith("out") else ""
-    if not role and type(default) in (int, float) and default in (0, 1) and kind == "function" and len(name) < 4:
-        return "lam?"
-    return role
+def _named(parameters: Sequence[Parameter], results: Sequence[str]) -> Slots:
+    found: Slots = {}
+    returned = [name.lower() for name in results]
+    for parameter in parameters:
+        slot, default = slot_of(parameter.name), parameter.default
+        if parameter.name.lower() in returned and not (slot and slot.role in (Role.X, Role.Y)):
+            slot = Slot(Role.RESULT, returned.index(parameter.name.lower()))
+        elif isinstance(default, bool):
+            slot = Slot(Role.SWITCH) if slot and slot.role == Role.LAMBDA else None
+        elif default is not parameter.empty and slot and not _may_take(parameter, slot.role):
+            slot = None
+        is_taken = slot in found.values() and slot.role not in REPEATED
+        if slot and not is_taken:
+            found[parameter.name] = slot
+        elif slot and slot.role == Role.Y and default is parameter.empty:
+            found[parameter.name] = Slot(Role.ONE_HOT)
+    roles = {slot.role for slot in found.values()}
+    # Beside labels, `data` is X; and with no other labels, `one_hot` is Y.
+    meant = {Role.PAIRS: Role.X} if roles & {Role.Y, Role.ONE_HOT} and Role.X not in roles else {}
+    meant |= {} if Role.Y in roles else {Role.ONE_HOT: Role.Y}
+    return {name: slot._replace(role=meant.get(slot.role, slot.role)) for name, slot in found.items()}
 
 
-def _settle(roles: Roles, defaults: dict[str, object], kind: str) -> None:
-    """Resolve what one name alone cannot."""
-    present = set(roles.values())
-    for name, role in roles.items():
-        if role == "pairs" and present & {"Y", "one_hot"}:
-            roles[name] = "X"
-        elif role == "one_hot" and "Y" not in present:
-            roles[name] = "Y"
-        elif name == "n" and not role and kind != "constructor":
-            roles[name] = "inputs" if "pairs" not in present else "whole set" if "lam" in present else "m"
-        elif role == "lam?" and "lam" in present:
-            roles[name] = ""
-    for role in ("lam", "lam?", "X", "Y", "thetas", "sizes"):
-        same = [name for name in roles if roles[name] == role]
-        same.sort(key=lambda name: role == "lam" and not re.search("l.?m|l2", name.lower()))
-        for name in same[1:]:
-            roles[name] = "" if name in defaults else {"lam": "true", "Y": "one_hot"}.get(role, "")
+def _may_take(parameter: Parameter, role: Role) -> bool:
+    """Whether a value for this role is of the same sort as the parameter's default."""
+    default = parameter.default
+    if isinstance(default, bool | str) or callable(default):
+        return role == Role.ACTIVATION and isinstance(default, str)
+    if isinstance(default, int | float):
+        sizes = (Role.INPUTS, Role.HIDDEN, Role.OUTPUTS, Role.COUNT, Role.EPOCHS)
+        return role in (Role.LAMBDA, Role.MAYBE_LAMBDA, Role.RATE, Role.KEEP) or (role in sizes and type(default) is int)
+    if isinstance(default, list | tuple):
+        return role in (Role.SIZES, Role.HIDDEN)
+    return role in (Role.X, Role.Y, Role.LAMBDA)
 
 
-def _fill(roles: Roles, kind: str, after_forward: bool) -> Iterator[Roles]:
-    """Give the unnamed parameters the roles that are missing, in the order of Ng's signature."""
-    unknown = [name for name, role in roles.items() if not role]
-    present = {"lam?" if role == "lam" else role for role in roles.values()}
-    order = {"constructor": NG_ORDER[3:7], "method": NG_ORDER[7:], "forward": ["thetas", "X"]}.get(kind, NG_ORDER)
-    missing = ["cache"] if after_forward else order
-    for guess in combinations([role for role in missing if role not in present], len(unknown)):
-        filled = roles | dict(zip(unknown, guess, strict=True))
-        have = set(filled.values())
-        half_a_pair = bool({"theta1", "theta2"} & set(guess)) and not {"theta1", "theta2"} <= have
-        mixed = "thetas" in have and "theta1" in have
-        some_sizes = bool({"inputs", "hidden", "outputs"} & set(guess))
-        if not (half_a_pair or mixed or (some_sizes and "sizes" in have)):
-            yield filled
+def _missing(signature: Signature, named: Slots) -> list[Role]:
+    missing = list(signature)
+    for slot in named.values():
+        role = Role.MAYBE_LAMBDA if slot.role == Role.LAMBDA else slot.role
+        if role in missing:
+            missing.remove(role)
+    return missing
 
 
-def _variants(roles: Roles, kind: str) -> Iterator[Roles]:
-    """Names mislead: λ is often called learning_rate, and hidden_layers may be a list of widths or one width."""
-    has_lambda, hiddens = bool({"lam", "lam?"} & set(roles.values())), list(roles.values()).count("hidden")
-
-    def options(name: str, role: str) -> list[str]:
-        if role == "step" and not has_lambda and {"thetas", "theta1"} & set(roles.values()):
-            return ["lam?", "step"]
-        if role == "hidden" and hiddens == 1 and (name.endswith("s") or kind == "constructor"):
-            return ["hidden", "hiddens"]
-        return ["pairs", "X and Y"] if role == "pairs" else [role]
-
-    for choice in product(*(options(name, role) for name, role in roles.items())):
-        yield dict(zip(roles, choice, strict=True))
+def _numbered(slots: Slots) -> Slots:
+    """Layers count from 0, in the order of the numbers in the names, or else of the parameters."""
+    numbered = dict(slots)
+    for role in (Role.MATRIX, Role.BIAS, Role.HIDDEN):
+        names = sorted((name for name in slots if slots[name].role == role), key=lambda name: slots[name].number)
+        numbered |= {name: Slot(role, number) for number, name in enumerate(names)}
+    return numbered

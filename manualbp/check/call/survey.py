@@ -1,6 +1,6 @@
 """Try every form of a plan on a few probes, and see under which network its numbers make sense."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -8,38 +8,31 @@ from itertools import product
 import numpy as np
 
 from manualbp.arrays import Array
-from manualbp.check.call.conventions import CONVENTIONS, Convention
+from manualbp.check.call.arguments import Inputs
+from manualbp.check.call.attempt import Outcome
+from manualbp.check.call.conventions import ADAPTER, CONVENTIONS, Convention
 from manualbp.check.call.forms import Form
-from manualbp.check.call.invoke import STEP_SIZE, Inputs, Outcome
-from manualbp.check.call.observing import FOREIGN, distance
+from manualbp.check.call.likeness import Distance, Standard, cost_distance, gradient_distance, probes
 from manualbp.check.call.plans import Plan
 from manualbp.check.call.subjects import Subject
-from manualbp.mistakes.diagnosis import Seen, replay
-from manualbp.mistakes.recipe import Pass
 from manualbp.verify.case import Case
-from manualbp.verify.probes import Net, Shape, probe
+from manualbp.verify.probes import Net, Shape
 
-PROBES = 3
+NEXT_PROBE = 10**7  # a failure on a later probe got further than any on an earlier one
 
 
 @dataclass(frozen=True)
 class Scale:
-    """How a cost that is no mistake may differ from the standard one."""
+    """How a squared error that is no mistake may differ from the standard one."""
 
     doubled: bool = False
-    summed: bool = False
     over_outputs: bool = False
 
-    def of(self, m: int, K: int) -> float:
-        return (1 + self.doubled) * (m if self.summed else 1) / (K if self.over_outputs else 1)
+    def of(self, outputs: int) -> float:
+        return (2 if self.doubled else 1) / (outputs if self.over_outputs else 1)
 
     def __str__(self) -> str:
-        words = {
-            "has no ½": self.doubled,
-            "is summed over examples": self.summed,
-            "is averaged over outputs": self.over_outputs,
-        }
-        return " and ".join(text for text, holds in words.items() if holds)
+        return "has no ½ and is averaged over outputs" if self.over_outputs else "has no ½"
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,8 +53,8 @@ class Trial:
         return self.outcomes[0].updated
 
     @property
-    def one_at_a_time(self) -> bool:
-        return self.form.examples.one_at_a_time and "pairs" not in self.plan.roles
+    def is_adapter(self) -> bool:
+        return (self.form.weights, self.form.examples) == ADAPTER and len(self.plan.call.slots) == 4
 
     def count(self, part: str) -> int:
         return min(len(o.costs if part == "cost" else o.gradients) for o in self.outcomes)
@@ -73,26 +66,17 @@ class Side:
 
     part: str
     trial: Trial
-    pick: int  # which of the costs, or gradients, that the call returns
-    scale: Scale
-
-    @property
-    def free_step(self) -> bool:
-        return self.part == "gradient" and self.trial.updated and "step" not in self.trial.plan.roles
+    pick: int = 0  # which of the costs, or gradients, that the call returns
+    scale: Scale = Scale()
 
     def raw(self, outcome: Outcome) -> list[Array]:
         return [np.asarray(outcome.costs[self.pick])] if self.part == "cost" else outcome.gradients[self.pick]
 
-    def factor(self, at_zero: Outcome, p: Pass) -> float:
-        """What its numbers are divided by. A step size that cannot be set is read off the output layer."""
-        if not self.free_step:
-            return self.scale.of(*p.y.shape)
-        true = replay("gradient", replace(p, lam=0.0), output_only=True)[0]
-        with np.errstate(all="ignore"):
-            return float(np.linalg.norm(self.raw(at_zero)[-1][:, 1:]) / np.linalg.norm(true[:, 1:])) or 1.0
 
-    def step_size(self, factor: float) -> float:
-        return STEP_SIZE * factor if self.part == "gradient" and self.trial.updated else 0.0
+def distance(part: str, got: Sequence[list[Array]], standards: Sequence[Standard]) -> Distance:
+    if part == "cost":
+        return cost_distance([float(each[0]) for each in got], standards)
+    return gradient_distance(got, standards)
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,12 +88,12 @@ class Survey:
 
     @cached_property
     def cases(self) -> list[Case]:
-        return [probe(self.shape, Net(), number, seed=1) for number in range(PROBES)]
+        return probes(self.shape, Net())
 
     @cached_property
-    def passes(self) -> list[tuple[Net, list[Pass]]]:
+    def standards(self) -> list[tuple[Net, list[Standard]]]:
         nets = [net for net in self.nets if not (net.output == "softmax" and self.shape.outputs == 1)]
-        return [(net, [Pass.of(replace(case, lam=0.0, **vars(net))) for case in self.cases]) for net in nets]
+        return [(net, [Standard(case, net) for case in self.cases]) for net in nets]
 
     def trials(self, plans: Sequence[Plan]) -> tuple[list[Trial], Outcome]:
         """The forms that run, and the failure that got furthest."""
@@ -124,45 +108,38 @@ class Survey:
                     running[index].append(outcome)
                     if outcome.error:
                         del running[index]
-                        failure = replace(outcome, progress=outcome.progress + number * 10**7)
+                        failure = replace(outcome, progress=outcome.progress + number * NEXT_PROBE)
                         furthest = max(furthest, failure, key=lambda each: each.progress)
             found += [Trial(plan, index, forms[index], outcomes) for index, outcomes in running.items()]
         return found, furthest
 
-    def nearest(self, part: str, trials: Sequence[Trial], net: Net | None = None) -> tuple[int, list[tuple[Side, Net]]]:
-        """The least distance at which any of these gives this part of a network, and all that do."""
-        options = list(self._options(part, trials, net))
-        for most in range(3):
-            known: dict[tuple[bytes, int], int] = {}  # many forms give the same numbers
-            distances = []
-            for _, each_net, seen in options:
-                key = (b"".join(np.float32(s.plain[-1]).tobytes() for s in seen), self.nets.index(each_net))
-                known[key] = known[key] if key in known else distance(part, seen, most)
-                distances.append(known[key])
-            if (least := min(distances, default=FOREIGN)) < FOREIGN:
+    def nearest(
+        self, part: str, trials: Sequence[Trial], only: Net | None = None
+    ) -> tuple[Distance, list[tuple[Side, Net]]]:
+        """The least distance at which any of these gives this part of a network, and all that do.
+
+        The commonest networks come first, so the search ends with the first hidden activation that gives the same.
+        """
+        options: list[tuple[Distance, Side, Net]] = []
+        for net, standards in self.standards:
+            if any(far == Distance.SAME and other.hidden != net.hidden for far, _, other in options):
                 break
-        return least, [(side, n) for (side, n, _), d in zip(options, distances, strict=True) if d == least]
+            known: dict[bytes, Distance] = {}  # many forms give the same numbers
+            for trial, scale in product(trials if only in (None, net) else (), self._scales(net)):
+                for side in (Side(part, trial, pick, scale) for pick in range(trial.count(part))):
+                    got = self._scaled(side)
+                    key = b"".join(each[-1].tobytes() for each in got)
+                    if key not in known:
+                        known[key] = distance(part, got, standards)
+                    options.append((known[key], side, net))
+        least = min((far for far, _, _ in options), default=Distance.FOREIGN)
+        return least, [(side, net) for far, side, net in options if far == least]
 
-    @np.errstate(all="ignore")
-    def seen(self, side: Side, passes: Sequence[Pass]) -> list[Seen]:
-        factors = [side.factor(outcome, p) for outcome, p in zip(side.trial.outcomes, passes, strict=True)]
-        return [
-            Seen(replace(p, step_size=side.step_size(factor)), [x / factor for x in side.raw(outcome)], None)
-            for outcome, p, factor in zip(side.trial.outcomes, passes, factors, strict=True)
-        ]
+    def _scaled(self, side: Side) -> list[list[Array]]:
+        pairs = zip(side.trial.outcomes, self.cases, strict=True)
+        return [[array / side.scale.of(case.Y.shape[1]) for array in side.raw(outcome)] for outcome, case in pairs]
 
-    def scales(self, convention: Convention, net: Net) -> list[Scale]:
-        squares = net.loss == "squared_error"
-        if not convention.fixes_scale:
-            return [Scale(*flags) for flags in product([False, True][: 1 + squares], [False, True], [False, True])]
-        return [
-            Scale(),
-            *[Scale(doubled=True), Scale(doubled=True, over_outputs=True)] * (squares and not self.loss_is_pinned),
-        ]
-
-    def _options(self, part: str, trials: Sequence[Trial], only: Net | None) -> Iterator[tuple[Side, Net, list[Seen]]]:
-        for trial, (net, passes) in product(trials, self.passes):
-            for pick, scale in product(range(trial.count(part)), self.scales(trial.convention, net)):
-                side = Side(part, trial, pick, scale)
-                if only in (None, net) and not (side.free_step and scale != Scale()):
-                    yield side, net, self.seen(side, passes)
+    def _scales(self, net: Net) -> list[Scale]:
+        if net.loss != "squared_error" or self.loss_is_pinned:
+            return [Scale()]
+        return [Scale(), Scale(doubled=True), Scale(doubled=True, over_outputs=True)]

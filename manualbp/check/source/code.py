@@ -26,6 +26,7 @@ class Code:
     namespace: Callable[[], dict[str, Any]]  # a file's is built anew for each call, so that none sees another's state
     own: Sequence[str]  # what the file itself defines, in order
     script_names: Set[str] = frozenset()  # globals that its script would set
+    script_reads: Set[str] = frozenset()  # the names that its script uses
 
 
 @dataclass

@@ -125,6 +125,10 @@ class Definitions:
         """Globals that are set somewhere in the file, whether that statement is run or not."""
         return {name for s in self.statements for name in s.binds}
 
+    def script_reads(self) -> set[str]:
+        nodes = (node for s in self.statements if s.code is None for node in ast.walk(s.node))
+        return {getattr(node, "id", getattr(node, "attr", "")) for node in nodes}
+
 
 def _failing(error: Exception) -> Deferred:
     def fail() -> Any:

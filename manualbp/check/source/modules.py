@@ -89,7 +89,7 @@ def load_definitions(path: Path, root: Path | None, seen_as: SeenAs, rewrite: Re
     own = [
         s.binds[0] for s in definitions.statements if s.binds and not isinstance(s.node, ast.Import | ast.ImportFrom)
     ]
-    return Code(fresh, own, definitions.script_names())
+    return Code(fresh, own, definitions.script_names(), definitions.script_reads())
 
 
 def offer_submission(path: Path, root: Path | None, seen_as: SeenAs, rewrite: Rewrite = as_written) -> None:

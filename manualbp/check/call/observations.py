@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from manualbp.arrays import Array
-from manualbp.mistakes.diagnosis import Seen, fewest_at_output, replay
-from manualbp.mistakes.locate import constant_factor
+from manualbp.check.failure import Unusable
+from manualbp.mistakes.diagnosis import Seen
 from manualbp.mistakes.recipe import Pass
 from manualbp.verify.bound import tolerances
 from manualbp.verify.case import Case
@@ -17,11 +17,8 @@ from manualbp.verify.probes import Net, Shape
 
 Parts = dict[str, list[Array]]  # "gradient", a matrix for each layer, and if there is one "cost", as a list of one
 
-ROUGHLY = 1e-3  # close enough to recognise a network by
-FOREIGN = 9  # the distance of numbers that bear no relation to the network's
 
-
-class Crash(Exception):
+class CallFailed(Unusable):
     """One call failed. The code may still answer others."""
 
 
@@ -31,6 +28,14 @@ class Answer:
     mutated: bool = False
     repeatable: bool = True
     step_size: float = 0.0  # if the gradient was read from an update
+
+
+@dataclass(frozen=True)
+class Alternative:
+    """Sizes that the code may be meant for."""
+
+    shape: Shape
+    excuses_all: bool  # a mistake that has a name too, if the code is right at these sizes
 
 
 @dataclass(frozen=True)
@@ -45,12 +50,11 @@ class Reading:
     understood: str
     contract: bool = False  # the user has said what the code computes, so any difference is a mistake
     blamable: frozenset[str] = frozenset()  # parts whose call is so plain that even foreign numbers are a mistake
-    fixes_scale: bool = True
     guessed_lambda: bool = False
     takes_classes: bool = False  # its labels are class numbers, which mean nothing with one output
     doubt: str = ""  # a reason that it cannot be called correct
     warnings: Sequence[str] = ()
-    alternatives: Sequence[tuple[Shape, bool]] = ()  # sizes that it may be meant for; if they excuse a named mistake
+    alternatives: Sequence[Alternative] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,23 +100,6 @@ def observe(reading: Reading, case: Case, *, twice: bool = False) -> Observation
     plain = Point(without, reading.ask(without, twice))
     penalised = Point(case, reading.ask(case, False)) if any(reading.takes_lambda.values()) else plain
     return Observation(plain, penalised, reading.takes_lambda)
-
-
-def distance(part: str, seen: Sequence[Seen], most: int = 2) -> int:
-    """How far these numbers, at λ = 0, are from the network's: the mistakes that it takes to give the cost, or the
-    output layer's gradient; 3 if only some layer's weights are right up to a factor; and otherwise FOREIGN.
-
-    Anything short of FOREIGN cannot be chance, so it shows that the code is being called as its author meant.
-    """
-    seen = [replace(each, p=replace(each.p, lam=0.0)) for each in seen]
-    if (fewest := fewest_at_output(part, seen, most, ROUGHLY if part == "gradient" else ROUGHLY / 4)) is not None:
-        return fewest
-    if part == "gradient" and most == 2:
-        pairs = [(each.plain, replay(part, each.p)) for each in seen]
-        for l in (-1, 0):
-            if all(constant_factor(got[l][:, 1:], true[l][:, 1:], ROUGHLY) for got, true in pairs):
-                return 3
-    return FOREIGN
 
 
 def flat(arrays: Sequence[Array]) -> Array:

@@ -1,4 +1,4 @@
-"""Tests beside the verdict: the edges at which correct code may still fail, and the finite-difference check."""
+"""The edges at which code that is right on ordinary networks may still fail."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from manualbp.check.call.observing import Crash, Reading, flat, observe
+from manualbp.check.call.observations import Reading, flat, observe
 from manualbp.check.call.precision import any_plainly_off
 from manualbp.check.failure import Unusable
 from manualbp.verify.case import Case
@@ -59,7 +59,7 @@ def edge_warnings(reading: Reading) -> Iterator[str]:
     saturated = replace(case, thetas=[*case.thetas[:-1], case.thetas[-1] * 1000])
     try:
         finite = all(np.isfinite(flat(values)).all() for values in reading.ask(saturated, False).parts.values())
-    except (Crash, Unusable):
+    except Unusable:
         finite = False
     if not finite:
         yield "It overflows once an output saturates. For large weights, take the cost from z, not from ln h."
@@ -67,27 +67,6 @@ def edge_warnings(reading: Reading) -> Iterator[str]:
 
 def _fails(reading: Reading, case: Case) -> bool | None:
     """None if it does not run."""
-    with suppress(Crash, Unusable):
+    with suppress(Unusable):
         return any_plainly_off(observe(reading, case))
-    return None
-
-
-@np.errstate(all="ignore")
-def self_consistent(reading: Reading, case: Case) -> bool | None:
-    """Whether the code's gradient is the slope of its own cost, along one random direction. None if unknown."""
-    case = case if all(reading.takes_lambda.values()) else replace(case, lam=0.0)
-    rng = np.random.default_rng(0)
-    direction = [rng.normal(size=theta.shape) for theta in case.thetas]
-
-    def slope(step: float) -> float:
-        moved = ([t + sign * step * d for t, d in zip(case.thetas, direction, strict=True)] for sign in (1, -1))
-        above, below = (float(reading.ask(replace(case, thetas=thetas), False).parts["cost"][0]) for thetas in moved)
-        return (above - below) / (2 * step)
-
-    with suppress(Crash, Unusable):
-        gradient = flat(reading.ask(case, False).parts["gradient"])
-        pairs = [(slope(step), slope(2.3 * step)) for step in (1e-6, 1e-3)]  # the longer step is for float32
-        near, far = min(pairs, key=lambda pair: abs(pair[0] - pair[1]) or np.inf)
-        allowed = 10 * abs(near - far) + 1e-7 * float(np.linalg.norm(gradient))
-        return bool(abs(near - gradient @ flat(direction)) <= allowed) if np.isfinite(allowed) else None
     return None

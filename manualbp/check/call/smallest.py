@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from hypothesis import strategies as st
 
-from manualbp.check.call.observing import Crash, Point, Reading
+from manualbp.check.call.observations import CallFailed, Point, Reading
 from manualbp.check.failure import Unusable
 from manualbp.network import theta_shapes
 from manualbp.verify.case import Case
@@ -30,7 +30,7 @@ def smallest_failure(reading: Reading, shows: Callable[[Point], bool], *, twice:
             try:
                 point = Point(case, reading.ask(case, twice))
                 found[key] = point if shows(point) else None
-            except Crash:
+            except CallFailed:
                 found[key] = None
             except Unusable:  # it has died or run out of time, so the search ends with what it has
                 found.update(dict.fromkeys(map(str, range(MAX_CALLS))))
@@ -54,4 +54,6 @@ def _small_cases(draw: st.DrawFn, reading: Reading) -> Case:
         np.reshape([pick(draw, NUMBERS) for _ in range(rows * columns)], (rows, columns))
         for rows, columns in [*theta_shapes(sizes), (m, sizes[0])]
     )
+    for theta in thetas:
+        theta[:, 0] *= shape.biases
     return Case(thetas, X, labels, lam, net.hidden, net.output, net.loss)
