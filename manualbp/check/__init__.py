@@ -4,10 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from manualbp.check.checking import assert_correct, check
+    from manualbp.check.checking import assert_correct, check, check_backward
     from manualbp.check.report.report import Report
 
-__all__ = ["Report", "assert_correct", "check"]
+__all__ = ["Report", "assert_correct", "check", "check_backward"]
 
 
 def __getattr__(name: str) -> Any:

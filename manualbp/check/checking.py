@@ -2,30 +2,30 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+from manualbp.activations import Activation
 from manualbp.arrays import real_number
-from manualbp.check.call.judging import judge
-from manualbp.check.call.observing import Crash, Reading
+from manualbp.check.call.findings import report_on
+from manualbp.check.call.judgement import judge
 from manualbp.check.call.program import program_reading
-from manualbp.check.call.reading import read
-from manualbp.check.call.reporting import report_on
-from manualbp.check.call.subjects import file_subject, function_subject
-from manualbp.check.failure import Cause, Unusable
+from manualbp.check.call.subjects import function_subject
+from manualbp.check.failure import Cause, Unusable, our_bug
 from manualbp.check.options import DEFAULT_TIMEOUT, Options
-from manualbp.check.report.report import HINTS, Report, with_hint
+from manualbp.check.report.report import HINTS, RESULTS, Finding, Part, Report, with_hint
+from manualbp.check.routes import report_on_file, report_on_function
 from manualbp.check.source.files import MAX_BYTES
+from manualbp.verify.activation import check_activation
 from manualbp.verify.pins import Pins
 from manualbp.writing import write_result
 
-__all__ = ["Report", "assert_correct", "check", "check_file", "check_program", "save_case"]
+__all__ = ["Report", "assert_correct", "check", "check_backward", "check_file", "check_program", "save_case"]
 
 
 def check(
-    function_or_path: Callable[..., Any] | str | os.PathLike[str],
+    function_or_path: Callable[..., Any] | Activation | str | os.PathLike[str],
     *,
     hidden: Any = None,
     output: Any = None,
@@ -38,10 +38,11 @@ def check(
     adapter: str | os.PathLike[str] | None = None,
     penalty: bool = True,
 ) -> Report:
-    """Compare a backprop with JAX, and name its mistakes.
+    """Compare a backprop with JAX, show the line that is wrong, and name the mistake.
 
     A path ("ex4.ipynb", or "file.py:function") is run in a child process, for at most `timeout` seconds. A function
     or a class is run in this one, without limits. `hidden`, `output`, `loss` and `sizes` pin what would be guessed.
+    With `run`, a file is also run as a program, which is given `arguments`.
     """
     pins = Pins(hidden, output, loss, sizes)
     options = Options(pins, timeout, run, arguments, None if adapter is None else Path(adapter), penalty)
@@ -53,14 +54,26 @@ def check(
         text = os.fspath(function_or_path)
         split = None if os.path.exists(text) else re.fullmatch(r"(.+):([\w.]+)", text)
         return with_hint(check_file(Path(split[1] if split else text), split and split[2], options), hint)
+    if isinstance(function_or_path, Activation):
+        return with_hint(_on_activation(function_or_path), hint)
     if not callable(function_or_path):
         raise TypeError(f"Found a {type(function_or_path).__name__}; expected a function, a class or a path.")
+    function, source = function_or_path, getattr(function_or_path, "__name__", "the function")
+    return with_hint(_safely(lambda: report_on_function(function_subject(function), source, options), source), hint)
 
-    @contextmanager
-    def reading() -> Iterator[Reading]:
-        yield read(function_subject(function_or_path), pins)
 
-    return with_hint(_report(reading(), getattr(function_or_path, "__name__", "the function")), hint)
+def check_backward(forward: Callable[..., Any], backward: Callable[..., Any], *inputs: Any) -> Report:
+    """Compare one layer's backward pass with JAX's derivative of its forward pass, on these inputs.
+
+    `forward(*inputs)` returns `out` or `(out, cache)`. `backward(dout)` or `backward(dout, cache)` returns the gradient
+    of each input, in order, or a bare array for one.
+    """
+    from manualbp.check.watch.layer import report_on_layer
+
+    if not inputs:
+        raise TypeError("Found no inputs; expected those of forward, as in check_backward(forward, backward, x, w).")
+    source = getattr(backward, "__qualname__", "the backward pass").rpartition("<locals>.")[2]
+    return _safely(lambda: report_on_layer(forward, backward, inputs, source), source)
 
 
 def assert_correct(function_or_path: Callable[..., Any] | str | os.PathLike[str], **options: Any) -> None:
@@ -70,25 +83,26 @@ def assert_correct(function_or_path: Callable[..., Any] | str | os.PathLike[str]
 
 
 def check_file(path: Path, target: str | None, options: Options) -> Report:
-    @contextmanager
-    def reading() -> Iterator[Reading]:
+    def report() -> Report:
         if path.is_dir():
             raise Unusable("It is a folder. Name the file that holds the backprop, or use manualbp grade.")
         if not path.is_file():
             raise Unusable("There is no such file.")
         if path.suffix.lower() not in MAX_BYTES:
             raise Unusable("It is not a .py, .ipynb or .m file. Unpack an archive; for a program, use check --exec.")
-        with file_subject(path, target, options.timeout, options.root, options.cancelled) as subject:
-            yield read(subject, options.pins)
+        return report_on_file(path, target, options)
 
-    try:
-        return _report(reading(), path.name, shrink=options.shrink)
-    except Exception as error:  # one odd file must not end the grading of a class
-        return Report("unchecked", f"The checker failed on it, with {type(error).__name__}: {error}", source=path.name)
+    return _safely(report, path.name)
 
 
 def check_program(command: str, *, timeout: float, hint: str, penalty: bool, **pins: Any) -> Report:
-    return with_hint(_report(program_reading(command, Pins(**pins), timeout), "the program"), hint)
+    given = Pins(**pins)
+
+    def report() -> Report:
+        with program_reading(command, given, timeout, penalty=penalty) as reading:
+            return report_on(judge(reading, shrink=True), "the program")
+
+    return with_hint(_safely(report, "the program"), hint)
 
 
 def save_case(report: Report, path: Path) -> bool:
@@ -98,9 +112,18 @@ def save_case(report: Report, path: Path) -> bool:
     return bool(report.case)
 
 
-def _report(opened: AbstractContextManager[Reading], source: str, *, shrink: bool = True) -> Report:
+def _on_activation(activation: Activation) -> Report:
+    found = check_activation(activation)
+    mistakes = (Finding.of("derivative-formula-on-z"),) if found.verdict == "wrong" and found.right_for == "a" else ()
+    results = dict.fromkeys(RESULTS, "absent") | {"gradient": found.verdict}
+    parts = () if found.verdict == "unchecked" else (Part("derivative", found.verdict),)
+    return Report(found.verdict, found.sentence, mistakes, results=results, source="the activation", parts=parts)
+
+
+def _safely(report: Callable[[], Report], source: str) -> Report:
     try:
-        with opened as reading:
-            return report_on(judge(reading), source, shrink=shrink)
-    except (Unusable, Crash) as error:
-        return Report("unchecked", str(error), source=source, cause=getattr(error, "cause", Cause.OTHER))
+        return report()
+    except Unusable as error:
+        return Report("unchecked", str(error), source=source, cause=error.cause)
+    except Exception as error:  # one odd file must not end the grading of a class
+        return Report("unchecked", our_bug(error), source=source, cause=Cause.OUR_BUG)

@@ -1,6 +1,8 @@
 """Why a check ends without a verdict."""
 
+import traceback
 from enum import StrEnum, auto
+from pathlib import Path
 
 
 class Cause(StrEnum):
@@ -21,3 +23,9 @@ class Unusable(Exception):
     def __init__(self, reason: str, cause: Cause = Cause.OTHER) -> None:
         super().__init__(reason)
         self.cause = cause
+
+
+def our_bug(error: BaseException) -> str:
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    where = f"{type(error).__name__} in {Path(frame.filename).name}, line {frame.lineno}: {error!s:.200}"
+    return f"This is a bug in manualbp, and says nothing of your code. Please report it, with the file.\n{where}"

@@ -127,7 +127,9 @@ def _alternatives(match: Match, shape: Shape) -> list[Alternative]:
     if not shape.m:  # a global m is the count of the file's own data
         counts = plan.counts + (match.cost.trial.plan.counts if match.cost else [])
         for outputs in dict.fromkeys([shape.outputs, *(each.shape.outputs for each in found)]):
-            found += [Alternative(replace(shape, m=m, outputs=outputs), excuses_all=True) for m in sorted(set(counts))[:4]]
+            found += [
+                Alternative(replace(shape, m=m, outputs=outputs), excuses_all=True) for m in sorted(set(counts))[:4]
+            ]
         found += [Alternative(replace(shape, m=m), excuses_all=False) for m in example_counts(plan.numbers)]
     return found
 

@@ -39,7 +39,9 @@ def _rank(found: Routines, routine: Routine, gradients: dict[Routine, list[Plan]
     """What the file's own training uses comes first, and then the most complete."""
     plans, callers = gradients[routine], found.callers(routine)
     is_part = any(each in gradients and each.says_gradient for each in callers)
-    is_used = routine.name in found.script_reads or any(not each.has_other_job or each not in gradients for each in callers)
+    is_used = routine.name in found.script_reads or any(
+        not each.has_other_job or each not in gradients for each in callers
+    )
     gives_both = len(routine.returns) > 1 and any(mentions(name, COST) for name in routine.returns)
     return (
         routine.name != "adapter",
@@ -65,7 +67,7 @@ def _plans(code: Code, found: Routines, routine: Routine, part: str) -> list[Pla
                 plan,
                 part=part,
                 convention=convention.name,
-                globals=_globals(plan, known.globals, code, found),
+                globals=global_slots(code, found, routine, plan),
                 numbers=sorted(n for n in known.numbers if 2 <= n <= 100_000),
                 counts=sorted({n for name in known.globals if type(n := found.namespace.get(name)) is int and n > 1}),
                 certain=is_certain,
@@ -120,14 +122,16 @@ def forward_calls(found: Routines, routine: Routine) -> list[Call]:
     calls = {each: [call for call in each.calls(signatures) if Role.X in call.roles] for each in others}
     able = [each for each in others if calls[each] and calls[each][0].roles.isdisjoint({*NO_COURSES, *FROM_FORWARD})]
     able = [each for each in able if each.says_forward] or [e for e in able if Role.Y not in calls[e][0].roles]
-    outermost = [each for each in able if not any(each.name in other.facts.names for other in able if other is not each)]
+    outermost = [
+        each for each in able if not any(each.name in other.facts.names for other in able if other is not each)
+    ]
     return [call for each in outermost for call in calls[each]][:MAX_FORWARDS]
 
 
-def _globals(plan: Plan, read: set[str], code: Code, found: Routines) -> Slots:
+def global_slots(code: Code, found: Routines, routine: Routine, plan: Plan) -> Slots:
     """Sizes that the script would have read off its data, and a λ or weights that are kept in globals."""
     slots, weights = {}, []
-    for name in sorted(read):
+    for name in sorted(facts(routine.function, *_functions(found, plan)).globals):
         slot, value = slot_of(name), found.namespace.get(name)
         is_unset = name in code.script_names and name not in found.namespace
         if slot is None:

@@ -75,7 +75,9 @@ def compare(reading: Reading) -> Comparison:
         if best.wrong_parts and (alternative.excuses_all or not is_explained):
             with suppress(CallFailed):
                 other = _at_its_sizes(replace(reading, shape=alternative.shape))
-                if other.faults < best.faults and (other.faults == 0 or not alternative.excuses_all or not is_explained):
+                if other.faults < best.faults and (
+                    other.faults == 0 or not alternative.excuses_all or not is_explained
+                ):
                     best = other
     return best
 

@@ -28,7 +28,10 @@ def doubt_of_wrong(comparison: Comparison, slope_factor: float | None) -> str:
         return ""
     if reading.shape.square and not any(part.diagnosis.changes for part in comparison.parts):
         return reading.doubt
-    is_of_one_network = any(part.plain != "wrong" for part in comparison.parts) or reading.blamable >= {"cost", "gradient"}
+    is_of_one_network = any(part.plain != "wrong" for part in comparison.parts) or reading.blamable >= {
+        "cost",
+        "gradient",
+    }
     if slope_factor is not None and slope_factor <= 0 and is_of_one_network:
         return ""
     doubts = [_doubt_of_part(part, comparison, slope_factor) for part in comparison.parts if part.wrong]

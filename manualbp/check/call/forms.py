@@ -12,18 +12,20 @@ from manualbp.arrays import Array
 @dataclass(frozen=True)
 class Weights:
     container: str  # "vector", "column", "list", "dict", "arguments" or "attributes"
-    bias: str = "first"  # or "last"; or apart from W, as a "column", "row" or "vector"
+    bias: str = "first"  # or "last", or "absent"; or apart from W, as a "column", "row" or "vector"
     transposed: bool = False  # a matrix is (inputs, units)
     order: str = "C"  # of unrolling
     keys: str = "Wb"  # of a dict, before the layer's number
 
     @property
     def apart(self) -> bool:
-        return self.bias not in ("first", "last")
+        return self.bias not in ("first", "last", "absent")
 
     def split(self, thetas: Sequence[Array]) -> tuple[list[Array], list[Array]]:
         """Fresh matrices, and the biases if they are kept apart."""
-        matrices = [t[:, 1:] if self.apart else np.roll(t, -1, axis=1) if self.bias == "last" else t for t in thetas]
+        matrices = [theta if self.bias in ("first", "last") else theta[:, 1:] for theta in thetas]
+        if self.bias == "last":
+            matrices = [np.roll(matrix, -1, axis=1) for matrix in matrices]
         shape = {"column": (-1, 1), "row": (1, -1)}.get(self.bias, (-1,))
         biases = [theta[:, 0].reshape(shape).copy() for theta in thetas if self.apart]
         return [np.array(matrix.T if self.transposed else matrix, order="C") for matrix in matrices], biases

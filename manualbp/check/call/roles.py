@@ -155,7 +155,9 @@ def _may_take(parameter: Parameter, role: Role) -> bool:
         return role == Role.ACTIVATION and isinstance(default, str)
     if isinstance(default, int | float):
         sizes = (Role.INPUTS, Role.HIDDEN, Role.OUTPUTS, Role.COUNT, Role.EPOCHS)
-        return role in (Role.LAMBDA, Role.MAYBE_LAMBDA, Role.RATE, Role.KEEP) or (role in sizes and type(default) is int)
+        return role in (Role.LAMBDA, Role.MAYBE_LAMBDA, Role.RATE, Role.KEEP) or (
+            role in sizes and type(default) is int
+        )
     if isinstance(default, list | tuple):
         return role in (Role.SIZES, Role.HIDDEN)
     return role in (Role.X, Role.Y, Role.LAMBDA)

@@ -60,7 +60,9 @@ class Routine:
     def says_forward(self) -> bool:
         return mentions(self.name, FORWARD) and not self.says_gradient
 
-    def calls(self, signatures: Sequence[Signature], results: Sequence[str] = (), *, by_name: bool = True) -> list[Call]:
+    def calls(
+        self, signatures: Sequence[Signature], results: Sequence[str] = (), *, by_name: bool = True
+    ) -> list[Call]:
         found = assignments(self.parameters, signatures, results, by_name=by_name)
         return [Call(self.name, slots, self.returns) for slots in found]
 

@@ -2,74 +2,61 @@
 
 import inspect
 import io
-import os
-import sys
-import tempfile
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import manualbp
 from manualbp.check.call import bench
-from manualbp.check.call.finding import find_plans
-from manualbp.check.call.invoke import Inputs, Outcome
+from manualbp.check.call.arguments import Inputs
+from manualbp.check.call.attempt import Outcome
+from manualbp.check.call.candidates import find_plans
 from manualbp.check.call.plans import Plan
-from manualbp.check.child import wire
-from manualbp.check.child.process import Process
-from manualbp.check.failure import Unusable
+from manualbp.check.call.routines import routines
+from manualbp.check.call.scripts.runs import Purpose, Run, Tries, try_scripts
+from manualbp.check.call.scripts.same_call import SameCall, tape_of_call
+from manualbp.check.child.launch import child, file_request
+from manualbp.check.failure import Cause
+from manualbp.check.options import Options
 from manualbp.check.source.code import Code
-
-ENVIRONMENT = {
-    **dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "PYTHONDONTWRITEBYTECODE"], "1"),
-    "PYTHONHASHSEED": "0",
-    "PYTHONIOENCODING": "utf-8:replace",
-    "MPLBACKEND": "Agg",
-}
+from manualbp.check.source.crashes import Crash
+from manualbp.check.watch import tape
+from manualbp.check.watch.tape import Tape
 
 
 @dataclass(frozen=True)
 class Subject:
     plans: list[Plan]
     run: Callable[[Plan, Sequence[int], Inputs, bool], list[Outcome]]  # in these of the plan's forms, twice or once
+    watch: Callable[[SameCall], Tape | None]
+    try_scripts: Callable[[bool], Tries]  # only its own training entries, if the flag is set
 
 
 @contextmanager
-def file_subject(
-    path: Path, target: str | None, timeout: float, root: Path | None, cancelled: threading.Event
-) -> Iterator[Subject]:
-    search = [str(Path(manualbp.__file__).parents[1]), *os.environ.get("PYTHONPATH", "").split(os.pathsep)]
-    search = [os.path.abspath(folder) for folder in search[search[0].endswith("-packages") :] if folder]
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "manualbp.check.child.worker",
-        *(str(p.resolve()) for p in (path, root) if p),
-    ]
-    with tempfile.TemporaryDirectory(prefix="manualbp-", ignore_cleanup_errors=True) as scratch:
-        environment = ENVIRONMENT | {"TMPDIR": scratch, "PYTHONPATH": os.pathsep.join(search)}
-        process = Process(command, timeout, Path(scratch), environment, cancelled)
+def file_subject(path: Path, target: str | None, options: Options) -> Iterator[Subject]:
+    with child("manualbp.check.child.worker", options) as worker:
+        file = file_request(path, options) | {"target": target}
 
-        def ask(convert: Callable[[Any], Any], **request: Any) -> list[Any]:
-            line = process.ask(wire.encode(request))
-            try:
-                reply = wire.decode(line)
-                if "unusable" in reply:
-                    raise Unusable(reply["unusable"])
-                return [convert(each) for each in reply["result"]]
-            except (ValueError, TypeError, KeyError):
-                raise Unusable("It writes into the checker's own pipe, or forks. Remove that.") from None
+        def loaded(name: str | None) -> Tape | None:
+            if name is None:
+                return None
+            with (worker.scratch / name).open("rb") as saved:
+                return tape.load(saved)
 
         def run(plan: Plan, forms: Sequence[int], inputs: Inputs, twice: bool) -> list[Outcome]:
-            return ask(lambda fields: Outcome(**fields), plan=plan, forms=list(forms), inputs=inputs, twice=twice)
+            reply = worker.ask(job="run", file=file, plan=plan, forms=list(forms), inputs=inputs, twice=twice)
+            return [Outcome(**fields | {"cause": Cause(fields["cause"])}) for fields in reply]
 
-        try:
-            yield Subject(ask(Plan.from_dict, target=target), run)
-        finally:
-            process.stop()
+        def watch(call: SameCall) -> Tape | None:
+            return loaded(worker.ask(job="watch", file=file, call=call))
+
+        def tries(only_training: bool) -> Tries:
+            runs, crash = worker.ask(job="scripts", file=file, only_training=only_training)
+            found = [Run(**run | {"purpose": Purpose(run["purpose"]), "tape": loaded(run["tape"])}) for run in runs]
+            return Tries(found, crash and Crash.from_dict(crash))
+
+        yield Subject([Plan.from_dict(fields) for fields in worker.ask(job="plans", file=file)], run, watch, tries)
 
 
 def function_subject(function: Callable[..., Any]) -> Subject:
@@ -79,10 +66,16 @@ def function_subject(function: Callable[..., Any]) -> Subject:
     home = getattr(inspect.unwrap(owner.__init__ if inspect.isclass(owner) else owner), "__globals__", {})
     namespace = home if home.get(name) is owner else home | {name: owner}
     code = Code(lambda: namespace, [name])
+    found = routines(code, name if owner is function else f"{name}.{function.__name__}")
 
     def run(plan: Plan, forms: Sequence[int], inputs: Inputs, twice: bool) -> list[Outcome]:
         every = plan.forms()
         with redirect_stdout(io.StringIO()):
             return bench.run(code, plan, [every[i] for i in forms], inputs, twice)
 
-    return Subject(find_plans(code, name if owner is function else f"{name}.{function.__name__}"), run)
+    return Subject(
+        find_plans(code, found),
+        run,
+        lambda call: tape_of_call(namespace, call),
+        lambda only_training: try_scripts(code, found, only_training=only_training),
+    )

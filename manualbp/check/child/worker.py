@@ -1,50 +1,84 @@
-"""The child process: load one file, then answer requests for its plans and for calls, until the input ends."""
+"""The child process of the call route: load one file's definitions, and answer requests until the input ends."""
 
-import os
-import random
-import sys
-import warnings
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Any
 
-import numpy as np
-
 from manualbp.check.call import bench
-from manualbp.check.call.finding import find_plans
-from manualbp.check.call.invoke import Inputs
+from manualbp.check.call.arguments import Inputs
+from manualbp.check.call.candidates import find_plans
 from manualbp.check.call.plans import Plan
-from manualbp.check.child import wire
+from manualbp.check.call.routines import Routines, routines
+from manualbp.check.call.scripts.runs import try_scripts
+from manualbp.check.call.scripts.same_call import SameCall, tape_of_call
+from manualbp.check.child import streams, wire
+from manualbp.check.child.guard import guard
 from manualbp.check.source.code import Code
-from manualbp.check.source.modules import load_definitions as load_python
+from manualbp.check.source.crashes import crash_of
+from manualbp.check.source.modules import load_definitions, offer_submission
 from manualbp.check.source.octave import load_octave
+from manualbp.check.watch import tape
+from manualbp.check.watch.record.plots import skip_plots_and_pauses
 
 
-def answer(code: Code, request: dict[str, Any]) -> Any:
-    if "target" in request:
-        return find_plans(code, request["target"])
+@dataclass(frozen=True)
+class Loaded:
+    code: Code
+    routines: Routines
+    scratch: Path
+
+    def saved(self, recorded: tape.Tape | None) -> str | None:
+        if recorded is None:
+            return None
+        with NamedTemporaryFile(dir=self.scratch, delete=False) as file:
+            tape.save(recorded, file)
+        return Path(file.name).name
+
+
+@cache
+def load(path: str, root: str | None, adapter: str | None, target: str | None) -> Loaded:
+    file, folder, scratch = Path(path), Path(root) if root else None, Path.cwd()
+    if file.suffix.lower() == ".m":
+        code = load_octave(file, folder)
+        return Loaded(code, routines(code, target), scratch)
+    seen_as = guard(Path(adapter or path), None if adapter else folder, scratch).seen_as
+    skip_plots_and_pauses()
+    if adapter:
+        offer_submission(file, folder, seen_as)
+        file, folder, target = Path(adapter), None, "adapter"
+    code = load_definitions(file, folder, seen_as)
+    return Loaded(code, routines(code, target), scratch)
+
+
+def answer(request: dict[str, Any]) -> Any:
+    loaded = load(**request["file"])
+    match request["job"]:
+        case "plans":
+            return find_plans(loaded.code, loaded.routines)
+        case "watch":
+            return loaded.saved(tape_of_call(loaded.code.namespace(), SameCall.from_dict(request["call"])))
+        case "scripts":
+            tries = try_scripts(loaded.code, loaded.routines, only_training=request["only_training"])
+            return [[vars(run) | {"tape": loaded.saved(run.tape)} for run in tries.runs], tries.crash]
     plan = Plan.from_dict(request["plan"])
     forms = plan.forms()
-    return bench.run(code, plan, [forms[i] for i in request["forms"]], Inputs(**request["inputs"]), request["twice"])
+    inputs = Inputs(**request["inputs"])
+    return bench.run(loaded.code, plan, [forms[i] for i in request["forms"]], inputs, request["twice"])
 
 
-def serve(path: Path, root: Path | None) -> None:
-    # The user's code finds its input closed, and what it prints goes to standard error.
-    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(2, 1)
-    warnings.simplefilter("ignore")
-    random.seed(0)
-    np.random.seed(0)  # noqa: NPY002 - it is the one that their code draws from
-    code = None
+def serve() -> None:
+    requests, replies = streams.take_over(keeps_printing=True)
     for line in requests:
         try:
-            code = code or (load_octave if path.suffix.lower() == ".m" else load_python)(path, root)
-            reply = {"result": answer(code, wire.decode(line))}
+            reply = {"result": answer(wire.decode(line))}
         except BaseException as error:
-            reply = {"unusable": bench.explain(error, code)}
+            crash = crash_of(error, is_from_our_code=True)
+            reply = {"unusable": str(crash), "cause": crash.cause}
         replies.write(wire.encode(reply))
         replies.flush()
 
 
 if __name__ == "__main__":
-    serve(Path(sys.argv[1]), Path(sys.argv[2]) if sys.argv[2:] else None)
+    serve()

@@ -35,6 +35,6 @@ class Place:
 def distinct(places: Iterable[Place]) -> tuple[Place, ...]:
     """The first that is given for each line."""
     by_line: dict[tuple[str, int | None, int], Place] = {}
-    for place in places:
+    for place in (place for place in places if place.file):  # a guessed script's own lines have no file
         by_line.setdefault((place.file, place.cell, place.line), place)
     return tuple(by_line.values())

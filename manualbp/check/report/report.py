@@ -1,13 +1,13 @@
 """The result of a check, as data."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from manualbp.check.failure import Cause
 from manualbp.check.report import text
-from manualbp.check.report.place import Place
+from manualbp.check.report.place import Place, distinct
 from manualbp.mistakes.catalogue import CATALOGUE
 from manualbp.terminal import printable
 from manualbp.verify.case import Case
@@ -76,6 +76,9 @@ class Report:
         if self.verdict == "correct":
             return 1.0
         return sum(part.verdict == "correct" for part in self.parts) / max(len(self.parts), 1)
+
+    def with_places(self, places: Iterable[Place]) -> "Report":
+        return replace(self, places=distinct(places))
 
     def __bool__(self) -> bool:
         return self.verdict == "correct"

@@ -34,7 +34,8 @@ class Facts:
     """About a function, and all of the user's code that it reaches."""
 
     numbers: set[int] = field(default_factory=set)  # any of which may be a fixed size
-    strings: set[str] = field(default_factory=set)
+    keys: set[str] = field(default_factory=set)  # of the dicts that it uses
+    codes: list[CodeType] = field(default_factory=list)
     globals: set[str] = field(default_factory=set)
     names: set[str] = field(default_factory=set)  # of everything that it mentions
 
@@ -57,8 +58,9 @@ def facts(*roots: Any) -> Facts:
         seen.add(id(value))
         if issubclass(type(value), numbers.Integral):
             found.numbers.add(int(value))
-        elif type(value) is str:
-            found.strings.add(value)
+        elif type(value) is dict and len(value) < 20:
+            found.keys.update(key for key in value if type(key) is str)
+            waiting += value.values()
         elif type(value) in (tuple, list) and len(value) < 20:
             waiting += value
         elif is_users_function(value):
@@ -73,6 +75,8 @@ def facts(*roots: Any) -> Facts:
 def _referenced(function: FunctionType, found: Facts) -> Iterator[Any]:
     for code in _nested(function.__code__):
         found.names.update(code.co_names)
+        found.codes.append(code)
+        found.keys.update(key for keys in code.co_consts if type(keys) is tuple for key in keys if type(key) is str)
         yield from code.co_consts
         for name in (i.argval for i in dis.get_instructions(code) if i.opname == "LOAD_GLOBAL"):
             found.globals.add(name)

@@ -6,8 +6,9 @@ import traceback
 from collections.abc import Set
 from dataclasses import dataclass
 from types import CodeType
+from typing import Any, Self
 
-from manualbp.check.failure import Cause, Unusable
+from manualbp.check.failure import Cause, Unusable, our_bug
 from manualbp.check.source.code import is_users
 
 PYTHON_2_NAMES = {"xrange", "unicode", "raw_input", "long", "reduce", "basestring"}
@@ -24,12 +25,25 @@ class Crash:
     code: str = ""
     is_certain: bool = True  # it does not depend on how the code was called
 
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> Self:
+        return cls(**fields | {"cause": Cause(fields["cause"])})
+
     def __str__(self) -> str:
         return f"{self.text}\n{self.label}, line {self.line}:  {self.code:.100}" if self.label else self.text
 
 
-def crash_of(error: BaseException, script_names: Set[str] = frozenset(), lost: str | None = None) -> Crash:
-    """`script_names` are globals that only the script sets, and `lost` says why an `import *` failed."""
+def crash_of(
+    error: BaseException,
+    script_names: Set[str] = frozenset(),
+    lost: str | None = None,
+    *,
+    is_from_our_code: bool = False,
+) -> Crash:
+    """`script_names` are globals that only the script sets, and `lost` says why an `import *` failed.
+
+    With `is_from_our_code`, an error that passed through none of the user's lines is a bug of ours.
+    """
     if isinstance(error, Unusable):
         return Crash(str(error), error.cause)
     cause, text = Cause.OTHER, f"It crashes with {type(error).__name__}: {_steady(str(error)):.200}"
@@ -49,7 +63,9 @@ def crash_of(error: BaseException, script_names: Set[str] = frozenset(), lost: s
     elif isinstance(error, NameError) and lost:
         return Crash(lost)
     is_certain = isinstance(error, CERTAIN) and not isinstance(error, UnboundLocalError)
-    if not (frames := users_frames(error)):
+    if not (frames := users_frames(error)) and is_from_our_code and not isinstance(error, MemoryError):
+        return Crash(our_bug(error), Cause.OUR_BUG)
+    if not frames:
         return Crash(text, cause, is_certain=is_certain)
     label, line = frames[-1][0].co_filename, frames[-1][1]
     return Crash(text, cause, label, line, linecache.getline(label, line).strip(), is_certain)

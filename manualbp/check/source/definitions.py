@@ -35,6 +35,9 @@ class Deferred:
     def __init__(self, load: Callable[[], Any]) -> None:
         self.__load = load
 
+    def loaded(self) -> Any:
+        return self.__load()
+
     def __getattr__(self, name: str) -> Any:
         return getattr(self.__load(), name)
 

@@ -10,6 +10,7 @@ from manualbp.check.watch.groups import Group
 from manualbp.check.watch.tape import Frame, Tape
 
 NOT_THE_GRADIENT = "Its step is not the gradient of its loss."
+NOWHERE = Frame("", 0, "", "", 0)  # a line of a guessed script
 ASSIGNMENT = re.compile(r"([\w.]+(?:\[.*?\])*)\s*(?::\s*[\w.]+\s*)?[-+*/]?=(?!=)")
 
 
@@ -40,7 +41,7 @@ def own_frames(tape: Tape, node: int, others: Iterable[int]) -> list[Frame]:
     """Without the helpers that the other nodes use too. What serves the forward pass well is not at fault."""
     shared = {frame for site in {tape.nodes[other].site for other in others} for frame in tape.sites[site]}
     every = frames(tape, node)
-    return next((every[i:] for i, frame in enumerate(every) if frame not in shared), every)
+    return next((every[i:] for i, frame in enumerate(every) if frame not in shared), every or [NOWHERE])
 
 
 def place(frame: Frame, message: str) -> Place:

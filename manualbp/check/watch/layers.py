@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from manualbp.activations import NAMED, LeakyRelu, BuiltIn
+from manualbp.activations import NAMED, BuiltIn, LeakyRelu
 from manualbp.arrays import Array
 from manualbp.check.watch.evidence import Fit
 from manualbp.check.watch.groups import levels

@@ -116,7 +116,7 @@ def _random(recorder: Recorder, function: Function, /, *args: Any, **kwargs: Any
             return args[0][mixed]
         args[0][...] = args[0][order]
         return None
-    if name == "shuffle" or isinstance(getattr(function, "__self__", None), random.Random) and name in _PICKING:
+    if name == "shuffle" or (isinstance(getattr(function, "__self__", None), random.Random) and name in _PICKING):
         return function(*args, **kwargs)
     return source(recorder, function(*plain(args), **plain(kwargs)), RANDOM)
 

@@ -35,9 +35,10 @@ class Loop:
 
 
 class Pacer:
-    def __init__(self, tape: Tape, one_training: bool) -> None:
+    def __init__(self, tape: Tape, one_training: bool, steers: bool) -> None:
         self.tape = tape
         self.one_training = one_training
+        self.steers = steers
         self.loops: list[Loop] = []
         self.trainings = 0
         self.last_update: tuple[int, float] | None = None  # its node, and its time
@@ -57,6 +58,8 @@ class Pacer:
         """If this node is a parameter's new value, the random one that follows it on the tape and takes its place."""
         node = self.tape.nodes[index]
         self._keep_to_budget(index)
+        if not self.steers:
+            return None
         if node.name in PRODUCTS and len(node.operands) == 2:
             self._note_gains(node)
         if node.name not in chains.CARRYING:

@@ -15,7 +15,7 @@ from manualbp.check.child import streams, wire
 from manualbp.check.child.guard import Guard, guard
 from manualbp.check.source.crashes import Crash, crash_of
 from manualbp.check.source.files import Chunk, read_chunks
-from manualbp.check.source.modules import PACKAGE, Siblings, load_definitions, offer_submission
+from manualbp.check.source.modules import PACKAGE, Siblings, offer_submission
 from manualbp.check.watch import tape
 from manualbp.check.watch.record.pacing import Enough
 from manualbp.check.watch.record.plots import skip_plots_and_pauses
@@ -32,7 +32,6 @@ class Run:
     tape_file: IO[bytes]
     replies: IO[bytes]
     crashes: list[Crash] = field(default_factory=list)
-    notes: dict[str, Any] = field(default_factory=dict)
 
     def execute(self, module: ModuleType, chunks: Sequence[Chunk]) -> None:
         for chunk in chunks:
@@ -56,14 +55,14 @@ class Run:
             action()
         except (Exception, SystemExit) as error:
             if not (isinstance(error, SystemExit) and not error.code):
-                self.crashes.append(crash_of(error))
+                self.crashes.append(crash_of(error, is_from_our_code=not isinstance(error, SystemExit | SyntaxError)))
 
-    def finish(self, *, is_out_of_time: bool = False) -> None:
+    def finish(self, ended_early: str = "") -> None:
         with self.recorder.lock:
             tape.save(self.recorder.tape, self.tape_file)
             self.tape_file.flush()
-            reply = {"crashes": self.crashes, "warnings": self.guard.warnings, "is_out_of_time": is_out_of_time}
-            self.replies.write(wire.encode({"result": reply | self.notes}))
+            reply = {"crashes": self.crashes, "warnings": self.guard.warnings, "ended_early": ended_early}
+            self.replies.write(wire.encode({"result": reply}))
             self.replies.flush()
             os._exit(0)
 
@@ -73,7 +72,7 @@ class Run:
         while not pause.wait(0.1):
             pacer, now = self.recorder.pacer, time.monotonic()
             if now > deadline:
-                self.finish(is_out_of_time=True)
+                self.finish("time")
             if pacer.trainings and pacer.last_update and now > pacer.last_update[1] + MAX_IDLE_SECONDS:
                 self.finish()
 
@@ -89,10 +88,7 @@ def watch(request: dict[str, Any], replies: IO[bytes]) -> None:
     sys.argv = [(adapter or path).name, *request["arguments"]]
 
     def start() -> None:
-        if request["guess"] is not None:
-            code = load_definitions(path, root, run.guard.seen_as, rewritten)
-            run.notes |= run_guesses(run.recorder, code, request["guess"])
-        elif adapter:
+        if adapter:
             offer_submission(path, root, run.guard.seen_as, rewritten)
             run.main(adapter, read_chunks(adapter))
         else:
@@ -103,7 +99,7 @@ def watch(request: dict[str, Any], replies: IO[bytes]) -> None:
     try:
         run.attempt(start)
     except Enough:
-        pass
+        run.finish("size")
     run.finish()
 
 

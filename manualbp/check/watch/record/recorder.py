@@ -19,9 +19,9 @@ SAMPLE = 4096  # entries by which a large constant is known again
 
 
 class Recorder:
-    def __init__(self, *, one_training: bool = False) -> None:
+    def __init__(self, *, one_training: bool = False, steers: bool = True) -> None:
         self.tape = Tape()
-        self.pacer = Pacer(self.tape, one_training)
+        self.pacer = Pacer(self.tape, one_training, steers)
         self.lock = threading.RLock()  # programs train in threads
         self.open = True
         self.below: FrameType | None = None  # the frames from here outwards called the checker, and are no site

@@ -1,0 +1,128 @@
+"""The call route: hold a course's function to the standard cost, and give other code a script."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from manualbp.check.call.caller import Caller, read
+from manualbp.check.call.comparison import Comparison
+from manualbp.check.call.doubts import shows_our_forward_pass
+from manualbp.check.call.findings import report_on
+from manualbp.check.call.judgement import judge
+from manualbp.check.call.match import Match
+from manualbp.check.call.observations import flat
+from manualbp.check.call.plans import Plan
+from manualbp.check.call.roles import Role
+from manualbp.check.call.scripts.same_call import SameCall
+from manualbp.check.call.scripts.verdict import agreed, report_on_tries
+from manualbp.check.call.search import NoMatch, find_match
+from manualbp.check.call.subjects import Subject
+from manualbp.check.failure import Cause, Unusable
+from manualbp.check.options import Options
+from manualbp.check.report.report import Report
+from manualbp.mistakes.locate import constant_factor
+from manualbp.verify.pins import Pins
+
+MAX_RIVALS = 3
+
+
+@dataclass(frozen=True)
+class Called:
+    report: Report
+    function: str = ""  # that was judged
+    is_only_scaled: bool = False  # it is off by a factor that no course forbids, and that an update may make up for
+
+
+def by_course(subject: Subject, source: str, options: Options) -> Called | None:
+    """None if the code has no function that looks like a course's."""
+    failure: Called | None = None
+    candidates = [plan for plan in subject.plans if plan.part == "gradient"]
+    for _, tier in groupby(candidates, key=lambda plan: plan.rank):
+        rivals = [list(plans) for _, plans in groupby(tier, key=lambda plan: plan.name)][:MAX_RIVALS]
+        results = {plans[0].name: each for plans in rivals if (each := _judged(subject, plans, source, options))}
+        if any(each.report.verdict != "unchecked" for each in results.values()):
+            report = agreed({name: each.report for name, each in results.items()}, source)
+            return next((each for each in results.values() if each.report is report), Called(report))
+        failure = failure or next(iter(results.values()), None)
+        if rivals[0][0].certain:  # judging a lesser function in its place could pass a file whose real one is broken
+            break
+    return failure
+
+
+def by_script(subject: Subject, source: str, options: Options, *, only_training: bool) -> Report:
+    try:
+        return report_on_tries(subject.try_scripts(only_training), source, options.pins)
+    except Unusable as error:
+        return Report("unchecked", str(error), source=source, cause=error.cause)
+
+
+def _judged(subject: Subject, plans: Sequence[Plan], source: str, options: Options) -> Called | None:
+    name = plans[0].call.name
+    try:
+        match = find_match(subject, plans, options.pins)
+        judgement = judge(read(subject, match, options), shrink=options.shrink)
+    except Unusable as error:
+        if isinstance(error, NoMatch) and not (plans[0].certain or error.ran):
+            return None
+        is_adapters = options.adapter and isinstance(error, NoMatch) and error.label in ("", options.adapter.name)
+        cause = Cause.ADAPTER if is_adapters and not getattr(error, "ran", False) else error.cause
+        return Called(Report("unchecked", str(error), source=source, cause=cause), name)
+    report, comparison = report_on(judgement, source), judgement.comparison
+    if report.verdict == "correct" and not plans[0].certain and comparison.parts[-1].plain != "exact":
+        return None  # it may be a finite difference
+    if report.verdict == "wrong" and not plans[0].octave:
+        report = _with_places(subject, match, comparison, report, options)
+    return Called(report, name, _is_only_scaled(match, comparison))
+
+
+def _with_places(subject: Subject, match: Match, comparison: Comparison, report: Report, options: Options) -> Report:
+    from manualbp.check.watch.landmarks import landmarks
+    from manualbp.check.watch.summary import report_on_tape
+
+    trial, case, caller = match.gradient.trial, comparison.failing.case, comparison.reading.ask
+    assert isinstance(caller, Caller)
+    has_own_cost = match.cost and match.cost.trial is not trial and match.cost.trial.form == trial.form
+    costs = [match.cost.trial.plan] if match.cost and has_own_cost else []
+    lam = caller.their_lambda(case, match.gradient) if any(comparison.reading.takes_lambda.values()) else 0.0
+    try:
+        tape = subject.watch(SameCall(trial.plan, trial.index, costs, case.sizes, min(len(case.X), 300), lam))
+    except Unusable:
+        return report
+    if tape is None:
+        return report
+    watched = report_on_tape(tape, report.source, Pins())
+    if watched.verdict == "correct" and _may_be_misread(match, comparison, options):
+        return replace(watched, watched=(("Called", report.called), *watched.watched))
+    named = {(each.id, each.where) for each in report.mistakes}
+    is_same_fault = not named or not watched.mistakes or named & {(each.id, each.where) for each in watched.mistakes}
+    own = watched.places if watched.verdict == "wrong" else ()
+    marked = landmarks(tape, report)
+    first = watched.first_mistake if own and watched.first_mistake in dict(named) else ""
+    return replace(report, first_mistake=first).with_places([*own, *marked] if is_same_fault else [*marked, *own])
+
+
+def _may_be_misread(match: Match, comparison: Comparison, options: Options) -> bool:
+    """Code is held to its own forward pass, unless its cost shows that ours is the same, or the user has said so."""
+    if options.pins.given or comparison.habits or comparison.parts[-1].plain != "wrong":
+        return False
+    ordinary = [each for each in comparison.observations if not each.edge]
+    if match.gradient.trial.updated:  # the rule may be its own, as with Adam
+        return not comparison.parts[-1].diagnosis.changes
+    if match.cost and shows_our_forward_pass("cost", ordinary):
+        return False
+    return None in _factors(comparison)
+
+
+def _factors(comparison: Comparison) -> list[float | None]:
+    points = [each.plain for each in comparison.observations]
+    return [constant_factor(flat(p.got("gradient")), flat(p.exact("gradient")), 1e-4) for p in points]
+
+
+def _is_only_scaled(match: Match, comparison: Comparison) -> bool:
+    trial = match.gradient.trial
+    is_the_courses = trial.plan.roles & {Role.LAMBDA, Role.MAYBE_LAMBDA, Role.OUTPUTS}
+    if is_the_courses or trial.plan.call.name in trial.convention.own_names or comparison.habits:
+        return False
+    points = [each.plain for each in comparison.observations if not each.edge]
+    is_cost_usable = not match.cost or shows_our_forward_pass("cost", comparison.observations[: len(points)])
+    return is_cost_usable and all(_factors(comparison))

@@ -1,0 +1,130 @@
+"""Try the guesses until they run, and then the variations on those that did."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import redirect_stdout
+from dataclasses import dataclass, field, replace
+from enum import StrEnum, auto
+from itertools import islice
+
+import numpy as np
+
+from manualbp.check.call.arguments import Misfit
+from manualbp.check.call.patience import Impatient, patience
+from manualbp.check.call.roles import HOLD_WEIGHTS, Role
+from manualbp.check.call.routines import Routine, Routines
+from manualbp.check.call.scripts import guesses
+from manualbp.check.call.scripts.choices import choices
+from manualbp.check.call.scripts.script import Script, recorded
+from manualbp.check.source.code import Code, facts
+from manualbp.check.source.crashes import Crash, crash_of
+from manualbp.check.watch.tape import Tape
+
+MAX_TRIES, MAX_OPTIONS, MAX_OTHER_LAYOUTS, MAX_JUDGED = 600, 10, 2, 3
+SECONDS = 8  # for one run, which ends by itself once it has been seen to train
+
+
+class Purpose(StrEnum):
+    MAIN = auto()
+    OPTION = auto()  # the code must be right here too
+    OTHER_LAYOUT = auto()  # if it is right here, the main run was called in the wrong way
+    ONE_EXAMPLE = auto()
+    ONE_OUTPUT = auto()
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    entry: str
+    purpose: Purpose
+    remark: str  # how it was called, or which option was set
+    trains: bool
+    tape: Tape | None  # None for an option that would not run
+
+
+@dataclass(eq=False)
+class Tries:
+    runs: list[Run] = field(default_factory=list)
+    crash: Crash | None = None  # one that no call would have avoided
+
+
+def tape_of(namespace: dict[str, object], script: Script) -> Tape | BaseException:
+    try:
+        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"), redirect_stdout(io.StringIO()):
+            with patience(SECONDS):
+                tape = recorded(namespace, script)
+    except (Exception, SystemExit, Impatient) as error:
+        return error
+    return tape if tape.updates else Misfit("It was not seen to change its weights.", has_returned=True)
+
+
+def try_scripts(code: Code, found: Routines, *, only_training: bool) -> Tries:
+    tries, covered = Tries(), set[str]()
+    for trains in (True,) if only_training else (True, False):
+        for routine in guesses.entries(found, trains=trains):
+            is_enough = sum(run.purpose == Purpose.MAIN for run in tries.runs) == MAX_JUDGED
+            if routine.name not in covered and not is_enough and (runs := _runs(code, found, routine, trains, tries)):
+                tries.runs += runs
+                covered |= {frame.function for run in runs[:1] if run.tape for site in run.tape.sites for frame in site}
+        if tries.runs:
+            break
+    return tries
+
+
+def _runs(code: Code, found: Routines, routine: Routine, trains: bool, tries: Tries) -> list[Run]:
+    has_returned = set()  # plans that run, and do not train
+    for script in islice(guesses.scripts(code, found, routine, trains=trains), MAX_TRIES):
+        if (key := (id(script.plan), id(script.update))) in has_returned:
+            continue
+        result = tape_of(found.namespace, script)
+        if isinstance(result, Tape):
+            main = Run(routine.full_name, Purpose.MAIN, _described(script), script.trains, result)
+            return [main, *_other_layouts(found, script, main), *_options(found, routine, script, main)]
+        if isinstance(result, Impatient):
+            break
+        if isinstance(result, Misfit) and result.has_returned and trains:
+            has_returned.add(key)
+        elif (crash := crash_of(result, code.script_names)).is_certain and not routine.has_other_job:
+            tries.crash = tries.crash or crash
+            break
+    return []
+
+
+def _described(script: Script) -> str:
+    plan = script.plan
+    calls = [call for call in (plan.forward, plan.call, script.update) if call]
+    owner = f"{plan.constructor.name}." if plan.constructor else ""
+    text = ", then ".join(f"{owner}{call.name}({', '.join(call.slots)})" for call in calls)
+    text += "" if script.trains else ", and a plain step down its gradient"
+    return f"{text}; {script.sizes[0]} inputs, {script.sizes[-1]} outputs, {script.form.examples}"
+
+
+def _other_layouts(found: Routines, script: Script, main: Run) -> Iterator[Run]:
+    plan = script.plan
+    if plan.roles & HOLD_WEIGHTS and plan.roles.isdisjoint({Role.OUTPUTS, Role.SIZES}) and script.sizes[-1] > 1:
+        if isinstance(tape := tape_of(found.namespace, replace(script, sizes=(*script.sizes[:-1], 1))), Tape):
+            yield replace(main, purpose=Purpose.ONE_OUTPUT, tape=tape)
+    batch = not script.form.examples.one_at_a_time
+    others = (replace(script, form=form) for form in guesses.forms(plan) if form != script.form)
+    running = ((other, tape) for other in others if isinstance(tape := tape_of(found.namespace, other), Tape))
+    for other, tape in islice(running, MAX_OTHER_LAYOUTS if max(script.sizes) < 100 else 0):
+        purpose = Purpose.ONE_EXAMPLE if batch and other.form.examples.one_at_a_time else Purpose.OTHER_LAYOUT
+        yield Run(main.entry, purpose, _described(other), main.trains, tape)
+
+
+def _options(found: Routines, routine: Routine, script: Script, main: Run) -> Iterator[Run]:
+    plan = script.plan
+    names = {call.name for call in plan.calls}
+    used = [each for each in [routine, *found.beside(routine)] if each.name in names]
+    used += [found.constructor(routine.owner)] if routine.owner else []
+    given = {name for call in plan.calls for name in call.slots}
+    known = facts(*(each.function for each in used), found.namespace.get(routine.owner))
+    for name, value in islice(dict.fromkeys(choices(used, given, known)), MAX_OPTIONS):
+        tape = tape_of(found.namespace, replace(script, options={name: value}))
+        if not isinstance(tape, KeyError):
+            remark = f"{name}={value!r}"
+            yield replace(main, purpose=Purpose.OPTION, remark=remark, tape=tape if isinstance(tape, Tape) else None)
+    deeper = (script.sizes[0], *guesses.HIDDEN[::-1], script.sizes[-1])
+    if Role.SIZES in plan.roles or (Role.WEIGHTS in plan.roles and plan.layers is None):
+        if isinstance(tape := tape_of(found.namespace, replace(script, sizes=deeper)), Tape):
+            yield replace(main, purpose=Purpose.OPTION, remark="three hidden layers", tape=tape)

@@ -1,0 +1,71 @@
+"""One report from the runs of the guessed scripts."""
+
+from dataclasses import replace
+from itertools import groupby
+
+from manualbp.check.call.advice import NOT_FOUND
+from manualbp.check.call.scripts.runs import Purpose, Run, Tries
+from manualbp.check.failure import Cause
+from manualbp.check.report.report import Report
+from manualbp.verify.pins import Pins
+
+OF_THE_UPDATE = {"sign-flipped", "gradients-not-reset"}  # which is the script's, if the code only gives a gradient
+
+
+def report_on_tries(tries: Tries, source: str, pins: Pins) -> Report:
+    if not tries.runs and tries.crash:
+        return Report("unchecked", str(tries.crash), source=source, cause=tries.crash.cause)
+    if not tries.runs:
+        return Report("unchecked", NOT_FOUND, source=source, cause=Cause.NOT_FOUND)
+    reports = {entry: _on_entry(list(runs), source, pins) for entry, runs in groupby(tries.runs, lambda run: run.entry)}
+    return agreed(reports, source)
+
+
+def agreed(reports: dict[str, Report], source: str) -> Report:
+    """Of functions that are equally likely to be meant, one may be an old draft. So they must not disagree."""
+    first = next(iter(reports.values()))
+    verdicts = {report.verdict: name for name, report in reversed(reports.items())}
+    if not {"correct", "wrong"} <= verdicts.keys():
+        return next((report for report in reports.values() if report.verdict != "unchecked"), first)
+    reason = (
+        f"{verdicts['correct']} is right and {verdicts['wrong']} is wrong, and nothing shows which of them is meant. "
+        f"Name one, as in {source}:{verdicts['wrong']}."
+    )
+    return Report("unchecked", reason, source=source)
+
+
+def _on_entry(runs: list[Run], source: str, pins: Pins) -> Report:
+    from manualbp.check.watch.summary import report_on_tape  # which starts JAX
+
+    def judged(run: Run) -> Report:
+        return report_on_tape(run.tape, source, pins) if run.tape else Report("unchecked", "")
+
+    def with_call(report: Report, run: Run, *warnings: str) -> Report:
+        row = ("Called", f"{run.remark}. It has no script of its own, so this one was guessed.")
+        rows = (row, *report.watched) if report.watched else ()
+        return replace(report, watched=rows, warnings=(*report.warnings, *warnings))
+
+    main, report = runs[0], judged(runs[0])
+    if report.verdict == "wrong" and not main.trains and OF_THE_UPDATE & {each.id for each in report.mistakes}:
+        reason = f"Whether {main.entry} is right depends on how its result is applied. Add the lines that train it."
+        return Report("unchecked", reason, source=source)
+    for run in runs[1:] if report.verdict != "correct" else ():
+        if run.purpose == Purpose.OPTION or (other := judged(run)).verdict != "correct":
+            continue
+        if run.purpose == Purpose.ONE_OUTPUT:
+            return with_call(other, main, "It was checked with one output, and is not right with more.")
+        if run.purpose == Purpose.OTHER_LAYOUT:
+            return with_call(other, run)
+        if not report.mistakes:
+            reason = "It is right for one example at a time. It also runs on a batch, and there it is not."
+            return Report("unchecked", f"{reason} Add the lines that train it.", source=source)
+    if report.verdict != "correct":
+        return with_call(report, main)
+    options = {run.remark: judged(run) for run in runs if run.purpose == Purpose.OPTION}
+    for remark, other in options.items():
+        if other.verdict == "wrong":
+            return with_call(replace(other, reason=f"With {remark}: {other.reason}"), main)
+    tried = [remark for remark, other in options.items() if other.verdict == "correct"]
+    missed = [remark for remark in options if remark not in tried]
+    report = replace(report, reason=f"{report.reason} So it is with {', '.join(tried)}.") if tried else report
+    return with_call(report, main, *([f"It could not be checked with {', '.join(missed)}."] if missed else []))
