@@ -14,7 +14,7 @@ from manualbp.check.options import Options
 from manualbp.check.report.report import Report
 from manualbp.grade.download import entries_of
 from manualbp.grade.exports import Submission, roster
-from manualbp.grade.files import files_in, is_code, likeness, text_of, used_by
+from manualbp.grade.files import files_in, is_code, likeness, text_of, used_by, words_in
 from manualbp.grade.gathering import Gathered, gathered
 
 MAX_FILES = 1000  # of code, in one student's folder
@@ -37,7 +37,7 @@ def check_submission(submission: Submission, options: Options, wanted: Set[str],
     try:
         if submission.alone:
             (file,) = submission.files
-            return _check_alone(file, options)
+            return _naming_the_missing(_check_alone(file, options), wanted, [file])
         with gathered(submission, scratch) as found:
             files = list(islice(filter(is_code, files_in(found.folder)), MAX_FILES + 1))
             if problem := _problem(found, files):
@@ -45,6 +45,7 @@ def check_submission(submission: Submission, options: Options, wanted: Set[str],
             adapted = [file for file in files if _fits_an_adapter(file, wanted if options.adapter else None)]
             works = _works(adapted or files, files, found.folder, options.run)
             report = _check_works(works, found.folder, submission.name, replace(options, root=found.folder))
+            report = _naming_the_missing(report, wanted, files)
             return replace(report, warnings=(*report.warnings, *found.refusals))
     except OSError as error:
         return Report("unchecked", f"Its files could not be read: {error.strerror}.", source=submission.name)
@@ -55,6 +56,14 @@ def _check_alone(file: Path, options: Options) -> Report:
     if report.verdict == "unchecked" and is_code(file) and used_by(file, file.parent):
         return replace(report, warnings=(*report.warnings, ALONE))
     return report
+
+
+def _naming_the_missing(report: Report, wanted: Set[str], files: Sequence[Path]) -> Report:
+    """The usual reason that an adapter stops is a function under another name."""
+    if report.cause != Cause.ADAPTER or not (missing := wanted - set().union(*map(words_in, files))):
+        return report
+    names = " and no ".join(sorted(missing))
+    return replace(report, reason=f"It has no {names}, which the adapter asks for.\n\n{report.reason}")
 
 
 def _problem(found: Gathered, files: Sequence[Path]) -> str:
@@ -89,10 +98,9 @@ def _works(candidates: Sequence[Path], files: Sequence[Path], root: Path, run: b
 
 def _fits_an_adapter(file: Path, wanted: Set[str] | None) -> bool:
     """Whether it has every name that the instructor's adapter asks for or, with none of those, an adapter itself."""
-    text = text_of(file).replace("\\n", "\n")  # a notebook is JSON
     if wanted is not None:
-        return file.suffix.lower() != ".m" and wanted <= set(re.findall(r"\w+", text))
-    return bool(re.search(r"\bdef +adapter *\(", text))
+        return file.suffix.lower() != ".m" and wanted <= words_in(file)
+    return bool(re.search(r"def +adapter *\(", text_of(file)))
 
 
 def _reached(file: Path, uses: Mapping[Path, set[Path]]) -> set[Path]:

@@ -50,6 +50,10 @@ def text_of(file: Path) -> str:
         return ""
 
 
+def words_in(file: Path) -> set[str]:
+    return set(re.findall(r"\w+", text_of(file).replace("\\n", " ")))  # a notebook spells out its newlines
+
+
 def likeness(file: Path) -> int:
     """How much it looks like a backprop."""
     text = text_of(file).lower()
