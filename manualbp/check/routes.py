@@ -40,14 +40,14 @@ def report_on_file(path: Path, target: str | None, options: Options) -> Report:
         watching = pool.submit(_watch, path, options) if is_run else None
         try:
             subject = stack.enter_context(file_subject(path, target, options)) if is_called else None
-            called = subject and by_course(subject, path.name, options)
+            called = by_course(subject, path.name, options) if subject else None
         except Unusable as error:
             subject, called = None, Called(_unchecked(error, path.name))
         except BaseException:
             options.cancelled.set()  # or the pool would wait for the program
             raise
         try:
-            watched = watching and watching.result()
+            watched = watching.result() if watching else None
         except BaseException:
             options.cancelled.set()
             raise
@@ -74,14 +74,14 @@ def _unchecked(error: Unusable, source: str) -> Report:
     return Report("unchecked", str(error), source=source, cause=error.cause)
 
 
-def _scripted(subject: Subject | None, source: str, options: Options) -> Callable[[bool], Report]:
+def _scripted(subject: Subject | None, source: str, options: Options) -> Callable[[str], Report]:
     """Guessed scripts are run only if they are needed."""
     if subject is None:
         return lambda _: Report("unchecked", NOT_FOUND, source=source, cause=Cause.NOT_FOUND)
-    return lambda only_training: by_script(subject, source, options, only_training=only_training)
+    return lambda calling: by_script(subject, source, options, calling=calling)
 
 
-def _joined(watched: Watched | None, called: Called | None, scripted: Callable[[bool], Report]) -> Report:
+def _joined(watched: Watched | None, called: Called | None, scripted: Callable[[str], Report]) -> Report:
     has_call = called is not None and called.report.verdict != "unchecked"
     if watched and watched.report.verdict != "unchecked":
         if not (called and has_call):
@@ -90,10 +90,11 @@ def _joined(watched: Watched | None, called: Called | None, scripted: Callable[[
             return _with_unused(watched.report, called)
         return _of_both(watched.report, called)
     if called and has_call:
-        return _of_both(scripted(True), called)
+        may_change = called.report.verdict == "correct" or called.is_only_scaled
+        return _of_both(scripted(called.function), called) if may_change else called.report
     reports = [each.report for each in (called, watched) if each]
     is_hopeless = any(each.cause in (Cause.STARTER, Cause.TIMED_OUT, Cause.OUR_BUG) for each in reports[: bool(called)])
-    if not is_hopeless and (guessed := scripted(False)).verdict != "unchecked":
+    if not is_hopeless and (guessed := scripted("")).verdict != "unchecked":
         stopped = [each.reason for each in reports[bool(called) :] if each.cause != Cause.NOT_FOUND]
         return replace(guessed, warnings=(*guessed.warnings, *(f"Its own script was not judged. {s}" for s in stopped)))
     reports += [] if is_hopeless else [guessed]

@@ -98,6 +98,6 @@ def called(function: Callable[..., Any], call: Call, values: Values, options: Ma
             arguments[name] = [values[slot]] if is_listed else values[slot]
     arguments |= {name: value for name, value in (options or {}).items() if name in signature.parameters}
     starred = [arguments.pop(name) for name in list(arguments) if name.startswith("*")]
-    bound = inspect.BoundArguments(signature, arguments)  # type: ignore[arg-type]
+    bound = inspect.BoundArguments(signature, arguments)
     bound.apply_defaults()
     return function(*bound.args, *starred, **bound.kwargs)

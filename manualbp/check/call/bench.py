@@ -23,9 +23,9 @@ GUESS_SECONDS = 2  # for all the forms of a function that may just as well be a 
 def run(code: Code, plan: Plan, forms: Sequence[Form], inputs: Inputs, twice: bool) -> list[Outcome]:
     is_guess = not plan.certain and plan.part == "gradient" and len(forms) > 1 and not plan.octave
     try:
-        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-            with patience(GUESS_SECONDS) if is_guess else nullcontext():
-                return _outcomes(code, plan, forms, inputs, twice)
+        limit = patience(GUESS_SECONDS) if is_guess else nullcontext()
+        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"), limit:
+            return _outcomes(code, plan, forms, inputs, twice)
     except Impatient:
         return [Outcome(error="A trial call did not return soon.", progress=-1, final=True)] * len(forms)
 

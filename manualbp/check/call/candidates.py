@@ -5,7 +5,7 @@ from dataclasses import replace
 from inspect import Parameter
 from itertools import product
 
-from manualbp.check.call.conventions import CONVENTIONS, LAYER_SIZES, Convention
+from manualbp.check.call.conventions import CONVENTIONS, LAYER_SIZES, NG, Convention
 from manualbp.check.call.plans import Call, Plan
 from manualbp.check.call.roles import FROM_FORWARD, HOLD_WEIGHTS, Role, Slot, Slots, assignments, mentions, slot_of
 from manualbp.check.call.routines import COST, Routine, Routines
@@ -45,7 +45,7 @@ def _rank(found: Routines, routine: Routine, gradients: dict[Routine, list[Plan]
     gives_both = len(routine.returns) > 1 and any(mentions(name, COST) for name in routine.returns)
     return (
         routine.name != "adapter",
-        not plans[0].certain,
+        not any(plan.certain for plan in plans),
         routine.has_other_job,
         is_part and not any(plan.takes_lambda for plan in plans),
         not is_used,
@@ -70,14 +70,20 @@ def _plans(code: Code, found: Routines, routine: Routine, part: str) -> list[Pla
                 globals=global_slots(code, found, routine, plan),
                 numbers=sorted(n for n in known.numbers if 2 <= n <= 100_000),
                 counts=sorted({n for name in known.globals if type(n := found.namespace.get(name)) is int and n > 1}),
-                certain=is_certain,
+                certain=is_certain or (part == "gradient" and _is_ngs(plan)),
                 octave=type(routine.function).__name__ == "OctaveFunction",
             )
             # Names are set aside only where they lead to no call at all, or where the signature is Ng's whole one.
-            is_worth_it = by_name or len(plan.call.slots) == 7 or not any(map(_is_named, plans))
+            is_worth_it = by_name or _is_ngs(plan) or not any(map(_is_named, plans))
             if _is_whole(plan, convention) and is_worth_it and plan not in plans:
                 plans.append(plan)
-    return plans
+    return sorted(plans, key=lambda plan: not plan.certain)
+
+
+def _is_ngs(plan: Plan) -> bool:
+    """All seven parameters of the exercise, in their order."""
+    roles = [Role.MAYBE_LAMBDA if slot.role == Role.LAMBDA else slot.role for slot in plan.call.slots.values()]
+    return tuple(roles) == NG.signatures[0]
 
 
 def _is_named(plan: Plan) -> bool:

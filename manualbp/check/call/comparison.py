@@ -57,6 +57,11 @@ class Comparison:
         return bool(self.habits or self.wrong_parts)
 
     @property
+    def failing_observations(self) -> list[Observation]:
+        pairs = [(each, point) for each in self.observations for point in (each.plain, each.penalised)]
+        return [each for each, point in pairs if any(part.is_off(point) for part in self.wrong_parts)]
+
+    @property
     def failing(self) -> Point:
         points = [point for each in self.observations for point in (each.penalised, each.plain)]
         return next((point for point in points if any(part.is_off(point) for part in self.wrong_parts)), points[0])

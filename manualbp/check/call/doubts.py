@@ -1,4 +1,4 @@
-"""Reasons to withhold a verdict. A difference from JAX is a mistake only if it cannot come from how the code was called."""
+"""Reasons to withhold a verdict: a difference from JAX may come from how the code was called."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -49,9 +49,9 @@ def _doubt_of_part(part: PartResult, comparison: Comparison, slope_factor: float
         return "The parameter that was taken for λ does something else." if reading.guessed_lambda else ""
     if not reading.takes_lambda[part.name] and part.name == "gradient" and _has_fixed_penalty(ordinary[0]):
         return "It adds a penalty whose λ cannot be set."
-    if not any(each.plain != "wrong" or shows_our_forward_pass(each.name, ordinary) for each in comparison.parts):
-        if slope_factor is None or slope_factor > 0:
-            return "It is near a network that this checker knows, but may have an activation, or a clip, of its own."
+    is_ours = any(each.plain != "wrong" or shows_our_forward_pass(each.name, ordinary) for each in comparison.parts)
+    if not is_ours and (slope_factor is None or slope_factor > 0):
+        return "It is near a network that this checker knows, but may have an activation, or a clip, of its own."
     if part.name not in reading.blamable and not _bears_a_relation(part.name, ordinary):
         return f"Its {part.name} bears no relation to that of the network which the rest of it computes."
     return ""

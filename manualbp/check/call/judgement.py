@@ -1,4 +1,4 @@
-"""The verdict on a reading, with all the evidence that its report shows. After this, no more of the user's code is run."""
+"""The verdict on a reading, with all the evidence that its report shows. Reporting runs none of the user's code."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -64,7 +64,7 @@ def _shows(comparison: Comparison, point: Point) -> bool:
     if not comparison.wrong_parts:
         return point.answer.mutated or not point.answer.repeatable
     p = Pass.of(point.case, point.answer.step_size)
-    if p.units[0].name in ("relu", "leaky_relu") and not all(z.all() for z in p.z[:-1]):  # g′(0) is a matter of taste
+    if getattr(p.units[0], "rectifies", False) and not all(z.all() for z in p.z[:-1]):  # g′(0) is a matter of taste
         return False
     for part in comparison.parts:
         got = point.got(part.name)

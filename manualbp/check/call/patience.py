@@ -12,7 +12,7 @@ class Impatient(BaseException):
 
 @contextmanager
 def patience(seconds: float) -> Iterator[None]:
-    """Raises Impatient inside the block once it has run for so long. A signal would not do on Windows, or in a thread."""
+    """Raises Impatient in the block once it has run so long. A signal would not do on Windows, or in a thread."""
     thread = ctypes.c_ulong(threading.get_ident())
     timer = threading.Timer(seconds, ctypes.pythonapi.PyThreadState_SetAsyncExc, [thread, ctypes.py_object(Impatient)])
     timer.daemon = True

@@ -1,7 +1,7 @@
 """A plan: which functions to call, in which convention, and what each parameter is for."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from manualbp.check.call.conventions import CONVENTIONS
@@ -45,7 +45,7 @@ class Plan:
             for key in ("call", "forward", "constructor")
             if fields[key]
         }
-        return cls(**fields | calls | {"globals": slots(fields["globals"])})
+        return replace(cls(**fields | calls), globals=slots(fields["globals"]))
 
     @property
     def name(self) -> str:

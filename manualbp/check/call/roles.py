@@ -97,7 +97,7 @@ def slot_of(name: str) -> Slot | None:
         role = Role.WEIGHTS
     if digits and role in ONE_LAYER:
         return Slot(ONE_LAYER[role], int(digits[-1]))
-    return role and Slot(role)
+    return Slot(role) if role else None
 
 
 def assignments(
@@ -136,7 +136,7 @@ def _named(parameters: Sequence[Parameter], results: Sequence[str]) -> Slots:
             slot = Slot(Role.SWITCH) if slot and slot.role == Role.LAMBDA else None
         elif default is not parameter.empty and slot and not _may_take(parameter, slot.role):
             slot = None
-        is_taken = slot in found.values() and slot.role not in REPEATED
+        is_taken = slot is not None and slot in found.values() and slot.role not in REPEATED
         if slot and not is_taken:
             found[parameter.name] = slot
         elif slot and slot.role == Role.Y and default is parameter.empty:

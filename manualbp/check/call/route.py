@@ -24,6 +24,7 @@ from manualbp.mistakes.locate import constant_factor
 from manualbp.verify.pins import Pins
 
 MAX_RIVALS = 3
+FEW_EXAMPLES, MAX_EXAMPLES = 5, 300  # in the call that is watched
 
 
 @dataclass(frozen=True)
@@ -49,9 +50,9 @@ def by_course(subject: Subject, source: str, options: Options) -> Called | None:
     return failure
 
 
-def by_script(subject: Subject, source: str, options: Options, *, only_training: bool) -> Report:
+def by_script(subject: Subject, source: str, options: Options, *, calling: str) -> Report:
     try:
-        return report_on_tries(subject.try_scripts(only_training), source, options.pins)
+        return report_on_tries(subject.try_scripts(calling), source, options.pins)
     except Unusable as error:
         return Report("unchecked", str(error), source=source, cause=error.cause)
 
@@ -84,8 +85,10 @@ def _with_places(subject: Subject, match: Match, comparison: Comparison, report:
     has_own_cost = match.cost and match.cost.trial is not trial and match.cost.trial.form == trial.form
     costs = [match.cost.trial.plan] if match.cost and has_own_cost else []
     lam = caller.their_lambda(case, match.gradient) if any(comparison.reading.takes_lambda.values()) else 0.0
+    is_of_its_size = comparison.reading.shape.m or all(each.edge for each in comparison.failing_observations)
+    m = min(len(case.X), MAX_EXAMPLES) if is_of_its_size else FEW_EXAMPLES
     try:
-        tape = subject.watch(SameCall(trial.plan, trial.index, costs, case.sizes, min(len(case.X), 300), lam))
+        tape = subject.watch(SameCall(trial.plan, trial.index, costs, case.sizes, m, lam))
     except Unusable:
         return report
     if tape is None:

@@ -72,7 +72,7 @@ def _shapes(plans: Sequence[Plan], pins: Pins) -> list[Shape]:
         return [pins.shape]
     depths = list(dict.fromkeys(depth for plan in plans for depth in ([plan.layers] if plan.layers else [2, 3, 4])))
     shapes = list(guessed_shapes(depths, sorted({n for plan in plans for n in plan.numbers})))
-    return shapes if plans[0].certain or len(plans[0].call.slots) == 7 else shapes[:GUESSED_SHAPES]
+    return shapes if plans[0].certain else shapes[:GUESSED_SHAPES]
 
 
 def _failure(name: str, furthest: Outcome, unrecognised: Match | None) -> NoMatch:
@@ -103,7 +103,7 @@ def _has_no_biases(survey: Survey, trials: Sequence[Trial]) -> bool:
 
 
 def _contradicts_itself(survey: Survey, trials: Sequence[Trial]) -> bool:
-    """Whether, in every form that runs, one call gives a cost, and a gradient that is no positive multiple of its slope."""
+    """Whether in every form that runs, its gradient is no positive multiple of the slope of the cost beside it."""
     case = survey.cases[0]
 
     def factor(trial: Trial) -> float | None:

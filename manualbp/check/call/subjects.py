@@ -30,7 +30,7 @@ class Subject:
     plans: list[Plan]
     run: Callable[[Plan, Sequence[int], Inputs, bool], list[Outcome]]  # in these of the plan's forms, twice or once
     watch: Callable[[SameCall], Tape | None]
-    try_scripts: Callable[[bool], Tries]  # only its own training entries, if the flag is set
+    try_scripts: Callable[[str], Tries]  # only the training entries that call this function, if one is named
 
 
 @contextmanager
@@ -51,8 +51,8 @@ def file_subject(path: Path, target: str | None, options: Options) -> Iterator[S
         def watch(call: SameCall) -> Tape | None:
             return loaded(worker.ask(job="watch", file=file, call=call))
 
-        def tries(only_training: bool) -> Tries:
-            runs, crash = worker.ask(job="scripts", file=file, only_training=only_training)
+        def tries(calling: str) -> Tries:
+            runs, crash = worker.ask(job="scripts", file=file, calling=calling)
             found = [Run(**run | {"purpose": Purpose(run["purpose"]), "tape": loaded(run["tape"])}) for run in runs]
             return Tries(found, crash and Crash.from_dict(crash))
 
@@ -77,5 +77,5 @@ def function_subject(function: Callable[..., Any]) -> Subject:
         find_plans(code, found),
         run,
         lambda call: tape_of_call(namespace, call),
-        lambda only_training: try_scripts(code, found, only_training=only_training),
+        lambda calling: try_scripts(code, found, calling=calling),
     )

@@ -56,4 +56,4 @@ def child(module: str, options: Options) -> Iterator[Child]:
 
 def file_request(path: Path, options: Options) -> dict[str, str | None]:
     paths = {"path": path, "root": options.root, "adapter": options.adapter}
-    return {key: each and str(each.resolve()) for key, each in paths.items()}
+    return {key: str(each.resolve()) if each else None for key, each in paths.items()}

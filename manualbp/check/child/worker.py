@@ -60,7 +60,7 @@ def answer(request: dict[str, Any]) -> Any:
         case "watch":
             return loaded.saved(tape_of_call(loaded.code.namespace(), SameCall.from_dict(request["call"])))
         case "scripts":
-            tries = try_scripts(loaded.code, loaded.routines, only_training=request["only_training"])
+            tries = try_scripts(loaded.code, loaded.routines, calling=request["calling"])
             return [[vars(run) | {"tape": loaded.saved(run.tape)} for run in tries.runs], tries.crash]
     plan = Plan.from_dict(request["plan"])
     forms = plan.forms()

@@ -4,7 +4,7 @@ import linecache
 import re
 import traceback
 from collections.abc import Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import CodeType
 from typing import Any, Self
 
@@ -27,7 +27,7 @@ class Crash:
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> Self:
-        return cls(**fields | {"cause": Cause(fields["cause"])})
+        return replace(cls(**fields), cause=Cause(fields["cause"]))
 
     def __str__(self) -> str:
         return f"{self.text}\n{self.label}, line {self.line}:  {self.code:.100}" if self.label else self.text

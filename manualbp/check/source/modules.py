@@ -58,7 +58,7 @@ class Siblings(MetaPathFinder, Loader):
             is_weak = path is None and (number > 0 or file not in files[:2])
             if is_weak and PathFinder.find_spec(name, self._installed):
                 return None
-            spec = ModuleSpec(name, self, origin=file and str(file))
+            spec = ModuleSpec(name, self, origin=str(file) if file else None)
             spec.submodule_search_locations = None if file in files[1:] else [str(folder / last)]
             return spec
         return None

@@ -18,7 +18,9 @@ SHORTEST_PASS = 4  # z + b, h − y, times the rate, and the update. An average,
 def previous(tape: Tape, node: int, sites: Container[int]) -> int | None:
     """The nearest earlier value of this node's chain that was made at one of `sites`."""
     operand = old_values(tape, node, sites)
-    return operand and max(earlier for earlier in operand.nodes if tape.nodes[earlier].site in sites)
+    if operand is None:
+        return None
+    return max(earlier for earlier in operand.nodes if tape.nodes[earlier].site in sites)
 
 
 def old_values(tape: Tape, node: int, sites: Container[int]) -> Operand | None:

@@ -34,9 +34,8 @@ class _Search:
     def carrying(self) -> set[int]:
         """What is computed from the error at the output."""
         step = self.fit.seen.step
-        starts = self.fit.loss.meetings or next(
-            (each.meetings for each in self.fit.seen.losses.values() if each.meetings), None
-        )
+        every = [self.fit.loss, *self.fit.seen.losses.values()]
+        starts = next((loss.meetings for loss in every if loss.meetings), frozenset())
         if not starts:
             return step.passes - self.fit.forward
         return step.tape.descendants(set(starts), sorted(step.passes))
@@ -51,11 +50,11 @@ class _Search:
 
     @cached_property
     def matches(self) -> dict[int, blame.Match]:
-        """With one example, many an array is right up to some factor. So the factor must be a likely or a steady one."""
+        """With one example, many an array is right up to some factor. So the factor must be likely, or steady."""
         nodes, found = self.fit.seen.step.tape.nodes, blame.matched(self.fit.seen.replay, self.carrying, self.truths)
         if self.other is None:
             return found
-        known = defaultdict(lambda: list(self.truths.factors))
+        known: dict[int, list[float]] = defaultdict(lambda: list(self.truths.factors))
         for index, match in _Search(self.other).matches.items():
             known[nodes[index].site].append(abs(match.factor))
         within = 10 * self.fit.tolerance
@@ -98,12 +97,12 @@ def in_the_passes(witnesses: list[Fit], fits: list[Fit]) -> list[Fault] | Obstac
         )
     search = _Search(*sorted(witnesses[:4], key=lambda each: -sum(each.arrays[g].count for g in each.departing))[:2])
     turned = [g for g in wrong if any(g in each.arrays and each.arrays[g].error > each.plainly for each in witnesses)]
-    scaled = [g for g in wrong if g not in turned and not _has_steady_factor(fits, g)]
+    unsteady = [g for g in wrong if g not in turned and not _has_steady_factor(fits, g)]
     found: list[Fault] = []
     for group in (group for group in wrong if group in search.fit.arrays):
-        if group not in turned + scaled:
-            fault = _in_the_factor(search, fits, group, wrong)
-        elif isinstance(fault := _in_the_direction(search, fits, group), Obstacle):
+        is_turned = group in turned + unsteady
+        fault = _in_the_direction(search, fits, group) if is_turned else _in_the_factor(search, fits, group, wrong)
+        if isinstance(fault, Obstacle):
             return fault
         if not found or (fault.mistake and fault.mistake not in [each.mistake for each in found]):
             found.append(replace(fault, groups=frozenset(wrong)))

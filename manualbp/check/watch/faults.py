@@ -163,4 +163,5 @@ def is_erratic(fits: list[Fit]) -> bool:
     found = np.array(rates(fits))
     changes = np.diff(found)
     directions = np.sign(changes[np.abs(changes) > 1e-4 * np.abs(found[1:])])
-    return is_single and np.count_nonzero(np.diff(directions)) >= 2 and len(set(np.round(np.log(found), 4))) > 3
+    turns = int(np.count_nonzero(np.diff(directions)))
+    return is_single and turns >= 2 and len(set(np.round(np.log(found), 4))) > 3

@@ -26,7 +26,7 @@ def still_arrays(fits: list[Fit]) -> list[int]:
 
 def _used(fit: Fit) -> set[int]:
     step, tape = fit.seen.step, fit.seen.step.tape
-    parameters, found, data = set(step.parameters), set(), set()
+    parameters, found, data = set(step.parameters), set[int](), set[int]()
     for index in fit.forward & step.passes:
         node = tape.nodes[index]
         for operand in (each for each in node.operands if step.is_data(each)):

@@ -1,7 +1,7 @@
 """Take a step's updates apart: new value = old value + what is fresh + decay + an optimizer's state.
 
 An update is followed back through its sums and its constant factors, which is exact. What remains at the ends is told
-apart by where it comes from, so momentum needs no rule of its own. Roots and clips are looked past, to what they are fed.
+apart by where it comes from, so momentum needs no rule. Roots and clips are looked past, to what they are fed.
 """
 
 from collections import defaultdict
@@ -49,7 +49,7 @@ class _Term:
 
 def increments(step: Step, replay: Replay) -> Increments:
     tape = step.tape
-    walk = _Walk(step, replay, *(Sums(tape) for _ in range(4)))
+    walk = _Walk(step, replay, Sums(tape), Sums(tape), Sums(tape), Sums(tape))
     for update in step.updates:
         if update.old is not None:
             walk.follow(update, update.old)
@@ -71,7 +71,7 @@ def increments(step: Step, replay: Replay) -> Increments:
 
 def _places(ids: Ids, wanted: Ids) -> Ids:
     places = np.minimum(np.searchsorted(ids, wanted), len(ids) - 1)
-    return places[ids[places] == wanted]
+    return np.asarray(places[ids[places] == wanted])
 
 
 @dataclass(eq=False)

@@ -36,7 +36,7 @@ def _places(step: Step, report: Report) -> Iterator[Place]:
             ]
             heads = [node for node in own if tape.nodes[node].name in (*LOGARITHMS, "power", "square")]
             if any((name, where) in ids for name in ABOUT_THE_DIVISOR):
-                yield from places(tape, (scaled or own or [None])[-1], f"The {where}'s sum over examples ends here.")
+                yield from places(tape, max(scaled or own, default=None), f"The {where}'s sum over examples ends here.")
             first = heads[:1] if where == "cost" else own[-1:]
             yield from places(tape, next(iter(first), None), f"The {where} is made here.")
         has_own = any(name.startswith("penalty") and part == where for name, part in ids)
@@ -44,7 +44,7 @@ def _places(step: Step, report: Report) -> Iterator[Place]:
             if penalty:
                 yield from places(tape, penalty[0], f"This is the {where}'s penalty.")
             else:
-                yield from places(tape, (terms or [None])[-1], f"The {where} ends here, with no penalty.")
+                yield from places(tape, max(terms, default=None), f"The {where} ends here, with no penalty.")
 
 
 def _scales_weights(step: Step, index: int) -> bool:

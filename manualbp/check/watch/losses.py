@@ -1,4 +1,4 @@
-"""The losses that a step may be descending: the program's own, and the standard ones where its output meets its targets.
+"""The losses that a step may descend: the program's own, and the standard ones where its output meets its targets.
 
 These are guesses. A wrong one fails to match, and that proves nothing.
 """
@@ -125,10 +125,8 @@ def _is_own_product(tape: Tape, index: int, live: list[Operand]) -> bool:
     """e·e, also where e is computed twice, or one of the two has a ½."""
     if tape.nodes[index].name not in PRODUCTS or len(live) != 2:
         return False
-    first, second = ({_unscaled(tape, node) for node in operand.nodes} for operand in live)
-    return first == second or {*map(lambda n: _signature(tape, n), first)} == {
-        *map(lambda n: _signature(tape, n), second)
-    }
+    first, second = ({_signature(tape, _unscaled(tape, node)) for node in operand.nodes} for operand in live)
+    return first == second
 
 
 def _signature(tape: Tape, index: int) -> tuple[object, ...]:
@@ -225,9 +223,9 @@ def _outputs_and_targets(step: Step, replay: Replay, nodes: list[int]) -> tuple[
     tape, ids, targets = step.tape, [], []
     for index in nodes:
         node = tape.nodes[index]
-        h, y = meeting(node, step.moving) or node.operands
-        ids.append(np.broadcast_to(h.ids, node.shape).ravel())
-        values = replay.spread(node, y)
+        output, data = meeting(node, step.moving) or node.operands
+        ids.append(np.broadcast_to(output.ids, node.shape).ravel())
+        values = replay.spread(node, data)
         targets.append(np.abs(values) if node.name == "divide" else values)
     distinct, first = np.unique(np.concatenate(ids), return_index=True)
     h, y = tape.operand(distinct), np.concatenate(targets)[first]

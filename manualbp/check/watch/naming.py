@@ -73,8 +73,8 @@ def _in_the_slope(fit: Fit, every: dict[int, Layer], level: int) -> Iterator[tup
             yield with_delta("derivative-of-gradient", unit.g_prime(sent, unit.g(sent.copy())))
             yield with_delta("derivative-of-gradient", unit.g_prime(sent, sent))
         for near in (every.get(level + side) for side in (1, -1)):
-            if near and near.unit and near.z.size == z.size:
-                slope = near.unit.g_prime(replay.at(near.z), replay.at(near.a)) if near.unit.name != "softmax" else 0
+            if near and near.unit and near.unit.name != "softmax" and near.z.size == z.size:
+                slope = near.unit.g_prime(replay.at(near.z), replay.at(near.a))
                 yield with_delta("derivative-from-wrong-layer", incoming * slope)
     if (above := every.get(level + 1)) and above.unit:
         yield "error-sent-back-without-slope", [(above.z, adjoint.at(above.a))]

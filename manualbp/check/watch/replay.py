@@ -206,7 +206,7 @@ def summed_to(node: Node, operand: Operand, share: Array) -> Array:
     if share.size == operand.size:
         return share
     padded = (1,) * (len(node.shape) - len(operand.shape)) + operand.shape
-    return share.reshape(node.shape).sum(tuple(axis for axis, length in enumerate(padded) if length == 1))
+    return np.asarray(share.reshape(node.shape).sum(tuple(axis for axis, length in enumerate(padded) if length == 1)))
 
 
 def operand_ids(node: Node, operand: Operand, entries: Ids) -> Ids:

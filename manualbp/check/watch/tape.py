@@ -7,6 +7,7 @@ an array of ids. So slices, transposes and writes through views need no record: 
 import json
 from bisect import bisect_right
 from dataclasses import dataclass, field
+from functools import lru_cache
 from math import prod
 from typing import IO, Any
 
@@ -16,6 +17,7 @@ from numpy.typing import NDArray
 from manualbp.arrays import Array
 
 Ids = NDArray[np.int64]
+FEW = 200  # ids, which plain Python looks through faster than NumPy
 TAPE_FILE = "tape"  # in the child's scratch folder
 
 # Nodes that are no operation of NumPy's.
@@ -104,8 +106,7 @@ class Tape:
 
     def whole(self, node: int) -> Operand:
         shape = self.nodes[node].shape
-        strides = tuple(prod(shape[axis + 1 :]) for axis in range(len(shape)))
-        return Operand(shape, (node,), self.starts[node], strides)
+        return Operand(shape, (node,), self.starts[node], _in_rows(shape))
 
     def operand(self, ids: Ids | int) -> Operand:
         if isinstance(ids, int):
@@ -113,11 +114,19 @@ class Tape:
         ids = np.asarray(ids)
         if ids.size == 0:
             return Operand(ids.shape, (), 0, listed=ids.copy())
+        first = ids.item(0)
+        if ids.size <= FEW:
+            numbers = ids.ravel().tolist()
+            node = self.owner(first)
+            if self.starts[node] <= min(numbers) and max(numbers) < self.starts[node + 1]:
+                if numbers == list(range(first, first + ids.size)):
+                    return Operand(ids.shape, (node,), first, _in_rows(ids.shape))
+                return Operand(ids.shape, (node,), first, listed=ids.copy())
+            return Operand(ids.shape, tuple(sorted(set(map(self.owner, numbers)))), first, listed=ids.copy())
         nodes = self._owners(ids)
-        first = int(ids.flat[0])
         neighbours = np.eye(ids.ndim, dtype=int) * (np.array(ids.shape) > 1)
         spaced = Operand(ids.shape, nodes, first, tuple(int(ids[tuple(index)]) - first for index in neighbours))
-        if len(nodes) == 1 and (ids.size == 1 or np.array_equal(spaced.ids, ids)):
+        if len(nodes) == 1 and np.array_equal(spaced.ids, ids):
             return spaced
         return Operand(ids.shape, nodes, first, listed=ids.copy())
 
@@ -149,6 +158,11 @@ class Tape:
         return found
 
 
+@lru_cache(1024)
+def _in_rows(shape: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(prod(shape[axis + 1 :]) for axis in range(len(shape)))
+
+
 def save(tape: Tape, file: IO[bytes]) -> None:
     """One line of JSON, and then the arrays' bytes. It is no pickle, since the user's code could have written it."""
     arrays: list[NDArray[Any]] = []
@@ -159,11 +173,11 @@ def save(tape: Tape, file: IO[bytes]) -> None:
         arrays.append(array)
         return array.dtype.char
 
-    nodes = [
-        [n.name, [[o.shape, o.nodes, o.first, o.strides, kept(o.listed)] for o in n.operands], n.arguments, n.shape]
-        + [n.site, kept(n.value)]
-        for n in tape.nodes
-    ]
+    def listed(node: Node) -> list[object]:
+        operands = [[each.shape, each.nodes, each.first, each.strides, kept(each.listed)] for each in node.operands]
+        return [node.name, operands, node.arguments, node.shape, node.site, kept(node.value)]
+
+    nodes = [listed(node) for node in tape.nodes]
     sites = [[list(vars(frame).values()) for frame in site] for site in tape.sites]
     file.write(json.dumps([nodes, sites, sorted(tape.updates)]).encode() + b"\n")
     for array in arrays:

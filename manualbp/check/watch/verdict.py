@@ -10,8 +10,8 @@ import numpy as np
 
 from manualbp.check.watch import chains, departures, faults, idle, obstacles
 from manualbp.check.watch.evidence import Fit, Seen, fit
-from manualbp.check.watch.faults import Fault
-from manualbp.check.watch.groups import UNREAD
+from manualbp.check.watch.fault import Fault
+from manualbp.check.watch.groups import UNREAD, Group
 from manualbp.check.watch.losses import Kind, shown_numbers, terms
 from manualbp.check.watch.obstacles import Obstacle
 from manualbp.check.watch.replay import Broken, Replay
@@ -82,7 +82,7 @@ class _Hearing:
 
     def holds(self, key: Key) -> bool:
         """Whether every step that shows anything follows this loss, and enough of them do."""
-        agreeing, excused = [], set()
+        agreeing, excused = [], set[Group]()
         for each in self.fits(key):
             if each.agrees and each.arrays:
                 agreeing.append(each)

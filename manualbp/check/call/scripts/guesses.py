@@ -57,14 +57,15 @@ INPUTS, HIDDEN, OUTPUTS = 6, (9, 7, 5), 3
 MAX_ENTRIES = 8
 
 
-def entries(found: Routines, *, trains: bool) -> list[Routine]:
+def entries(found: Routines, calling: str, *, trains: bool) -> list[Routine]:
     """What nothing else calls comes first."""
 
     def rank(routine: Routine) -> tuple[bool, ...]:
         is_named = mentions(routine.name, "train fit learn step descent sgd") if trains else routine.says_gradient
         return not is_named, bool(found.callers(routine)), routine.has_other_job
 
-    return sorted((each for each in found.wanted if any(_calls(found, each))), key=rank)[:MAX_ENTRIES]
+    wanted = [each for each in found.wanted if not calling or (calling in each.facts.names and calling != each.name)]
+    return sorted((each for each in wanted if any(_calls(found, each))), key=rank)[:MAX_ENTRIES]
 
 
 def scripts(code: Code, found: Routines, routine: Routine, *, trains: bool) -> Iterator[Script]:
@@ -138,7 +139,9 @@ def _sizes(found: Routines, routine: Routine, plan: Plan) -> list[tuple[int, ...
         ends += [(INPUTS, 1), *_built_in_ends(found, routine, plan)]
     elif plan.roles.isdisjoint({Role.INPUTS, Role.SIZES}):
         ends += [(n, OUTPUTS) for n, _ in _built_in_ends(found, routine, plan)]
-    return [(n, *HIDDEN[: depth - 1], K) for n, K in dict.fromkeys(ends) for depth in depths if depth <= 4]
+    built_in = sorted(n for n in routine.facts.numbers if 10 < n <= 1000)[-1:] if Role.HIDDEN in plan.roles else []
+    hidden = [HIDDEN, *((width,) * 3 for width in built_in)]
+    return [(n, *each[: depth - 1], K) for each in hidden for n, K in dict.fromkeys(ends) for depth in depths]
 
 
 def _built_in_ends(found: Routines, routine: Routine, plan: Plan) -> list[tuple[int, int]]:

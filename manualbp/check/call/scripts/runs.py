@@ -50,18 +50,19 @@ class Tries:
 
 def tape_of(namespace: dict[str, object], script: Script) -> Tape | BaseException:
     try:
-        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"), redirect_stdout(io.StringIO()):
-            with patience(SECONDS):
-                tape = recorded(namespace, script)
+        quietly = warnings.catch_warnings(action="ignore")
+        with quietly, np.errstate(all="ignore"), redirect_stdout(io.StringIO()), patience(SECONDS):
+            tape = recorded(namespace, script)
     except (Exception, SystemExit, Impatient) as error:
         return error
     return tape if tape.updates else Misfit("It was not seen to change its weights.", has_returned=True)
 
 
-def try_scripts(code: Code, found: Routines, *, only_training: bool) -> Tries:
+def try_scripts(code: Code, found: Routines, *, calling: str) -> Tries:
+    """With `calling`, only the training entries that use the function of that name."""
     tries, covered = Tries(), set[str]()
-    for trains in (True,) if only_training else (True, False):
-        for routine in guesses.entries(found, trains=trains):
+    for trains in (True,) if calling else (True, False):
+        for routine in guesses.entries(found, calling, trains=trains):
             is_enough = sum(run.purpose == Purpose.MAIN for run in tries.runs) == MAX_JUDGED
             if routine.name not in covered and not is_enough and (runs := _runs(code, found, routine, trains, tries)):
                 tries.runs += runs
@@ -101,9 +102,10 @@ def _described(script: Script) -> str:
 
 def _other_layouts(found: Routines, script: Script, main: Run) -> Iterator[Run]:
     plan = script.plan
-    if plan.roles & HOLD_WEIGHTS and plan.roles.isdisjoint({Role.OUTPUTS, Role.SIZES}) and script.sizes[-1] > 1:
-        if isinstance(tape := tape_of(found.namespace, replace(script, sizes=(*script.sizes[:-1], 1))), Tape):
-            yield replace(main, purpose=Purpose.ONE_OUTPUT, tape=tape)
+    may_be_for_one = plan.roles & HOLD_WEIGHTS and plan.roles.isdisjoint({Role.OUTPUTS, Role.SIZES})
+    with_one = replace(script, sizes=(*script.sizes[:-1], 1))
+    if may_be_for_one and script.sizes[-1] > 1 and isinstance(tape := tape_of(found.namespace, with_one), Tape):
+        yield replace(main, purpose=Purpose.ONE_OUTPUT, tape=tape)
     batch = not script.form.examples.one_at_a_time
     others = (replace(script, form=form) for form in guesses.forms(plan) if form != script.form)
     running = ((other, tape) for other in others if isinstance(tape := tape_of(found.namespace, other), Tape))
@@ -125,6 +127,6 @@ def _options(found: Routines, routine: Routine, script: Script, main: Run) -> It
             remark = f"{name}={value!r}"
             yield replace(main, purpose=Purpose.OPTION, remark=remark, tape=tape if isinstance(tape, Tape) else None)
     deeper = (script.sizes[0], *guesses.HIDDEN[::-1], script.sizes[-1])
-    if Role.SIZES in plan.roles or (Role.WEIGHTS in plan.roles and plan.layers is None):
-        if isinstance(tape := tape_of(found.namespace, replace(script, sizes=deeper)), Tape):
-            yield replace(main, purpose=Purpose.OPTION, remark="three hidden layers", tape=tape)
+    has_free_depth = Role.SIZES in plan.roles or (Role.WEIGHTS in plan.roles and plan.layers is None)
+    if has_free_depth and isinstance(tape := tape_of(found.namespace, replace(script, sizes=deeper)), Tape):
+        yield replace(main, purpose=Purpose.OPTION, remark="three hidden layers", tape=tape)

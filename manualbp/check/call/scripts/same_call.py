@@ -1,7 +1,7 @@
 """A script of the very call that was found wrong. Watching it gives the line, and shows if we misread the network."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from manualbp.check.call.plans import Plan
@@ -9,6 +9,8 @@ from manualbp.check.call.roles import Role
 from manualbp.check.call.scripts.runs import tape_of
 from manualbp.check.call.scripts.script import Script
 from manualbp.check.watch.tape import Tape
+
+TURNS = 5  # two to find the weights, and three to judge
 
 
 @dataclass(frozen=True)
@@ -22,12 +24,11 @@ class SameCall:
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> Self:
-        return cls(
-            **fields | {"plan": Plan.from_dict(fields["plan"]), "costs": [*map(Plan.from_dict, fields["costs"])]}
-        )
+        costs = [Plan.from_dict(each) for each in fields["costs"]]
+        return replace(cls(**fields), plan=Plan.from_dict(fields["plan"]), costs=costs)
 
 
 def tape_of_call(namespace: dict[str, Any], call: SameCall) -> Tape | None:
     form, trains = call.plan.forms()[call.form], Role.PAIRS in call.plan.roles
-    tape = tape_of(namespace, Script(call.plan, form, call.sizes, trains, call.m, call.lam, costs=call.costs))
+    tape = tape_of(namespace, Script(call.plan, form, call.sizes, trains, call.m, call.lam, TURNS, costs=call.costs))
     return tape if isinstance(tape, Tape) else None

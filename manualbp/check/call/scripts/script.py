@@ -4,6 +4,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -20,7 +21,7 @@ from manualbp.check.watch.record.stand_ins import stand_ins, traced_copy
 from manualbp.check.watch.record.traced import Traced, call
 from manualbp.check.watch.tape import Tape
 
-TURNS, SHORT_TURNS = 16, 6  # in the short ones a training is asked for one epoch, so that its cost is seen between
+SHORT_TURNS = 6  # in these a training is asked for one epoch, so that its cost is seen between
 EPOCHS = 20  # also given to any parameter that nothing is known of
 RATE, KEEP = 0.1, 0.8
 OF_THE_WEIGHTS = {*HOLD_WEIGHTS, Role.BIAS, Role.BIASES}
@@ -35,6 +36,7 @@ class Script:
     trains: bool  # the code steps its own weights. If not, the script steps them by the gradient that it gives
     m: int = 11
     lam: float = 0.3
+    turns: int = 16
     update: Call | None = None  # is called after the plan
     costs: Sequence[Plan] = ()  # are called before it, so that the step is held to the code's own loss
     options: Mapping[str, Any] = field(default_factory=dict)
@@ -66,7 +68,7 @@ class _Run:
     def drawn(self) -> Values:
         script, rng, sizes = self.script, self.rng, self.script.sizes
         m = 1 if script.form.examples.one_at_a_time and Role.PAIRS not in script.plan.roles else script.m
-        thetas = [rng.normal(size=(units, n + 1)) / n**0.5 for n, units in zip(sizes, sizes[1:], strict=False)]
+        thetas = [rng.normal(size=(units, n + 1)) / n**0.5 for n, units in pairwise(sizes)]
         labels = rng.permutation(np.arange(max(m, sizes[-1], 2)) % max(sizes[-1], 2))[:m]
         Y = labels[:, None].astype(float) if sizes[-1] == 1 else np.eye(sizes[-1])[labels]
         values = values_for(script.plan, script.form, Inputs(thetas, rng.normal(size=(m, sizes[0])), Y, script.lam))
@@ -81,7 +83,7 @@ class _Run:
         if plan.constructor:
             self.instance = called(self.namespace[plan.constructor.name], plan.constructor, self.values, script.options)
         costs = list(script.costs)
-        for turn in range(TURNS):
+        for turn in range(script.turns):
             if turn and script.form.examples.one_at_a_time:
                 self.values |= {slot: value for slot, value in self.drawn().items() if slot.role in OF_THE_DATA}
             self.values[Slot(Role.EPOCHS)] = 1 if turn < SHORT_TURNS else EPOCHS

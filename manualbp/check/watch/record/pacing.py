@@ -132,7 +132,8 @@ class Pacer:
         if old is not None:
             gain = max(self._gains.get(old, 0), self._inherited.get(old, 0) / 2)
         gain = self._inherited[new] = gain if np.isfinite(gain) else 1.0
-        return self._random.uniform(0.2, 1, node.size) * self._random.choice([-1, 1], node.size) / max(gain, 1)
+        drawn = self._random.uniform(-0.8, 0.8, node.size)
+        return np.asarray((drawn + np.copysign(0.2, drawn)) / max(gain, 1))
 
     def _count(self, old: int | None, new: int) -> None:
         self.last_update = (new, time.monotonic())

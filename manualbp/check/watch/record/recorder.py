@@ -4,6 +4,7 @@ import linecache
 import sys
 import threading
 from collections.abc import Sequence
+from math import prod
 from types import CodeType, FrameType
 from typing import Any
 
@@ -33,7 +34,7 @@ class Recorder:
     def write(self, name: str, operands: Sequence[Operand], arguments: str, value: Any) -> tuple[Any, Ids | int]:
         """The value that the program is to go on with, and its ids."""
         shape = getattr(value, "shape", ())
-        is_kept = name in GIVEN or name == LOST or np.size(value) <= MAX_KEPT
+        is_kept = name in GIVEN or name == LOST or prod(shape) <= MAX_KEPT
         kept = np.array(value, float, order="C").ravel() if is_kept else None
         with self.lock:
             index = self.tape.append(Node(name, tuple(operands), arguments, shape, self._site(name), kept))
@@ -108,6 +109,8 @@ def _like(value: Any, redrawn: Array) -> Any:
 
 def _ids_like(value: Array, start: int) -> Ids:
     """Laid out in memory as the values are, so that a reshape is a view of both or of neither."""
-    ids = np.empty_like(value, np.int64 if value.size <= MAX_KEPT else np.int32)
+    if type(value) is np.ndarray and value.flags.c_contiguous and value.size <= MAX_KEPT:
+        return np.arange(start, start + value.size).reshape(value.shape)
+    ids: Ids = np.empty_like(value, np.int64 if value.size <= MAX_KEPT else np.int32)
     ids[...] = np.arange(start, start + value.size, dtype=ids.dtype).reshape(value.shape)
     return ids

@@ -134,7 +134,9 @@ def plain(value: Any) -> Any:
     """The same, with no trace in it."""
     if isinstance(value, Traced):
         return value.value
-    if next(traced_in(value), None) is None:
+    if type(value) is tuple:
+        return tuple(map(plain, value))
+    if not (type(value) is dict or _is_container(value)) or next(traced_in(value), None) is None:
         return value
     return {key: plain(item) for key, item in value.items()} if type(value) is dict else _mapped(plain, value)
 
@@ -164,7 +166,7 @@ def paired(recorder: Recorder, value: Any, ids: Any) -> Any:
 def operand(recorder: Recorder, value: Any) -> Operand:
     if isinstance(value, Traced):
         return recorder.tape.operand(value.ids)
-    if next(traced_in(value), None) is not None:
+    if _is_container(value) and next(traced_in(value), None) is not None:
         return recorder.tape.operand(np.array(_listed(ids_of(recorder, value)), np.int64))
     return recorder.constant(value if isinstance(value, int | float | np.ndarray) else np.asarray(value, float))
 
