@@ -188,7 +188,7 @@ VARIANTS: dict[str, list[Variant]] = {
     ],
     "bias-scaled-differently": [
         {"bias": lambda p, l, column: column * p.m},
-        {"divisor": lambda p, l: 1, "bias": lambda p, l, column: column / p.m},
+        {"divisor": lambda *_: 1, "bias": lambda p, l, column: column / p.m},
     ],
     "error-sent-back-without-slope": [{"send_back": _raw_error}],
     "derivative-of-gradient": [

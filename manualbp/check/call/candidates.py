@@ -38,7 +38,7 @@ def _only_returns_a_cost(routine: Routine) -> bool:
 def _rank(found: Routines, routine: Routine, gradients: dict[Routine, list[Plan]]) -> tuple[bool, ...]:
     """What the file's own training uses comes first, and then the most complete."""
     plans, callers = gradients[routine], found.callers(routine)
-    is_part = any(each in gradients and each.says_gradient for each in callers)
+    is_part = any(each in gradients and gradients[each][0].certain for each in callers)
     is_used = routine.name in found.script_reads or any(
         not each.has_other_job or each not in gradients for each in callers
     )
@@ -47,7 +47,7 @@ def _rank(found: Routines, routine: Routine, gradients: dict[Routine, list[Plan]
         routine.name != "adapter",
         not any(plan.certain for plan in plans),
         routine.has_other_job,
-        is_part and not any(plan.takes_lambda for plan in plans),
+        is_part and not any(Role.LAMBDA in plan.roles for plan in plans),
         not is_used,
         not any(plan.takes_lambda for plan in plans),
         is_part,
@@ -94,7 +94,8 @@ def _is_whole(plan: Plan, convention: Convention) -> bool:
     has_data = Role.PAIRS in plan.roles or ({Role.X, Role.Y} <= plan.roles and plan.call.roles & {Role.Y, Role.CACHE})
     name = plan.call.name if plan.part == "gradient" else ""  # a lone cost follows its gradient's convention
     fits = convention.fits(name, plan.roles, bool(plan.constructor))
-    return bool(has_data and fits and plan.forms()) and plan.call.roles.isdisjoint(NO_COURSES)
+    has_weights_twice = plan.call.roles >= HOLD_WEIGHTS
+    return bool(has_data and not has_weights_twice and fits and plan.forms()) and plan.call.roles.isdisjoint(NO_COURSES)
 
 
 def _functions(found: Routines, plan: Plan) -> list[object]:

@@ -57,7 +57,7 @@ NG = Convention(
 DEEPLEARNING_AI = Convention(
     "deeplearning.ai",
     [(R.WEIGHTS, R.CACHE, R.X, R.Y, R.MAYBE_LAMBDA), (R.OUTPUT, R.Y, R.CACHE, R.MAYBE_LAMBDA), (R.X, R.Y, R.CACHE)],
-    lambda name, roles, is_method: (R.WEIGHTS in roles or R.BIAS in roles) and R.PAIRS not in roles,
+    lambda name, roles, is_method: bool(roles & {R.WEIGHTS, R.BIAS}) and roles.isdisjoint({R.PAIRS, R.HIDDEN}),
     [Weights("dict", "column"), Weights("dict", "column", keys="wb"), Weights("arguments", "column")],
     _batches(["columns", "rows"]),
     binary=True,

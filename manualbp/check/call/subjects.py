@@ -16,8 +16,8 @@ from manualbp.check.call.plans import Plan
 from manualbp.check.call.routines import routines
 from manualbp.check.call.scripts.runs import Purpose, Run, Tries, try_scripts
 from manualbp.check.call.scripts.same_call import SameCall, tape_of_call
-from manualbp.check.child.launch import child, file_request
 from manualbp.check.failure import Cause
+from manualbp.check.launch import child, file_request
 from manualbp.check.options import Options
 from manualbp.check.source.code import Code
 from manualbp.check.source.crashes import Crash

@@ -17,7 +17,7 @@ from manualbp.check.watch.tape import RANDOM, Ids, Node, Operand
 
 SIGNS = {"add": (1, 1), "subtract": (1, -1), "negative": (-1,), "positive": (1,)}
 CLIPS = {"clip", "minimum", "maximum"}
-ROOTS = {"sqrt", "power", "linalg.norm", "absolute", "fabs", "std", "hypot"}
+ROOTS = {"sqrt", "linalg.norm", "absolute", "fabs", "std", "hypot"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,7 +158,7 @@ class _Walk:
         while waiting:
             index = waiting.pop()
             node = tape.nodes[index]
-            if node.name in ROOTS:
+            if node.name in ROOTS or (node.name == "power" and (abs(self.replay.at(node.operands[1])) == 0.5).all()):
                 roots.add(index)
             elif node.name in ("add", "multiply", "divide", "max", "sum", "mean", *CLIPS) and len(waiting) < 50:
                 waiting += [read for read in node.reads if read in step.passes]
@@ -176,7 +176,8 @@ class _Walk:
                 yield index
                 node = self.step.tape.nodes[index]
                 live = [each for each in node.operands if self.step.is_live(each)]
-                if node.name in SIGNS or (node.name in ("multiply", "divide", *CLIPS) and len(live) == 1):
+                is_sum = node.name in SIGNS and not meeting(node, self.step.moving)
+                if is_sum or (node.name in ("multiply", "divide", *CLIPS) and len(live) == 1):
                     waiting += [read for each in live for read in each.nodes]
 
     def _end(self, update: Update, index: int, entries: Ids, term: _Term) -> None:

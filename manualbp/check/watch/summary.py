@@ -39,8 +39,10 @@ def report_on_tape(tape: Tape, source: str, pins: Pins) -> Report:
         if rulings[-1].verdict == "wrong":
             break
     judged = [ruling for ruling in rulings if ruling.obstacle is not TOO_SHORT]
+    if not judged and rulings:
+        return replace(_unchecked(tape, source, TOO_SHORT), cause=Cause.NOT_FOUND)
     if not judged:
-        return _unchecked(tape, source, _no_training(tape) if not rulings else TOO_SHORT)
+        return _unchecked(tape, source, _no_training(tape))
     worst = min(judged[::-1], key=lambda ruling: ["wrong", "unchecked", "correct"].index(ruling.verdict))
     if worst.obstacle:
         return _unchecked(tape, source, worst.obstacle)
@@ -95,7 +97,7 @@ def _report(tape: Tape, source: str, ruling: Ruling, judged: list[Ruling]) -> Re
     warned = list(dict.fromkeys(place for each in judged if each.fits for place in cautions(each.training, each.fits)))
     warnings = [f"{place}: {place.message}" for place in warned]
     if ruling.own_loss is None:
-        warnings.append(f"It computes no loss of its own, so it was held to {_loss_name(fit)}.")
+        warnings.append(f"No loss of its own was seen, so it was held to {_loss_name(fit)}.")
     wrong = {group for fault in faults for group in fault.groups}
     has_penalty = any(each.penalty.any() for each in ruling.fits) or any(fault.in_penalty for fault in faults)
     verdicts = {

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from manualbp.check.child.launch import child, file_request
 from manualbp.check.failure import Cause
+from manualbp.check.launch import child, file_request
 from manualbp.check.options import Options
 from manualbp.check.report.place import Place
 from manualbp.check.report.report import Report

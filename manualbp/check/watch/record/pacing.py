@@ -15,12 +15,13 @@ from manualbp.check.watch.tape import PRODUCTS, REDRAWN, Node, Operand, Tape
 
 MAX_NODES = 600_000
 MAX_ENTRIES = 1_500_000_000
-MAX_IDLE_NODES = 30_000  # after a training, while waiting for another
+# Between two updates, once a training has been seen: within its loop, where a loss may yet come, and after it.
+MAX_NODES_FOR_A_LOSS, MAX_IDLE_NODES = 200_000, 30_000
 MAX_TRAININGS = 12
 MAX_LINKS = 500  # updates of one parameter, where no loop could be cut short
 # A step is watched this often, unless the training has taken the nodes or the entries beside it.
 STEPS, ENOUGH_NODES, ENOUGH_ENTRIES = 12, 30_000, 30_000_000
-FEWEST_STEPS = 3
+FEWEST_STEPS = 4
 
 
 class Enough(BaseException):
@@ -45,6 +46,7 @@ class Pacer:
         self._steps = 0  # of the training that is under way
         self._began = 0  # its first node
         self._has_enough = False
+        self._is_heavy = False  # then no more steps are taken, and the run only looks on for a loss
         self._counts: Counter[int] = Counter()
         self._next_look: dict[int, float] = {}
         self._impostors: set[int] = set()
@@ -74,9 +76,13 @@ class Pacer:
         return value
 
     def _keep_to_budget(self, index: int) -> None:
-        is_idle = self._has_enough and self.last_update and index - self.last_update[0] > MAX_IDLE_NODES
+        idle = index - self.last_update[0] if self._has_enough and self.last_update else 0
+        is_idle = idle > MAX_IDLE_NODES and (idle > MAX_NODES_FOR_A_LOSS or not self.is_in_training())
         if is_idle or index > MAX_NODES or self.tape.starts[-1] > MAX_ENTRIES:
             raise Enough
+
+    def is_in_training(self) -> bool:
+        return self.last_update is not None and any(loop.start < self.last_update[0] for loop in self.loops[:1])
 
     def _look_at(self, index: int) -> None:
         """Each site is examined less often the more it has run, so the cost stays in proportion to the tape."""
@@ -136,6 +142,8 @@ class Pacer:
         return np.asarray((drawn + np.copysign(0.2, drawn)) / max(gain, 1))
 
     def _count(self, old: int | None, new: int) -> None:
+        if self._is_heavy and old is not None and self._turns.get(old, 0) >= self._steps:
+            raise Enough
         self.last_update = (new, time.monotonic())
         self._links[new] = self._links.get(-1 if old is None else old, 0) + 1
         if self._links[new] > MAX_LINKS:
@@ -154,15 +162,15 @@ class Pacer:
             self._note_step(new)
 
     def _begin_training(self, node: int) -> None:
+        if self._is_heavy:
+            raise Enough
         self._has_enough, self._steps, self._began = False, 0, node
 
     def _note_step(self, node: int) -> None:
         entries = self.tape.starts[-1] - self.tape.starts[self._began]
         is_heavy = node - self._began > ENOUGH_NODES or entries > ENOUGH_ENTRIES
-        if is_heavy and self._steps > FEWEST_STEPS + 1:
-            raise Enough
-        if self._steps > STEPS and not self._has_enough:
-            self._has_enough = True
+        if self._steps > (FEWEST_STEPS if is_heavy else STEPS) and not self._has_enough:
+            self._has_enough, self._is_heavy = True, is_heavy
             self.trainings += 1
             if self.one_training or self.trainings > MAX_TRAININGS:
                 raise Enough
@@ -174,7 +182,7 @@ class Pacer:
         try:
             for count, item in enumerate(items):
                 if loop.trains and self._has_enough:
-                    yield from _last_turns(items[count:]) if isinstance(items, range) else ()
+                    yield from _last_turns(items[count:]) if isinstance(items, range) and not self._is_heavy else ()
                     return
                 loop.turn_start = len(self.tape.nodes)
                 yield item

@@ -22,7 +22,7 @@ from manualbp.check.watch.record.plots import skip_plots_and_pauses
 from manualbp.check.watch.record.recorder import Recorder
 from manualbp.check.watch.record.rewrite import install_hooks, rewritten
 
-MAX_IDLE_SECONDS = 4  # after a training, while waiting for another
+MAX_SECONDS_FOR_A_LOSS, MAX_IDLE_SECONDS = 12, 4  # since the last update: within the training's loop, and after it
 
 
 @dataclass(eq=False)
@@ -73,7 +73,8 @@ class Run:
             pacer, now = self.recorder.pacer, time.monotonic()
             if now > deadline:
                 self.finish("time")
-            if pacer.trainings and pacer.last_update and now > pacer.last_update[1] + MAX_IDLE_SECONDS:
+            wait = MAX_SECONDS_FOR_A_LOSS if pacer.is_in_training() else MAX_IDLE_SECONDS
+            if pacer.trainings and pacer.last_update and now > pacer.last_update[1] + wait:
                 self.finish()
 
 

@@ -3,6 +3,7 @@
 import linecache
 import sys
 import threading
+from collections import Counter
 from collections.abc import Sequence
 from math import prod
 from types import CodeType, FrameType
@@ -16,6 +17,7 @@ from manualbp.check.watch.record.pacing import Pacer
 from manualbp.check.watch.tape import CONSTANT, GIVEN, LOST, Frame, Ids, Node, Operand, Tape
 
 MAX_KEPT = 250_000  # entries of a result that the replay can compute again
+MAX_NUMBERS = 2000
 SAMPLE = 4096  # entries by which a large constant is known again
 
 
@@ -28,6 +30,7 @@ class Recorder:
         self.below: FrameType | None = None  # the frames from here outwards called the checker, and are no site
         self._sites: dict[tuple[object, ...], int] = {}
         self._spots: dict[int, tuple[CodeType, list[int]]] = {}  # by the id of a function's code, which is kept alive
+        self._numbers: Counter[int] = Counter()
         self._constants: dict[object, int] = {}
         self.constant(0.0)  # so np.pad and np.diag, which fill with zeros, fill ids with the id of zero
 
@@ -45,6 +48,16 @@ class Recorder:
         if not isinstance(value, np.ndarray):
             return value, start
         return value, _ids_like(value, start)
+
+    def is_making_data(self, name: str) -> bool:
+        """Whether this line has made so many single numbers that they are not worth a node each.
+
+        If they are weights after all, they are traced from their first update on.
+        """
+        with self.lock:
+            site = self._site(name)
+            self._numbers[site] += 1
+            return self._numbers[site] > MAX_NUMBERS
 
     def constant(self, value: Any) -> Operand:
         """Data are read in every step, and are kept once."""

@@ -190,9 +190,10 @@ def written(recorder: Recorder, name: str, operands: list[Operand], arguments: s
 
 def source(recorder: Recorder, value: Any, name: str = SOURCE) -> Any:
     """Start to trace a float or an array of floats. Anything else comes back as it is."""
-    if is_real(value) and np.size(value) <= MAX_TRACED and not isinstance(value, np.ma.MaskedArray):
-        return written(recorder, name, [], "", value)
-    return value
+    if not is_real(value) or isinstance(value, np.ma.MaskedArray):
+        return value
+    is_data = value.size > MAX_TRACED if isinstance(value, np.ndarray) else recorder.is_making_data(name)
+    return value if is_data else written(recorder, name, [], "", value)
 
 
 def call(recorder: Recorder, function: Function, args: Any, kwargs: dict[str, Any], name: str = "") -> Any:
