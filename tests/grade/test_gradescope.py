@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from classes import HELPERS, MAIN, NG, ON_BIAS, zipped
+from classes import HELPERS, LOOP, MAIN, NG, NO_SLOPE, zipped
 from manualbp.check import Report
 from manualbp.check.report.gradescope import as_gradescope
 from manualbp.check.report.report import Part
@@ -37,9 +37,11 @@ def test_unchecked_awaits_a_human(cli, tmp_path):
 @pytest.mark.parametrize("hint, named, fixed", [("where", False, False), ("why", True, False), ("fix", True, True)])
 def test_it_follows_the_hint(cli, tmp_path, hint, named, fixed):
     results = tmp_path / "results.json"
-    status, _ = cli("check", written(tmp_path / "a.py", ON_BIAS), "--gradescope", results, "--hint", hint)
+    file = written(tmp_path / "a.py", LOOP.replace(*NO_SLOPE))
+    status, _ = cli("check", file, "--gradescope", results, "--hint", hint)
     text = results.read_text()
-    assert status == 1 and ("penalty-on-bias" in text, "Fix:" in text) == (named, fixed)
+    assert status == 1 and "line 13" in text
+    assert ("hidden-derivative-missing" in text, "Fix:" in text) == (named, fixed)
 
 
 def test_bad_input(cli, tmp_path):
