@@ -4,12 +4,29 @@ import shutil
 import pytest
 from hypothesis import HealthCheck, settings
 
+from manualbp.check.failure import Cause
+from manualbp.check.report.report import Report
 from manualbp.cli import main
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=150, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def our_bugs(monkeypatch):
+    """The checker turns a bug of its own into a report, so that a class is still graded. That must fail any test."""
+    found, make = [], Report.__init__
+
+    def noting(report, *args, **kwargs):
+        make(report, *args, **kwargs)
+        if report.cause == Cause.OUR_BUG:
+            found.append(report.reason)
+
+    monkeypatch.setattr(Report, "__init__", noting)
+    yield found
+    assert not found
 
 
 @pytest.fixture

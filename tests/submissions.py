@@ -1,14 +1,35 @@
 """Small backprops in each convention, from tests/check/code, and a way to break them by editing their text."""
 
+import ast
+import builtins
 import json
+import linecache
+import random
+import sys
+import warnings
+from contextlib import suppress
 from pathlib import Path
+from unittest.mock import patch
 
+import numpy as np
+import pytest
+
+from manualbp.check.watch.record.pacing import Enough
+from manualbp.check.watch.record.recorder import Recorder
+from manualbp.check.watch.record.rewrite import install_hooks, rewritten
+from manualbp.check.watch.summary import report_on_tape
+from manualbp.verify.pins import Pins
+
+CASES = Path(__file__).parent / "check" / "cases"
 CODE = Path(__file__).parent / "check" / "code"
 
 
 def source(name, *edits):
     """The file's text, with each (old, new) replaced."""
-    text = (CODE / name).read_text()
+    return edited((CODE / name).read_text(), *edits)
+
+
+def edited(text, *edits):
     for old, new in edits:
         assert old in text, old
         text = text.replace(old, new)
@@ -34,3 +55,28 @@ def notebook(*cells):
 
 def named(report):
     return {(mistake.id, mistake.where) for mistake in report.mistakes}
+
+
+def cases(folder):
+    """Small files as people write them, each with its verdict and its faulty lines."""
+    listed = json.loads((CASES / folder / "cases.json").read_text(encoding="utf-8"))
+    return [pytest.param(CASES / folder / case["file"], case, id=case["file"]) for case in listed]
+
+
+def watched(text, **pins):
+    """The watch route alone, in this process, which spares the start of a child."""
+    recorder = Recorder()
+    recorder.below = sys._getframe()
+    linecache.cache["train.py"] = (len(text), None, text.splitlines(keepends=True), "train.py")
+    tree = ast.Module([rewritten(statement) for statement in ast.parse(text).body], [])
+    random.seed(0)
+    np.random.seed(0)  # noqa: NPY002
+    with patch.dict(vars(builtins)), suppress(Enough), warnings.catch_warnings(action="ignore"):
+        install_hooks(recorder)
+        exec(compile(tree, "train.py", "exec"), {"__name__": "__main__"})
+    return report_on_tape(recorder.tape, "train.py", Pins(**pins))
+
+
+def line_of(text, words):
+    [number] = [n for n, line in enumerate(text.splitlines(), start=1) if words in line]
+    return number

@@ -174,7 +174,8 @@ def _in_the_direction(search: _Search, fits: list[Fit], group: Group, mistake: s
     if mistake in IN_THE_SLOPE or mistake == "derivative-of-gradient":
         found = _slope_places(search, wrong, mistake) + found
     stack = search.stack(wrong)
-    elsewhere = (search.stack(index) for index in search.matches)
+    uses = fit.seen.step.passes if mistake == "derivative-of-gradient" else search.matches
+    elsewhere = (search.stack(index) for index in {tape.nodes[index].site: index for index in uses}.values())
     if len(found) == 1 and stack[1:] and any(each[0] == stack[0] and each[1:2] != stack[1:2] for each in elsewhere):
         found.insert(0, place(stack[1], f"This hands {stack[0].function} the wrong value."))
     found += [place(frame, "It is called from here.") for frame in stack[1:2]]

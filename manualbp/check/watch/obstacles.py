@@ -5,13 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from manualbp.check.watch import chains
 from manualbp.check.watch.evidence import Fit, Seen
 from manualbp.check.watch.increments import is_clip
 from manualbp.check.watch.losses import LOGARITHMS
 from manualbp.check.watch.replay import Broken
 from manualbp.check.watch.steps import Step, meeting
-from manualbp.check.watch.tape import ESCAPE, REDRAWN
+from manualbp.check.watch.tape import ESCAPE, PRODUCTS, REDRAWN
 
+CHANGES = "This value changes from step to step, and could not be followed as a weight."
 SOLVERS = {"linalg.inv", "linalg.pinv", "linalg.solve", "linalg.lstsq"}
 
 
@@ -59,7 +61,13 @@ def unknown_weight(fit: Fit) -> Obstacle | None:
     known = {tape.nodes[index].site for index in used} | tape.updates
     for old in _old_values(step, used):
         if tape.nodes[old].site not in known and not _is_frozen_part(step, old):
-            return Obstacle("This value changes from step to step, and could not be followed as a weight.", old)
+            return Obstacle(CHANGES, old)
+    data = {read for index in used for read in tape.nodes[index].reads if read not in step.moving}
+    data |= {read for index in data if tape.nodes[index].name in PRODUCTS for read in tape.nodes[index].reads}
+    for index in sorted(index for index in data if tape.nodes[index].size > 1):
+        earlier = chains.previous(tape, index, {tape.nodes[index].site})
+        if earlier is not None and step.training_start < earlier < step.window.start:  # it is stepped by constants
+            return Obstacle(CHANGES, index)
     return None
 
 

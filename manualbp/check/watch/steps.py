@@ -50,6 +50,10 @@ class Step:
         feeding = self.tape.ancestors({update.node for update in self.updates}, since=self.window.start)
         return feeding & (self.live | self.tape.descendants(self.results, self.window))
 
+    @cached_property
+    def training_start(self) -> int:
+        return min(self.moving)
+
     def is_data(self, operand: Operand) -> bool:
         return self.moving.isdisjoint(operand.nodes)
 

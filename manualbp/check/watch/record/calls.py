@@ -59,7 +59,7 @@ def stand_in(recorder: Recorder, function: Any) -> Any:
     if package == "numpy" or home.startswith(("scipy.special", "scipy.signal", "scipy.linalg")):
         return partial(_numpy, recorder, function)
     if package == "pandas" and getattr(function, "__name__", "") == "dot":
-        return partial(_numpy, recorder, np.dot, owner)
+        return lambda other: call(recorder, lambda a, b: a.dot(b), (owner, other), {}, "dot")
     module_file = getattr(sys.modules.get(home), "__file__", None)
     is_foreign = module_file and not is_users(module_file) and package not in {*sys.stdlib_module_names, *HANDING_ON}
     return partial(_foreign, recorder, function) if is_foreign or package in READING_MODULES else function

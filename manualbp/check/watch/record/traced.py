@@ -61,7 +61,10 @@ class Traced:
     __copy__ = __deepcopy__
 
     def __reduce__(self) -> Any:
-        return operator.getitem, ([self.value], 0)
+        """Saving weights that are followed anyway loses nothing. Anything else may come back as a constant."""
+        tape = self.recorder.tape
+        is_followed = all(tape.nodes[node].site in tape.updates for node in tape.operand(self.ids).nodes)
+        return operator.getitem, ([self.value if is_followed else self._escaped(self.value)], 0)
 
     def _escaped(self, value: Any) -> Any:
         if self.recorder.open:

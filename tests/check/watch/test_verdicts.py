@@ -1,0 +1,177 @@
+"""One small training script, edited in each way that the rules for a verdict speak of."""
+
+import pytest
+
+from manualbp.check.report.report import with_hint
+from submissions import cases, edited, line_of, source, watched
+
+SCRIPT = source("script.py")
+SQUARES, ENTROPY = "np.mean((h - Y) ** 2)", "-np.mean(Y * np.log(h) + (1 - Y) * np.log(1 - h))"
+SOFTMAX = ("h = sigmoid(z2)", "h = np.exp(z2) / np.exp(z2).sum(axis=1, keepdims=True)")
+PENALTY = (SQUARES, "np.sum((h - Y) ** 2) / 2 + 0.05 * (np.sum(W1**2) + np.sum(W2**2))")
+DECAY = [("0.1 * dW1", "0.1 * (dW1 + 0.1 * W1)"), ("0.1 * dW2", "0.1 * (dW2 + 0.1 * W2)")]
+NO_LOSS = (SQUARES, "0")
+
+# The first edit is at the line to blame.
+MISTAKES = {
+    "hidden-derivative-missing": [("back = d2 @ W2.T", "back = d2 @ W2.T "), ("back * slope(z1)", "back")],
+    "derivative-of-activation": [("slope(z1)", "slope(a1)")],
+    "derivative-formula-on-z": [("back * slope(z1)", "back * (z1 * (1 - z1))")],
+    "wrong-activation-derivative": [("back * slope(z1)", "back * (1 - a1**2)")],
+    "derivative-of-gradient": [("back * slope(z1)", "1 * slope(back)"), (SQUARES, "np.sum((h - Y) ** 2) / 2")],
+    "error-sent-back-without-slope": [("d2 @ W2.T", "error @ W2.T")],
+    "missing-output-derivative": [("error = h - Y", "error = h - Y "), ("error * slope(z2)", "error")],
+    "extra-output-derivative": [("error * slope(z2)", "error * slope(z2) "), (SQUARES, ENTROPY)],
+    "softmax-diagonal-only": [("error * slope(z2)", "error * (h * (1 - h))"), SOFTMAX],
+    "bias-gradient-summed": [("d2.sum(axis=0)", "d2.sum()")],
+    "bias-scaled-differently": [("d2.sum(axis=0)", "d2.mean(axis=0)"), ("d1.sum(axis=0)", "d1.mean(axis=0)")],
+    "delta-averaged-over-batch": [("a1.T @ d2", "np.outer(a1.sum(axis=0), d2.mean(axis=0))")],
+    "wrong-layer-input": [("a1.T @ d2", "z1.T @ d2")],
+    "sign-flipped": [("error = h - Y", "error = Y - h")],
+    "wrong-update": [("b1 -= 0.1", "b1 += 0.1")],
+    "gradients-not-reset": [("dW1 = X.T @ d1", "dW1 += X.T @ d1")],
+    "weights-updated-early": [("back = d2 @ W2.T", "W2 -= 0.1 * a1.T @ d2; back = d2 @ W2.T"), ("W2 -= 0.1 * dW2", "")],
+    "penalty-missing": [("W2 -= 0.1 * dW2", "W2 -= 0.1 * dW2 "), PENALTY],
+    "penalty-doubled": [("0.1 * dW2", "0.1 * (dW2 + 0.2 * W2)"), DECAY[0], PENALTY],
+    "penalty-sign": [("0.1 * dW1", "0.1 * (dW1 - 0.1 * W1)")],
+    "negative-term-missing": [(SQUARES, "-np.mean(Y * np.log(h))"), ("error * slope(z2)", "error")],
+}
+
+
+@pytest.mark.parametrize("name", MISTAKES)
+def test_each_mistake_is_named_and_placed(name):
+    report = watched(edited(SCRIPT, *MISTAKES[name]))
+    assert (report.verdict, [mistake.id for mistake in report.mistakes]) == ("wrong", [name]), report
+    assert report.places[0].line == line_of(SCRIPT, MISTAKES[name][0][0]), report
+    assert len(str(report).splitlines()) <= 30
+    hidden = with_hint(report, "where")
+    assert name not in str(hidden) + hidden.to_json() and hidden.places[0].line == report.places[0].line
+
+
+@pytest.mark.parametrize(
+    "edits",
+    [
+        [],
+        [("h - Y\n", "Y - h\n"), ("-=", "+=")],
+        DECAY,
+        [PENALTY, *DECAY],
+        [(SQUARES, "np.sqrt(np.mean(np.square(Y - h)))")],
+        [(SQUARES, "np.mean(np.abs(h - Y))")],
+        [(SQUARES, "np.sum((h - Y) ** 4)"), ("h - Y\n", "(h - Y) ** 3\n")],
+        [(SQUARES, ENTROPY), ("error = h - Y", "error = -Y / h + (1 - Y) / (1 - h)")],
+        [SOFTMAX, NO_LOSS, ("error * slope(z2)", "h.copy(); d2[range(7), Y.argmax(1)] -= 1")],
+        [("0.1 *", "0.1 / (1 + epoch) *")],
+        [("0.1 * dW1", "0.1 * (dW1 + 0.01 * rng.normal(size=(4, 5)))")],
+        [("W2 -= 0.1 * dW2", "for i in range(5): W2[i] = np.round(W2[i] - 0.1 * dW2[i], 5)")],
+        [("a1 = sigmoid(z1)", "a1 = np.vectorize(sigmoid)(z1)")],
+        [
+            ("1 / (1 + np.exp(-z))", "expit(z)"),
+            ("import numpy as np", "import numpy as np\nfrom scipy.special import expit"),
+        ],
+        [("z1 = X", "assert isinstance(W1, np.ndarray); W1 = __import__('copy').deepcopy(W1); z1 = X")],
+        [("X @ W1", "frame.dot(W1).values"), ("dW1 = np.z", "frame = __import__('pandas').DataFrame(X); dW1 = np.z")],
+    ],
+    ids=range(16),
+)
+def test_right_in_other_ways(edits):
+    report = watched(edited(SCRIPT, *edits))
+    assert (report.verdict, report.score) == ("correct", 1), report
+
+
+def test_rates_that_differ_by_layer_are_wrong_and_the_factors_are_given():
+    report = watched(edited(SCRIPT, ("0.1 * dW1", "0.3 * dW1"), ("0.1 * db1", "0.3 * db1")))
+    assert report.verdict == "wrong" and "points the right way" in report.reason and "3" in report.reason
+    assert [part.name for part in report.parts if part.verdict == "wrong"] == ["layer 1 weights", "layer 1 biases"]
+
+
+@pytest.mark.parametrize("name", ["b1", "W1", "W2"])
+def test_a_gradient_that_is_never_applied_is_wrong(name):
+    report = watched(edited(SCRIPT, (f"{name} -= 0.1 * d{name}", "pass")))
+    assert [mistake.id for mistake in report.mistakes] == ["wrong-update"], report
+
+
+@pytest.mark.parametrize(
+    ("edits", "words", "line"),
+    [
+        ([("rng.normal(size=(4, 5))", "np.ones((4, 5))"), ("rng.normal(size=(5, 3))", "np.ones((5, 3))")], "equal", 14),
+        ([("rng.normal(size=(7, 4))", "rng.normal(size=(7, 4)) * 255")], "saturated", 19),
+        ([("np.zeros(5)", "rng.normal(size=5)"), ("db1 = d1.sum(axis=0)", ""), ("b1 -= 0.1 * db1", "")], "never", 14),
+        ([("0.1 * db2", "0.1 * (db2 + 0.1 * b2)")], "includes the biases", 34),
+    ],
+)
+def test_right_code_that_cannot_learn_gets_a_warning(edits, words, line):
+    report = watched(edited(SCRIPT, *edits))
+    assert report.verdict == "correct" and words in report.warnings[0] and report.places[0].line == line, report
+
+
+@pytest.mark.parametrize("is_faulty", [False, True])
+@pytest.mark.parametrize(
+    "edit",
+    [
+        ("a1 = sigmoid(z1)", "a1 = sigmoid(__import__('pandas').DataFrame(z1).to_numpy())"),
+        ("a1 = sigmoid(z1)", "a1 = __import__('scipy.stats').stats.logistic.cdf(z1)"),
+        ("back = d2 @ W2.T", "back = np.array(eval(repr((d2 @ W2.T).tolist())))"),
+        ("a1 = sigmoid(z1)", "a1 = sigmoid(z1); a1.sort()"),
+        ("W1 -= 0.1 * dW1", "W1 = __import__('pickle').loads(__import__('pickle').dumps(W1 - 0.1 * dW1))"),
+    ],
+    ids=range(5),
+)
+def test_what_the_tape_cannot_follow_is_never_a_false_verdict(edit, is_faulty):
+    report = watched(edited(SCRIPT, edit, *[("X.T @ d1", "X.T @ back")] * is_faulty))
+    is_proved = report.verdict == "correct" and not is_faulty and "layer 1 weights" in [p.name for p in report.parts]
+    assert is_proved or (report.verdict == "unchecked" and report.places), report
+
+
+def test_a_rule_that_cannot_be_taken_apart_is_no_fault():
+    text = SCRIPT.replace("0.1 * dW1", "0.1 * np.tanh(dW1)").replace("0.1 * dW2", "0.1 * np.tanh(dW2)")
+    assert watched(text).verdict == "unchecked"
+
+
+@pytest.mark.parametrize(
+    ("pins", "verdict"),
+    [
+        ({"hidden": "sigmoid", "output": "sigmoid", "loss": "squared_error"}, "correct"),
+        ({"hidden": "tanh"}, "unchecked"),
+        ({"output": "linear"}, "unchecked"),
+        ({"loss": "cross_entropy"}, "wrong"),
+    ],
+)
+def test_pins_bind(pins, verdict):
+    assert watched(edited(SCRIPT, NO_LOSS), **pins).verdict == verdict
+
+
+def test_a_later_network_is_judged_too():
+    setup, loop = SCRIPT.split("rng = ")
+    report = watched(f"{SCRIPT}\nrng = {loop.replace('slope(z1)', 'slope(a1)')}")
+    assert report.verdict == "wrong" and report.places[0].line > len(SCRIPT.splitlines()) and setup
+    assert "2 trainings" in str(report)
+
+
+@pytest.mark.parametrize(("slope", "verdict"), [("1 - a**2", "correct"), ("1 - a", "wrong")])
+@pytest.mark.parametrize(
+    "call", ["minimize(both, w, jac=True).x", "fmin_cg(lambda w: both(w)[0], w, lambda w: both(w)[1])"]
+)
+def test_a_gradient_handed_to_scipy_is_a_step(call, slope, verdict):
+    text = f"""
+import numpy as np
+from scipy.optimize import fmin_cg, minimize
+X, Y, w = np.random.randn(7, 4), np.random.randn(7, 3), np.random.randn(35)
+def both(w):
+    U, V = w[:20].reshape(4, 5), w[20:].reshape(5, 3)
+    a = np.tanh(X @ U)
+    e = a @ V - Y
+    return np.sum(e**2) / 2, np.r_[(X.T @ (e @ V.T * ({slope}))).ravel(), (a.T @ e).ravel()]
+assert {call}.shape == (35,)
+"""
+    assert watched(text).verdict == verdict
+
+
+@pytest.mark.parametrize(("path", "case"), cases("programs"))
+def test_programs_after_public_bug_reports(path, case):
+    report = watched(path.read_text())
+    assert (report.verdict, [mistake.id for mistake in report.mistakes]) == (
+        case["verdict"],
+        [case["id"]] * bool(case["id"]),
+    )
+    assert not case["lines"] or report.places[0].line in case["lines"]
+    assert "warning" not in case or f"(line {report.places[0].line})" in case["warning"]
