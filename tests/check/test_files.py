@@ -120,7 +120,11 @@ def test_octave(program, tmp_path):
     assert check(written(tmp_path / "nnCostFunction.m", text))
     report = check(written(tmp_path / "my solution (1).m", text.replace("R2(:, 1) = 0", "R2(1, :) = 0")))
     assert named(report) == {("penalty-skips-first-row", "cost"), ("penalty-skips-first-row", "gradient")}
-    for old, new, words in [("h - Y", "h - nope", "line 14"), ("h - Y", "(h - Y", "line 1"), ("d3 =", "exit;", "Octave")]:
+    for old, new, words in [
+        ("h - Y", "h - nope", "line 14"),
+        ("h - Y", "(h - Y", "line 1"),
+        ("d3 =", "exit;", "Octave"),
+    ]:
         report = check(written(tmp_path / "nnCostFunction.m", text.replace(old, new)))
         assert report.verdict == "unchecked" and words in report.reason, report
 

@@ -95,7 +95,7 @@ def _with_places(subject: Subject, match: Match, comparison: Comparison, report:
         return report
     watched = report_on_tape(tape, report.source, Pins())
     if watched.verdict == "correct" and _may_be_misread(match, comparison, options):
-        return replace(watched, watched=(("Called", report.called), *watched.watched))
+        return replace(watched, called=report.called, understood=report.understood)
     named = {(each.id, each.where) for each in report.mistakes}
     is_same_fault = not named or not watched.mistakes or named & {(each.id, each.where) for each in watched.mistakes}
     own = watched.places if watched.verdict == "wrong" else ()

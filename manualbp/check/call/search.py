@@ -35,6 +35,7 @@ def find_match(subject: Subject, plans: Sequence[Plan], pins: Pins) -> Match:
     """`plans` are all for one function."""
     name, furthest = plans[0].name, Outcome(progress=-2)
     unrecognised: Match | None = None
+    contradictory: Match | None = None
     without_cost: Match | None = None
     for shape in _shapes(plans, pins):
         survey = Survey(subject, shape, pins.nets(), pins.loss is not None)
@@ -51,8 +52,8 @@ def find_match(subject: Subject, plans: Sequence[Plan], pins: Pins) -> Match:
             trials = survey.trials(plans)[0]
         match = best_pair(survey, trials)
         if not match.recognised:
-            if _contradicts_itself(survey, trials):
-                return match
+            if not unrecognised and _contradicts_itself(survey, trials):
+                contradictory = match
             unrecognised = unrecognised or match
         elif _may_run_by_broadcasting(match, pins):
             return without_cost or replace(match, doubt=_failure(name, furthest, unrecognised).args[0])
@@ -60,8 +61,8 @@ def find_match(subject: Subject, plans: Sequence[Plan], pins: Pins) -> Match:
             return match
         else:
             without_cost = without_cost or match  # the cost may have sizes built in that the gradient has not
-    if without_cost:
-        return without_cost
+    if best := without_cost or contradictory:
+        return best
     if unrecognised and pins.given and unrecognised.gradient.trial.is_adapter:
         return unrecognised
     raise _failure(name, furthest, unrecognised)

@@ -24,11 +24,15 @@ def lines(report: "Report") -> Iterator[str]:
     if report.verdict == "wrong":  # any other report has its lines in its reason, or in its warnings
         for number, place in enumerate(report.places[:MAX_PLACES]):
             yield from _place(place, "" if number else report.first_mistake)
-    if report.called:
-        yield from _call(report)
+    rows = [("Called", report.called), ("Read as", report.understood), ("Network", report.network)]
     if report.watched:
+        rows = [*report.watched, *rows[:2]]
+    if rows := [(label, text) for label, text in rows if text]:
         yield ""
-        yield from (_wrapped(text, f"{label:<10}") for label, text in report.watched)
+        yield from (_wrapped(text, f"{label:<10}") for label, text in rows)
+    if report.called and not report.watched:
+        yield ""
+        yield from _table(report)
     yield from _mistakes(report)
     if report.wrong_entries:
         yield "\nThe gradient of a test network: x is wrong, and the biases stand left of the bar"
@@ -42,16 +46,9 @@ def lines(report: "Report") -> Iterator[str]:
 
 def _place(place: Place, mistake: str) -> Iterator[str]:
     yield f"{place}, in {place.function}" if place.function else str(place)
-    yield f"    {place.code:.200}"
+    if place.code:
+        yield f"    {place.code:.200}"
     yield _wrapped(f"{place.message} ({mistake})" if mistake else place.message, "  ")
-
-
-def _call(report: "Report") -> Iterator[str]:
-    yield ""
-    for label, text in [("Called", report.called), ("Read as", report.understood), ("Network", report.network)]:
-        yield _wrapped(text, f"{label:<10}")
-    yield ""
-    yield from _table(report)
 
 
 def _mistakes(report: "Report") -> Iterator[str]:

@@ -89,7 +89,16 @@ def _units(fit: Fit) -> list[object]:
         return [None]
     found = layers(replace(fit, loss=standard[0], forward=fit.seen.forward(standard[0])))
     depth = max(group.level for group in fit.seen.groups)
-    return [found[level].unit if level in found else None for level in range(1, depth + 1)]
+    return [found[level].unit if level in found else None for level in range(1, max(depth, 1) + 1)]
+
+
+def _network(fit: Fit) -> str:
+    """In the words of the call route, where the network is one that has a name."""
+    *hidden, output = (getattr(unit, "name", "") for unit in _units(fit))
+    if len(set(hidden)) != 1 or not (hidden[0] and output):
+        return ""
+    layers = "1 hidden layer" if len(hidden) == 1 else f"{len(hidden)} hidden layers"
+    return f"{hidden[0]} hidden units, {output} output, {fit.loss.kind}; {layers}"
 
 
 def _report(tape: Tape, source: str, ruling: Ruling, judged: list[Ruling]) -> Report:
@@ -118,6 +127,7 @@ def _report(tape: Tape, source: str, ruling: Ruling, judged: list[Ruling]) -> Re
         results=dict.fromkeys(RESULTS, "absent") | results,
         consistent=None if ruling.own_loss is None else not faults,
         source=source,
+        network=_network(fit),
         places=distinct(found),
         parts=tuple(_parts(ruling, wrong, has_penalty)),
         watched=tuple(_rows(tape, ruling, judged, wrong)),

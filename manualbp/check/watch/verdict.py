@@ -145,7 +145,7 @@ def _ruling(hearing: _Hearing) -> Ruling:
 def _on_a_match(hearing: _Hearing, key: Key, agreeing: list[Fit]) -> Ruling:
     training, loss = hearing.training, agreeing[0].loss
     own_loss = loss.node if loss.is_own else hearing.own_kinds.get(loss.kind)
-    if obstacle := obstacles.unknown_weight(agreeing[0]):
+    if obstacle := obstacles.unknown_weight(agreeing[0]) or obstacles.unknown_weight(agreeing[-1]):
         return Ruling(training, obstacle=obstacle)
     if not hearing.is_meant(key):
         kind, node = (hearing.pinned, None) if hearing.pinned else next(iter(hearing.own_kinds.items()))

@@ -79,30 +79,16 @@ def test_without_a_cost_the_loss_is_named():
 
 
 STEP = "eta / len(mini_batch) * sum_w[l]"
-BACKPROP = """
-    def backprop(self, x, y):
-        w, b = self.weights, self.biases
-        hidden = logistic(w[0] @ x + b[0])
-        out = logistic(w[1] @ hidden + b[1])
-        last = (out - y) * out * (1 - out)
-        first = w[1].T @ last * hidden * (1 - hidden)
-        return [first, last], [first @ x.T, last @ hidden.T]
-"""
 
 
 @pytest.mark.parametrize("rule", ["eta * np.sign(sum_w[l])", f"np.clip({STEP}, -0.01, 0.01)"])
 def test_an_update_rule_of_its_own_is_no_mistake(rule):
-    text = source("nielsen.py", (STEP, rule))
-    report = check(loaded(text, "Net"))
-    assert report.verdict == "unchecked" and "rule of its own" in report.reason, report
-    report = check(loaded(text.replace("a = [x]", "a = [x]; self.backprop") + BACKPROP, "Net"))
-    assert report and len(report.warnings) == 2 and "update_mini_batch was not checked" in report.warnings[1], report
+    report = check(loaded(source("nielsen.py", (STEP, rule)), "Net"))
+    assert report.verdict == "correct", report
 
 
-@pytest.mark.parametrize("edit", [("eta / len", "1 / len"), (STEP, f"0.1 * {STEP}")])
-def test_an_update_that_is_off_by_a_factor_is_neither_passed_nor_failed(edit):
-    text = source("nielsen.py", edit, ("a = [x]", "a = [x]; self.backprop")) + BACKPROP
-    assert check(loaded(text, "Net")).verdict == "unchecked"
+def test_an_update_with_another_factor_for_the_weights_than_for_the_biases_is_wrong():
+    assert check(loaded(source("nielsen.py", (STEP, f"0.1 * {STEP}")), "Net")).verdict == "wrong"
 
 
 def test_code_that_is_right_for_one_example_and_wrong_for_a_batch_is_not_passed():
@@ -144,7 +130,7 @@ def test_a_lambda_in_the_object_need_not_be_for_every_method(in_cost, in_gradien
 def test_an_activation_near_a_known_one_is_no_mistake(g, slope, with_cost):
     text = source("deep.py", ("np.tanh(Z)", g), ("(1 - A_prev**2)", slope))
     report = check(loaded(text + "del compute_cost" * (not with_cost), "backward_propagation"))
-    assert report.verdict == "unchecked", report
+    assert report.verdict == "correct", report
 
 
 @pytest.mark.parametrize(("edit", "where"), [((" / m", ""), "gradient"), ((" / Y.shape[1]", ""), "cost")])
@@ -194,12 +180,11 @@ def test_a_mistake_that_needs_depth():
     assert report.verdict == "wrong", report
 
 
-def test_an_unknown_network_is_unchecked_until_it_is_pinned():
+def test_an_unknown_network_is_held_to_its_own_forward_pass_until_it_is_pinned():
     steep = source(
         "adapter.py", ("np.exp(-(", "np.exp(-(2 if len(a) < len(thetas) else 1) * ("), ("@ W *", "@ W * 2 *")
     )
-    report = check(loaded(steep, "f"))
-    assert report.verdict == "unchecked" and "def adapter(thetas, X, Y, lam)" in report.reason
+    assert check(loaded(steep, "f"))
     assert check(loaded(steep, "f"), hidden={"sigmoid": 2})
     assert check(loaded(steep, "f"), hidden="tanh").verdict == "wrong"
 

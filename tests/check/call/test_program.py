@@ -10,7 +10,7 @@ import pytest
 
 from submissions import written
 
-C = (Path(__file__).parents[2] / "examples" / "backprop.c").read_text()
+C = (Path(__file__).parents[3] / "examples" / "backprop.c").read_text()
 LIBRARY = """
 import json, sys
 import manualbp as mb

@@ -50,6 +50,7 @@ EXAMPLES = [
     Examples("rows", "from 1"),
     Examples("a vector", "one-hot", "row"),
     Examples("a column", "one-hot", "column"),
+    Examples("a row", "one-hot", "row"),
     Examples("a vector", "from 0"),
 ]
 # Every size differs, also from the 11 examples, so a call in the wrong layout cannot run.

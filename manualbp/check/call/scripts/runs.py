@@ -37,8 +37,11 @@ class Purpose(StrEnum):
 class Run:
     entry: str
     purpose: Purpose
-    remark: str  # how it was called, or which option was set
+    called: str
+    layout: str
+    option: str
     trains: bool
+    takes_lambda: bool
     tape: Tape | None  # None for an option that would not run
 
 
@@ -79,7 +82,17 @@ def _runs(code: Code, found: Routines, routine: Routine, trains: bool, tries: Tr
             continue
         result = tape_of(found.namespace, script)
         if isinstance(result, Tape):
-            main = Run(routine.full_name, Purpose.MAIN, _described(script), script.trains, result)
+            takes_lambda = Role.LAMBDA in script.plan.call.roles
+            main = Run(
+                routine.full_name,
+                Purpose.MAIN,
+                _called(script),
+                _layout(script),
+                "",
+                script.trains,
+                takes_lambda,
+                result,
+            )
             return [main, *_other_layouts(found, script, main), *_options(found, routine, script, main)]
         if isinstance(result, Impatient):
             break
@@ -91,13 +104,16 @@ def _runs(code: Code, found: Routines, routine: Routine, trains: bool, tries: Tr
     return []
 
 
-def _described(script: Script) -> str:
+def _called(script: Script) -> str:
     plan = script.plan
     calls = [call for call in (plan.forward, plan.call, script.update) if call]
     owner = f"{plan.constructor.name}." if plan.constructor else ""
     text = ", then ".join(f"{owner}{call.name}({', '.join(call.slots)})" for call in calls)
-    text += "" if script.trains else ", and a plain step down its gradient"
-    return f"{text}; {script.sizes[0]} inputs, {script.sizes[-1]} outputs, {script.form.examples}"
+    return text if script.trains else f"{text}, then a plain step down its gradient"
+
+
+def _layout(script: Script) -> str:
+    return f"{script.sizes[0]} inputs and {script.sizes[-1]} outputs; {script.form.examples}"
 
 
 def _other_layouts(found: Routines, script: Script, main: Run) -> Iterator[Run]:
@@ -107,11 +123,14 @@ def _other_layouts(found: Routines, script: Script, main: Run) -> Iterator[Run]:
     if may_be_for_one and script.sizes[-1] > 1 and isinstance(tape := tape_of(found.namespace, with_one), Tape):
         yield replace(main, purpose=Purpose.ONE_OUTPUT, tape=tape)
     batch = not script.form.examples.one_at_a_time
+    if batch and isinstance(tape := tape_of(found.namespace, replace(script, m=1)), Tape):
+        yield replace(main, purpose=Purpose.ONE_EXAMPLE, tape=tape)
+    batch = not script.form.examples.one_at_a_time
     others = (replace(script, form=form) for form in guesses.forms(plan) if form != script.form)
     running = ((other, tape) for other in others if isinstance(tape := tape_of(found.namespace, other), Tape))
     for other, tape in islice(running, MAX_OTHER_LAYOUTS if max(script.sizes) < 100 else 0):
         purpose = Purpose.ONE_EXAMPLE if batch and other.form.examples.one_at_a_time else Purpose.OTHER_LAYOUT
-        yield Run(main.entry, purpose, _described(other), main.trains, tape)
+        yield replace(main, purpose=purpose, layout=_layout(other), tape=tape)
 
 
 def _options(found: Routines, routine: Routine, script: Script, main: Run) -> Iterator[Run]:
@@ -124,9 +143,9 @@ def _options(found: Routines, routine: Routine, script: Script, main: Run) -> It
     for name, value in islice(dict.fromkeys(choices(used, given, known)), MAX_OPTIONS):
         tape = tape_of(found.namespace, replace(script, options={name: value}))
         if not isinstance(tape, KeyError):
-            remark = f"{name}={value!r}"
-            yield replace(main, purpose=Purpose.OPTION, remark=remark, tape=tape if isinstance(tape, Tape) else None)
+            option = f"{name}={value!r}"
+            yield replace(main, purpose=Purpose.OPTION, option=option, tape=tape if isinstance(tape, Tape) else None)
     deeper = (script.sizes[0], *guesses.HIDDEN[::-1], script.sizes[-1])
     has_free_depth = Role.SIZES in plan.roles or (Role.WEIGHTS in plan.roles and plan.layers is None)
     if has_free_depth and isinstance(tape := tape_of(found.namespace, replace(script, sizes=deeper)), Tape):
-        yield replace(main, purpose=Purpose.OPTION, remark="three hidden layers", tape=tape)
+        yield replace(main, purpose=Purpose.OPTION, option="three hidden layers", tape=tape)

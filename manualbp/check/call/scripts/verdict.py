@@ -10,6 +10,7 @@ from manualbp.check.report.report import Report
 from manualbp.verify.pins import Pins
 
 OF_THE_UPDATE = {"sign-flipped", "gradients-not-reset"}  # which is the script's, if the code only gives a gradient
+OF_BATCHES = {"bias-scaled-differently", "delta-averaged-over-batch", "averaged-per-layer"}  # so it is meant for them
 
 
 def report_on_tries(tries: Tries, source: str, pins: Pins) -> Report:
@@ -41,12 +42,13 @@ def _on_entry(runs: list[Run], source: str, pins: Pins) -> Report:
         return report_on_tape(run.tape, source, pins) if run.tape else Report("unchecked", "")
 
     def with_call(report: Report, run: Run, *warnings: str) -> Report:
-        row = ("Called", f"{run.remark}. It has no script of its own, so this one was guessed.")
-        rows = (row, *report.watched) if report.watched else ()
-        return replace(report, watched=rows, warnings=(*report.warnings, *warnings))
+        if report.verdict == "unchecked":
+            return replace(report, reason=f"In a script that was guessed for {run.entry}: {report.reason}")
+        return replace(report, called=run.called, understood=run.layout, warnings=(*report.warnings, *warnings))
 
     main, report = runs[0], judged(runs[0])
-    if report.verdict == "wrong" and not main.trains and OF_THE_UPDATE & {each.id for each in report.mistakes}:
+    names = {each.id for each in report.mistakes}
+    if not main.trains and (names & OF_THE_UPDATE or ("penalty-missing" in names and not main.takes_lambda)):
         reason = f"Whether {main.entry} is right depends on how its result is applied. Add the lines that train it."
         return Report("unchecked", reason, source=source)
     for run in runs[1:] if report.verdict != "correct" else ():
@@ -56,16 +58,16 @@ def _on_entry(runs: list[Run], source: str, pins: Pins) -> Report:
             return with_call(other, main, "It was checked with one output, and is not right with more.")
         if run.purpose == Purpose.OTHER_LAYOUT:
             return with_call(other, run)
-        if not report.mistakes:
+        if not names & OF_BATCHES:
             reason = "It is right for one example at a time. It also runs on a batch, and there it is not."
             return Report("unchecked", f"{reason} Add the lines that train it.", source=source)
     if report.verdict != "correct":
         return with_call(report, main)
-    options = {run.remark: judged(run) for run in runs if run.purpose == Purpose.OPTION}
-    for remark, other in options.items():
+    options = {run.option: judged(run) for run in runs if run.purpose == Purpose.OPTION}
+    for option, other in options.items():
         if other.verdict == "wrong":
-            return with_call(replace(other, reason=f"With {remark}: {other.reason}"), main)
-    tried = [remark for remark, other in options.items() if other.verdict == "correct"]
-    missed = [remark for remark in options if remark not in tried]
+            return with_call(replace(other, reason=f"With {option}: {other.reason}"), main)
+    tried = [option for option, other in options.items() if other.verdict == "correct"]
+    missed = [option for option in options if option not in tried]
     report = replace(report, reason=f"{report.reason} So it is with {', '.join(tried)}.") if tried else report
     return with_call(report, main, *([f"It could not be checked with {', '.join(missed)}."] if missed else []))
