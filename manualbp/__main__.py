@@ -1,3 +1,3 @@
-from manualbp.cli import main
+from manualbp.cli import run
 
-raise SystemExit(main())
+raise SystemExit(run())

@@ -4,6 +4,8 @@ import traceback
 from enum import StrEnum, auto
 from pathlib import Path
 
+ADAPTER_STOPPED = "The adapter stopped: either it or the file departs from the interface."
+
 
 class Cause(StrEnum):
     """What later stages may branch on. The reason is for people, and its wording is free to change."""

@@ -13,6 +13,7 @@ from manualbp.check.call.advice import NOT_FOUND
 from manualbp.check.call.route import Called, by_course, by_script
 from manualbp.check.call.subjects import Subject, file_subject
 from manualbp.check.failure import Cause, Unusable
+from manualbp.check.head_start import start_oracle
 from manualbp.check.options import Options
 from manualbp.check.report.report import Report
 from manualbp.check.source.outline import outline
@@ -38,6 +39,7 @@ def report_on_file(path: Path, target: str | None, options: Options) -> Report:
         is_run = bool(contents and contents.has_script and options.run and not target)
     with ThreadPoolExecutor(1) as pool, ExitStack() as stack:
         watching = pool.submit(_watch, path, options) if is_run else None
+        start_oracle(for_calls=is_called and not is_run)
         try:
             subject = stack.enter_context(file_subject(path, target, options)) if is_called else None
             called = by_course(subject, path.name, options) if subject else None

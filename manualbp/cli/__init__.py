@@ -1,6 +1,7 @@
 """The command line: arguments in, reports out. Each command imports what it needs, so that --help is quick."""
 
 import argparse
+import gc
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -31,6 +32,15 @@ def main(argv: Sequence[str] | None = None) -> int:
         flush_or_drop(sys.stdout)
         flush_or_drop(sys.stderr)
     return status
+
+
+def run() -> int:
+    """As a program. Loading JAX makes some million lasting objects, and the collector would walk them over and over."""
+    gc.set_threshold(200_000)
+    try:
+        return main()
+    finally:
+        gc.freeze()
 
 
 def _fail(message: str) -> int:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from types import SimpleNamespace
 from typing import Any
 
@@ -53,7 +53,7 @@ def loss_slope(name: str, h: Array, y: Array) -> Array:
 def value(name: str, arguments: str, operands: Sequence[Array]) -> Array:
     """`arguments` is the JSON of the call's list and keywords, with {"operand": i} in the place of each operand."""
     with oracle_settings():
-        return np.asarray(_run(_compiled(name, arguments), *operands), float)
+        return np.asarray(_run(_compiled(name, arguments, _shapes(operands)), *operands), float)
 
 
 def pull_back(
@@ -61,7 +61,8 @@ def pull_back(
 ) -> list[Array]:
     """From the derivative of some number by the result, its derivative by each of the wanted operands."""
     with oracle_settings():
-        return [np.asarray(each) for each in _run(_pulling(name, arguments, wanted), adjoint, *operands)]
+        pulling = _pulling(name, arguments, wanted, _shapes([adjoint, *operands]))
+        return [np.asarray(each) for each in _run(pulling, adjoint, *operands)]
 
 
 def _run(function: Callable[..., Any], *arrays: Array) -> Any:
@@ -103,13 +104,18 @@ def _with_slopes(name: str) -> Any:
     return quick_jit(with_slopes)
 
 
-@cache
-def _compiled(name: str, arguments: str) -> Any:
+def _shapes(arrays: Sequence[Array]) -> tuple[tuple[int, ...], ...]:
+    """They are part of each key, so that old compilations are dropped: every student's network has its own sizes."""
+    return tuple(np.shape(array) for array in arrays)
+
+
+@lru_cache(128)
+def _compiled(name: str, arguments: str, shapes: object) -> Any:
     return quick_jit(_bound(name, arguments))
 
 
-@cache
-def _pulling(name: str, arguments: str, wanted: tuple[int, ...]) -> Any:
+@lru_cache(128)
+def _pulling(name: str, arguments: str, wanted: tuple[int, ...], shapes: object) -> Any:
     function = _bound(name, arguments)
 
     def pulled(adjoint: jax.Array, *operands: jax.Array) -> list[jax.Array]:

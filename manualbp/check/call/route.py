@@ -17,7 +17,7 @@ from manualbp.check.call.scripts.same_call import SameCall
 from manualbp.check.call.scripts.verdict import agreed, report_on_tries
 from manualbp.check.call.search import NoMatch, find_match
 from manualbp.check.call.subjects import Subject
-from manualbp.check.failure import Cause, Unusable
+from manualbp.check.failure import ADAPTER_STOPPED, Cause, Unusable
 from manualbp.check.options import Options
 from manualbp.check.report.report import Report
 from manualbp.mistakes.locate import constant_factor
@@ -67,7 +67,8 @@ def _judged(subject: Subject, plans: Sequence[Plan], source: str, options: Optio
             return None
         is_adapters = options.adapter and isinstance(error, NoMatch) and error.label in ("", options.adapter.name)
         cause = Cause.ADAPTER if is_adapters and not getattr(error, "ran", False) else error.cause
-        return Called(Report("unchecked", str(error), source=source, cause=cause), name)
+        reason = f"{ADAPTER_STOPPED} {getattr(error, 'crash', error)}" if cause == Cause.ADAPTER else str(error)
+        return Called(Report("unchecked", reason, source=source, cause=cause), name)
     report, comparison = report_on(judgement, source), judgement.comparison
     if report.verdict == "correct" and not plans[0].certain and comparison.parts[-1].plain != "exact":
         return None  # it may be a finite difference

@@ -25,10 +25,11 @@ GUESSED_SHAPES = 2  # for a function whose names do not say that it is a backpro
 
 
 class NoMatch(Unusable):
-    def __init__(self, reason: str, cause: Cause = Cause.OTHER, *, ran: bool, label: str = "") -> None:
+    def __init__(self, reason: str, cause: Cause = Cause.OTHER, *, ran: bool, label: str = "", crash: str = "") -> None:
         super().__init__(reason, cause)
         self.ran = ran
         self.label = label  # of the file in which the call failed
+        self.crash = crash
 
 
 def find_match(subject: Subject, plans: Sequence[Plan], pins: Pins) -> Match:
@@ -81,7 +82,7 @@ def _failure(name: str, furthest: Outcome, unrecognised: Match | None) -> NoMatc
         return NoMatch(f"{name} was found. {UNRECOGNISED}", ran=True)
     # An error under a guessed call may well be the call's fault, unless no call could have avoided it.
     reason = f"{name} was found. {furthest.error}" if furthest.final else NO_CALL_RAN.format(name, furthest.error)
-    return NoMatch(reason, furthest.cause, ran=False, label=furthest.label)
+    return NoMatch(reason, furthest.cause, ran=False, label=furthest.label, crash=furthest.error)
 
 
 def _may_run_by_broadcasting(match: Match, pins: Pins) -> bool:

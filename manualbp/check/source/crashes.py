@@ -73,7 +73,7 @@ def crash_of(
 
 def _steady(message: str) -> str:
     """Its first line, without what differs from run to run: addresses, and the scratch folder."""
-    return re.sub(r" at 0x[0-9a-f]+|[^\s'\"]*[/\\]manualbp-\w{8}([/\\]+disk)?", "", message.strip().partition("\n")[0])
+    return re.sub(r" at 0x[0-9a-f]+|[^\s'\"(]*[/\\]manualbp-\w{8}([/\\]+disk)?", "", message.strip().partition("\n")[0])
 
 
 def users_frames(error: BaseException) -> list[tuple[CodeType, int]]:

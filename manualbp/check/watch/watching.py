@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from manualbp.check.failure import Cause
+from manualbp.check.failure import ADAPTER_STOPPED, Cause
 from manualbp.check.launch import child, file_request
 from manualbp.check.options import Options
 from manualbp.check.report.place import Place
@@ -53,7 +53,7 @@ def _stopped(report: Report, recording: Recording, options: Options) -> Report:
         crash = recording.crashes[0]
         places = (Place.of(crash.label, crash.line, crash.code, crash.text),) if crash.label else ()
         if options.adapter and crash.label == options.adapter.name:
-            reason = f"The adapter stopped: either it or the file departs from the interface. {crash}"
+            reason = f"{ADAPTER_STOPPED} {crash}"
             return replace(report, reason=reason, cause=Cause.ADAPTER, places=places)
         reason = f"It stopped before it was seen to train. {crash}" if crash.label else str(crash)
         return replace(report, reason=reason, cause=crash.cause, places=places)

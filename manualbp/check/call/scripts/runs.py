@@ -125,7 +125,6 @@ def _other_layouts(found: Routines, script: Script, main: Run) -> Iterator[Run]:
     batch = not script.form.examples.one_at_a_time
     if batch and isinstance(tape := tape_of(found.namespace, replace(script, m=1)), Tape):
         yield replace(main, purpose=Purpose.ONE_EXAMPLE, tape=tape)
-    batch = not script.form.examples.one_at_a_time
     others = (replace(script, form=form) for form in guesses.forms(plan) if form != script.form)
     running = ((other, tape) for other in others if isinstance(tape := tape_of(found.namespace, other), Tape))
     for other, tape in islice(running, MAX_OTHER_LAYOUTS if max(script.sizes) < 100 else 0):
