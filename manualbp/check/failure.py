@@ -13,6 +13,7 @@ class Cause(StrEnum):
     NOT_FOUND = auto()  # the file holds no backprop, and does not train
     STARTER = auto()  # the backward pass is still to be written
     MISSING_MODULE = auto()
+    AMBIGUOUS = auto()  # of two functions, one is right and one is wrong
     TIMED_OUT = auto()
     ADAPTER = auto()  # the fault is in the instructor's adapter, not in the submission
     OUR_BUG = auto()

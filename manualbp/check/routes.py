@@ -19,6 +19,8 @@ from manualbp.check.report.report import Report
 from manualbp.check.source.outline import outline
 from manualbp.check.watch.watching import record, report_on_recording
 
+FINAL = (Cause.STARTER, Cause.AMBIGUOUS, Cause.TIMED_OUT, Cause.OUR_BUG)  # no guessed script would do better
+
 
 @dataclass(frozen=True)
 class Watched:
@@ -95,7 +97,7 @@ def _joined(watched: Watched | None, called: Called | None, scripted: Callable[[
         may_change = called.report.verdict == "correct" or called.is_only_scaled
         return _of_both(scripted(called.function), called) if may_change else called.report
     reports = [each.report for each in (called, watched) if each]
-    is_hopeless = any(each.cause in (Cause.STARTER, Cause.TIMED_OUT, Cause.OUR_BUG) for each in reports[: bool(called)])
+    is_hopeless = any(each.cause in FINAL for each in reports[: bool(called)])
     if not is_hopeless and (guessed := scripted("")).verdict != "unchecked":
         stopped = [each.reason for each in reports[bool(called) :] if each.cause != Cause.NOT_FOUND]
         return replace(guessed, warnings=(*guessed.warnings, *(f"Its own script was not judged. {s}" for s in stopped)))
@@ -113,9 +115,8 @@ def _of_both(trained: Report, called: Called) -> Report:
     if trained.verdict == "wrong":
         return report.with_places([*report.places, *trained.places])
     if trained.verdict == "correct" and report.verdict == "correct":
-        cautions = [f"{place}: {place.message}" for place in trained.places]
         report = replace(report, reason=f"{report.reason} Its own training steps down that gradient.")
-        return replace(report, warnings=(*report.warnings, *cautions), places=trained.places)
+        return replace(report, warnings=(*report.warnings, *trained.warnings), places=trained.places)
     return report
 
 

@@ -70,7 +70,7 @@ def _plans(code: Code, found: Routines, routine: Routine, part: str) -> list[Pla
                 globals=global_slots(code, found, routine, plan),
                 numbers=sorted(n for n in known.numbers if 2 <= n <= 100_000),
                 counts=sorted({n for name in known.globals if type(n := found.namespace.get(name)) is int and n > 1}),
-                certain=is_certain or (part == "gradient" and _is_ngs(plan)),
+                certain=is_certain or (part == "gradient" and _is_ngs(plan) and len(routine.parameters) == 7),
                 octave=type(routine.function).__name__ == "OctaveFunction",
             )
             # Names are set aside only where they lead to no call at all, or where the signature is Ng's whole one.

@@ -41,6 +41,14 @@ def by_course(subject: Subject, source: str, options: Options) -> Called | None:
     for _, tier in groupby(candidates, key=lambda plan: plan.rank):
         rivals = [list(plans) for _, plans in groupby(tier, key=lambda plan: plan.name)][:MAX_RIVALS]
         results = {plans[0].name: each for plans in rivals if (each := _judged(subject, plans, source, options))}
+        latest, *earlier = results.values() or [None]
+        if latest and latest.report and rivals[0][0].certain:  # a notebook keeps its way to the finished function
+            drafts = [
+                f"{each.function}(), defined earlier, is wrong."
+                for each in earlier
+                if each and each.report.verdict == "wrong"
+            ]
+            return replace(latest, report=replace(latest.report, warnings=(*latest.report.warnings, *drafts)))
         if any(each.report.verdict != "unchecked" for each in results.values()):
             report = agreed({name: each.report for name, each in results.items()}, source)
             return next((each for each in results.values() if each.report is report), Called(report))

@@ -32,7 +32,7 @@ def agreed(reports: dict[str, Report], source: str) -> Report:
         f"{verdicts['correct']} is right and {verdicts['wrong']} is wrong, and nothing shows which of them is meant. "
         f"Name one, as in {source}:{verdicts['wrong']}."
     )
-    return Report("unchecked", reason, source=source)
+    return Report("unchecked", reason, source=source, cause=Cause.AMBIGUOUS)
 
 
 def _on_entry(runs: list[Run], source: str, pins: Pins) -> Report:

@@ -1,0 +1,60 @@
+"""How long check takes from a cold start, as a multiple of starting JAX, and how much memory it needs.
+
+python benchmarks/checking.py
+"""
+
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+FULL_BATCH = """
+import numpy as np
+rng = np.random.default_rng(0)
+X, Y = rng.random((60_000, 784)), np.eye(10)[rng.integers(10, size=60_000)]
+W1, b1, W2, b2 = rng.normal(size=(784, 64)) / 28, np.zeros(64), rng.normal(size=(64, 10)) / 8, np.zeros(10)
+for epoch in range(1000):
+    hidden = np.maximum(X @ W1 + b1, 0)
+    e = np.exp(hidden @ W2 + b2)
+    p = e / e.sum(axis=1, keepdims=True)
+    print(-np.sum(Y * np.log(p)) / len(X))
+    top = (p - Y) / len(X)
+    low = top @ W2.T * (hidden > 0)
+    W2 -= 0.1 * hidden.T @ top
+    b2 -= 0.1 * top.sum(axis=0)
+    W1 -= 0.1 * (X.T @ low)
+    b1 -= 0.1 * low.sum(axis=0)
+"""
+
+
+def measured(*arguments: object) -> tuple[float, float, float, str]:
+    """Seconds, the most megabytes of the process and of any one below it, and the first word that it prints."""
+    started, own, below = time.perf_counter(), 0, 0
+    process = psutil.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.PIPE, text=True)
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            own = max(own, process.memory_info().rss)
+            below = max([below, *(child.memory_info().rss for child in process.children(recursive=True))])
+        time.sleep(0.05)
+    return time.perf_counter() - started, own / 2**20, below / 2**20, process.stdout.read().partition(":")[0]
+
+
+def main() -> None:
+    jax = min(measured("-c", "import jax")[0] for _ in range(2))
+    print("| File | Verdict | Seconds | × starting JAX | Checker, MB | Program, MB |\n|---|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        (large := Path(folder) / "full_batch.py").write_text(FULL_BATCH)
+        for path in (EXAMPLES / "train.py", EXAMPLES / "wrong_backprop.py", large):
+            seconds, own, below, verdict = measured("-m", "manualbp", "check", path)
+            print(
+                f"| `{path.name}` | {verdict.lower()} | {seconds:.1f} | {seconds / jax:.1f} | {own:.0f} | {below:.0f} |"
+            )
+
+
+if __name__ == "__main__":
+    main()
