@@ -6,6 +6,8 @@ import pytest
 
 from submissions import notebook, source
 
+pytestmark = pytest.mark.slow
+
 SET_UP = """
 import functools, time
 import manualbp as mb

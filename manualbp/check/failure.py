@@ -15,6 +15,7 @@ class Cause(StrEnum):
     MISSING_MODULE = auto()
     AMBIGUOUS = auto()  # of two functions, one is right and one is wrong
     TIMED_OUT = auto()
+    DIED = auto()  # its process ended, or was stopped at another limit
     ADAPTER = auto()  # the fault is in the instructor's adapter, not in the submission
     OUR_BUG = auto()
     OTHER = auto()

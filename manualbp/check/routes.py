@@ -19,7 +19,8 @@ from manualbp.check.report.report import Report
 from manualbp.check.source.outline import outline
 from manualbp.check.watch.watching import record, report_on_recording
 
-FINAL = (Cause.STARTER, Cause.AMBIGUOUS, Cause.TIMED_OUT, Cause.OUR_BUG)  # no guessed script would do better
+# After these, no guessed script would do better.
+FINAL = (Cause.STARTER, Cause.AMBIGUOUS, Cause.TIMED_OUT, Cause.DIED, Cause.OUR_BUG)
 
 
 @dataclass(frozen=True)

@@ -56,6 +56,8 @@ class Diagnosis:
 
 def diagnose(part: str, seen: Sequence[Seen], close: float = CLOSE) -> Diagnosis:
     """`part` is "cost" or "gradient"."""
+    # A wrong set of changes fails soonest on a probe that shows the fault.
+    seen = sorted(seen, key=lambda each: alike(replay(part, replace(each.p, lam=0.0)), each.plain, close))
     depths = frozenset(len(each.p.thetas) for each in seen)
     plain = [replace(each.p, lam=0.0) for each in seen]
     most = 3 if len(plain[0].y) * sum(theta.size for theta in plain[0].thetas) < LARGE else 2

@@ -98,6 +98,7 @@ def test_the_saved_case_is_small_and_fails(cli, tmp_path):
     assert cli("check", path, "--save-case", path)[0] == 2 and path.read_text() == source("ng.py", BIAS_PENALISED)
 
 
+@pytest.mark.slow
 def test_hints(cli, tmp_path):
     path = written(tmp_path / "b.py", source("ng.py", BIAS_PENALISED))
     for hint, shown in [("where", []), ("why", ["penalty-on-bias"]), ("fix", ["penalty-on-bias", "Theta[:, 1:]"])]:
@@ -112,6 +113,7 @@ def test_the_users_text_stays_text(cli, tmp_path):
     assert "\x1b" not in output and r"\x1b[31m" in output
 
 
+@pytest.mark.slow
 def test_octave(program, tmp_path):
     program("octave")
     text = source("nnCostFunction.m", ("  g = @(z) 1 ./ (1 + exp(-z));\n", ""))

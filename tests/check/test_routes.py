@@ -17,6 +17,7 @@ FAULT = ("slope(z1)", "slope(a1)")
 
 
 @pytest.mark.parametrize(("path", "case"), cases("modules"))
+@pytest.mark.slow
 def test_modules_with_no_script(path, case, program):
     if path.suffix == ".m":
         program("octave")
@@ -45,6 +46,7 @@ def renamed(text):
     return ast.unparse(tree)
 
 
+@pytest.mark.slow
 def test_with_meaningless_names_no_verdict_turns_and_most_stay(tmp_path):
     listed = [c for c in json.loads((CASES / "modules" / "cases.json").read_text()) if c["file"].endswith(".py")]
     pairs = {
@@ -118,6 +120,7 @@ def test_a_wrong_function_that_the_program_does_not_use_is_a_warning(tmp_path):
 
 def test_two_functions_that_disagree_get_no_verdict(tmp_path):
     other = source("ng.py", ("slope(z2)", "slope(a2[1:])"), ("nnCostFunction", "nnCostFunction2"))
+    assert "defined earlier, is wrong" in check(written(tmp_path / "b.py", other + source("ng.py"))).warnings[-1]
     report = check(written(tmp_path / "a.py", source("ng.py") + other))
     assert report.verdict == "unchecked" and "a.py:nnCostFunction2" in report.reason, report
 

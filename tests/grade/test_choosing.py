@@ -1,5 +1,7 @@
 """Which of a student's files is judged, where there are programs among them."""
 
+import pytest
+
 from classes import EARLY, LOOP, NETWORK, NG, NO_SLOPE, ON_BIAS, TRAINING, a_class, rows_in
 from submissions import source, written
 
@@ -13,6 +15,7 @@ for _ in range(50):
 """
 
 
+@pytest.mark.slow
 def test_programs_and_their_modules(cli, tmp_path):
     files = {
         "no def/main.py": LOOP.replace(*NO_SLOPE),

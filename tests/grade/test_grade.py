@@ -14,6 +14,7 @@ from manualbp.grade.table import as_csv, row
 from submissions import notebook, source
 
 
+@pytest.mark.slow
 def test_a_class(cli, tmp_path):
     files = {
         "Zoë.py": doing("open(__file__ + '.log', 'w').close()"),
@@ -66,6 +67,7 @@ def test_a_class(cli, tmp_path):
     assert (folder / "b.csv").read_bytes() == (tmp_path / "a.csv").read_bytes()
 
 
+@pytest.mark.slow
 def test_misbehaviour_costs_no_one_else_anything(cli, tmp_path):
     lines = {
         "timed out": "while True: pass",
@@ -94,6 +96,7 @@ def test_an_octave_folder(cli, program, tmp_path):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP], ids=lambda number: number.name)
+@pytest.mark.slow
 def test_a_signal_keeps_the_rows_and_leaves_nothing_behind(tmp_path, request, number):
     former = signal.signal(number, signal.default_int_handler)  # under nohup, the child would ignore it too
     request.addfinalizer(lambda: signal.signal(number, former))

@@ -4,9 +4,12 @@ import subprocess
 import sys
 
 import nbformat
+import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
 from classes import NG, ON_BIAS
+
+pytestmark = pytest.mark.slow
 
 TEST = "from manualbp.check import assert_correct\n\nassert_correct(nnCostFunction, hint='why')"
 MARK = """

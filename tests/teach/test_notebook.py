@@ -2,6 +2,9 @@ from pathlib import Path
 
 import nbclient
 import nbformat
+import pytest
+
+pytestmark = pytest.mark.slow
 
 NOTEBOOK = Path(__file__).parents[2] / "examples" / "derivation.ipynb"
 VERDICTS = "print([(report.verdict, [mistake.id for mistake in report.mistakes]) for report in Out.values()])"

@@ -18,6 +18,7 @@ from manualbp_reference import settings as jax_settings
 
 @settings(max_examples=25)
 @given(cases(dtype="float64"))
+@pytest.mark.slow
 def test_padding_changes_nothing(case):
     plain = evaluate_plain(
         case.thetas, case.X, case.Y, case.lam, case.hidden, case.output, case.loss, case.sample_weight

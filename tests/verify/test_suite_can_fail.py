@@ -18,6 +18,8 @@ from manualbp import activations, blocks
 from manualbp.data import Data
 from manualbp.verify import Case, assert_matches, cases, entries, suite
 
+pytestmark = pytest.mark.slow
+
 TEXTBOOK = cases(
     hidden="sigmoid", output="sigmoid", loss="cross_entropy", sample_weight=False, dtype="float64", max_scale=1
 )

@@ -54,7 +54,7 @@ class Output:
         answer, self.reply, self.answered, self.size = bytes(self.reply), bytearray(), False, 0
         return answer
 
-    def failure(self, reason: str, cause: Cause = Cause.OTHER) -> Unusable:
+    def failure(self, reason: str, cause: Cause = Cause.DIED) -> Unusable:
         return Unusable(reason + printed(self.reply[:KEPT_OUTPUT] + self.printed), cause)
 
 
@@ -120,7 +120,9 @@ class Process:
                 if self.cancelled.is_set():
                     raise KeyboardInterrupt
                 if output.size > MAX_OUTPUT:
-                    raise Unusable(f"It floods its output, with over {_size(MAX_OUTPUT)}. Remove the printing.")
+                    raise Unusable(
+                        f"It floods its output, with over {_size(MAX_OUTPUT)}. Remove the printing.", Cause.DIED
+                    )
                 if time.monotonic() > deadline:
                     raise output.failure(f"It timed out after {self.timeout:g} s. {self.if_slow}", Cause.TIMED_OUT)
                 if output.answered:

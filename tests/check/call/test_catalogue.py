@@ -3,6 +3,9 @@
 import pytest
 
 from manualbp.check import check
+from manualbp.check.call.subjects import function_subject
+from manualbp.check.options import Options
+from manualbp.check.routes import report_on_function
 from manualbp.mistakes.catalogue import CATALOGUE
 from submissions import loaded, named, source
 
@@ -98,7 +101,9 @@ UPDATED_EARLY = [(BACK_STEP, ""), ("        self.w1 -=", BACK_STEP + "        se
 
 
 def checked(*edits):
-    return check(loaded(source("ng.py", *edits), "nnCostFunction"))
+    """Without the search for the smallest case, which other tests cover."""
+    subject = function_subject(loaded(source("ng.py", *edits), "nnCostFunction"))
+    return report_on_function(subject, "nnCostFunction", Options(shrink=False))
 
 
 def test_the_whole_catalogue_is_tested():
@@ -113,7 +118,7 @@ def test_the_whole_catalogue_is_tested():
 def test_each_mistake_is_named(where, name):
     report = checked(*(IN_COST if where == "cost" else IN_GRADIENT)[name])
     assert (report.verdict, named(report), report.unexplained) == ("wrong", {(name, where)}, ()), report
-    assert report.case is not None
+    assert report.case is not None and report.places and report.score < 1
 
 
 def test_weights_updated_early():

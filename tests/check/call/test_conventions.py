@@ -39,6 +39,7 @@ PORTS = {
 
 
 @pytest.mark.parametrize("port", PORTS)
+@pytest.mark.slow
 def test_ports_of_ngs_function(port, tmp_path):
     text = source("ng.py", *PORTS[port])
     right = check(written(tmp_path / "right.py", text))
@@ -127,6 +128,7 @@ def test_a_lambda_in_the_object_need_not_be_for_every_method(in_cost, in_gradien
         ("np.maximum(Z, Z / 1000)", "np.where(A_prev > 0, 1, 0.001)"),
     ],
 )
+@pytest.mark.slow
 def test_an_activation_near_a_known_one_is_no_mistake(g, slope, with_cost):
     text = source("deep.py", ("np.tanh(Z)", g), ("(1 - A_prev**2)", slope))
     report = check(loaded(text + "del compute_cost" * (not with_cost), "backward_propagation"))
@@ -174,12 +176,14 @@ def nn_cost(params, n_in, n_hidden, n_out, X, Y, lam):
     assert report and "2 hidden layers" in report.network, report
 
 
+@pytest.mark.slow
 def test_a_mistake_that_needs_depth():
     report = check(loaded(source("adapter.py", ("if l:", "if l and l < len(thetas) - 1: delta = delta @ W\n"
                                                          "        elif l:")), "f"))  # fmt: skip
     assert report.verdict == "wrong", report
 
 
+@pytest.mark.slow
 def test_an_unknown_network_is_held_to_its_own_forward_pass_until_it_is_pinned():
     steep = source(
         "adapter.py", ("np.exp(-(", "np.exp(-(2 if len(a) < len(thetas) else 1) * ("), ("@ W *", "@ W * 2 *")

@@ -34,6 +34,7 @@ for line in sys.stdin:
         ((" * a[l][j] * (1 - a[l][j])", ""), 1, ["hidden-derivative-missing"]),
     ],
 )
+@pytest.mark.slow
 def test_the_example_in_c(edit, status, mistakes, cli, program, tmp_path):
     code = written(tmp_path / "backprop.c", C.replace(*edit))
     subprocess.run([program("cc"), "-Wall", "-Werror", "-o", tmp_path / "backprop", code, "-lm"], check=True)

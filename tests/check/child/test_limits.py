@@ -22,16 +22,19 @@ def with_line(line):
         ("ctypes.string_at(0)", "crashed"),
     ],
 )
+@pytest.mark.slow
 def test_misbehaviour(line, words, tmp_path):
     report = check(written(tmp_path / "a.py", with_line(line)))
     assert report.verdict == "unchecked" and words in report.reason, report
 
 
 def test_a_time_out_leaves_no_process(tmp_path):
-    start = "subprocess.Popen(['sleep', '600'], start_new_session=True).pid"
-    line = f"open({str(tmp_path / 'pids')!r}, 'w').write(f\"{{os.getpid()}} {{{start}}}\")\n    while True: pass"
-    assert "timed out after 3 s" in check(written(tmp_path / "a.py", with_line(line)), timeout=3).reason
-    assert [psutil.pid_exists(int(pid)) for pid in (tmp_path / "pids").read_text().split()] == [False, False]
+    line = (
+        "child = os.fork(); child and print(os.getpid(), child, flush=True); child or os.setsid()\n    while True: pass"
+    )
+    reason = check(written(tmp_path / "a.py", with_line(line)), timeout=3).reason
+    assert "timed out after 3 s" in reason
+    assert [psutil.pid_exists(int(pid)) for pid in reason.splitlines()[-1].split()] == [False, False]
 
 
 def test_it_runs_in_a_scratch_folder_without_the_answers(tmp_path, monkeypatch):
