@@ -130,6 +130,8 @@ class _Walk:
             yield from map(part, node.operands, SIGNS[node.name])
         elif node.name in ("multiply", "divide"):
             for one, other in [node.operands, node.operands[::-1]][: 1 + (node.name == "multiply")]:
+                if step.is_live(one) and other.size > one.size and not (step.is_live(other) or step.is_data(other)):
+                    return  # it is the old value that is scaled, as in conjugate gradients
                 if step.is_live(one) and not step.is_live(other):
                     with np.errstate(all="ignore"):
                         scale = self.replay.spread(node, other)[entries]

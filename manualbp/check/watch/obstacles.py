@@ -78,7 +78,7 @@ def _is_frozen_part(step: Step, index: int) -> bool:
         return False
     made_now = tape.ancestors({index}, since=step.window.start)
     inputs = {read for each in made_now for read in tape.nodes[each].reads if read < step.window.start}
-    return all(tape.nodes[read].site in tape.updates for read in inputs & step.moving)
+    return all(tape.nodes[read].site in tape.updates and read not in step.outdated for read in inputs & step.moving)
 
 
 def _old_values(step: Step, nodes: set[int]) -> Iterator[int]:

@@ -6,6 +6,8 @@ from functools import cached_property
 from manualbp.check.watch import chains
 from manualbp.check.watch.tape import REDRAWN, Node, Operand, Tape
 
+MEMORY = 20  # steps, as far as an optimizer may look back
+
 
 @dataclass(frozen=True, eq=False)
 class Update:
@@ -20,6 +22,7 @@ class Step:
     updates: list[Update]
     end: int  # where the next step's updates begin
     moving: set[int]  # all that depends on any of this training's updates. The rest is data
+    outdated: frozenset[int]  # weights that earlier steps have replaced
 
     @cached_property
     def results(self) -> set[int]:
@@ -93,7 +96,11 @@ def trainings(tape: Tape) -> list[Training]:
         first, last = lineage[0][0][0].node, lineage[-1][1]
         moving = tape.descendants({update.result for run, _ in lineage for update in run}, range(first, last))
         before = max((run[-1].result for run in runs if run[-1].result < first), default=0)
-        found.append(Training([Step(tape, run, end, moving) for run, end in lineage], range(before, last)))
+        steps, outdated = [], frozenset[int]()
+        for run, end in lineage:
+            steps.append(Step(tape, run, end, moving, outdated))
+            outdated = frozenset(node for step in steps[-MEMORY:] for node in step.parameters)
+        found.append(Training(steps, range(before, last)))
     return found
 
 

@@ -127,6 +127,37 @@ def test_a_rule_that_cannot_be_taken_apart_is_no_fault():
     assert watched(text).verdict == "unchecked"
 
 
+def test_conjugate_gradients_are_no_fault():
+    text = """
+import numpy as np
+X, Y, w = np.random.randn(7, 4), np.random.randn(7), np.random.randn(4)
+def gradient(w):
+    e = np.tanh(X @ w) - Y
+    print(e @ e)
+    return X.T @ (e * (1 - np.tanh(X @ w) ** 2))
+direction = -gradient(w)
+for _ in range(100):
+    old, w = w, w + 0.1 * direction
+    g, before = gradient(w), gradient(old)
+    direction = -g + (g @ g) / (before @ before) * direction
+"""
+    assert watched(text).verdict != "wrong"
+
+
+def test_a_loss_that_comes_after_a_long_evaluation_is_waited_for():
+    text = """
+import numpy as np
+X, Y, W = np.random.randn(8000, 4), np.eye(3)[np.arange(8000) % 3], np.random.randn(4, 3)
+def forward(x):
+    return 1 / (1 + np.exp(-(x @ W)))
+for epoch in range(1):
+    for x, y in zip(X, Y):
+        W -= 0.1 * np.outer(x, forward(x) - y)
+    print(np.mean((np.array([forward(x) for x in X]) - Y) ** 2))
+"""
+    assert [mistake.id for mistake in watched(text).mistakes] == ["missing-output-derivative"]
+
+
 @pytest.mark.parametrize(
     ("pins", "verdict"),
     [

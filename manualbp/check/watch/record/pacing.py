@@ -14,7 +14,7 @@ from manualbp.check.watch import chains
 from manualbp.check.watch.tape import PRODUCTS, REDRAWN, Node, Operand, Tape
 
 MAX_NODES = 600_000
-MAX_ENTRIES = 1_500_000_000
+MAX_ENTRIES, MAX_KEPT_ENTRIES = 1_500_000_000, 120_000_000
 # Between two updates, once a training has been seen: within its loop, where a loss may yet come, and after it.
 MAX_NODES_FOR_A_LOSS, MAX_IDLE_NODES = 200_000, 30_000
 MAX_TRAININGS = 12
@@ -43,6 +43,7 @@ class Pacer:
         self.loops: list[Loop] = []
         self.trainings = 0
         self.last_update: tuple[int, float] | None = None  # its node, and its time
+        self._kept = 0  # entries whose values the tape holds
         self._steps = 0  # of the training that is under way
         self._began = 0  # its first node
         self._has_enough = False
@@ -76,9 +77,11 @@ class Pacer:
         return value
 
     def _keep_to_budget(self, index: int) -> None:
+        value = self.tape.nodes[index].value
+        self._kept += 0 if value is None else value.size
         idle = index - self.last_update[0] if self._has_enough and self.last_update else 0
         is_idle = idle > MAX_IDLE_NODES and (idle > MAX_NODES_FOR_A_LOSS or not self.is_in_training())
-        if is_idle or index > MAX_NODES or self.tape.starts[-1] > MAX_ENTRIES:
+        if is_idle or index > MAX_NODES or self.tape.starts[-1] > MAX_ENTRIES or self._kept > MAX_KEPT_ENTRIES:
             raise Enough
 
     def is_in_training(self) -> bool:
