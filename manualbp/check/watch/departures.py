@@ -40,13 +40,16 @@ class _Search:
             return step.passes - self.fit.forward
         return step.tape.descendants(set(starts), sorted(step.passes))
 
+    @property
+    def outputs(self) -> list[int]:
+        return [loss.seeds[0][0].size for loss in self.fit.seen.losses.values()]
+
     @cached_property
     def truths(self) -> blame.Truths:
         fit, step = self.fit, self.fit.seen.step
         every = list(blame.truths(fit.seen.replay, fit.forward, fit.adjoint, set(step.parameters)))
         every += [blame.Truth(fit.gradient[at], 0, not group.is_bias) for group, at in fit.seen.groups.items()]
-        outputs = [loss.seeds[0][0].size for loss in fit.seen.losses.values()]
-        return blame.Truths(every, blame.likely_factors(rates([fit]), outputs), fit.tolerance)
+        return blame.Truths(every, blame.likely_factors(rates([fit]), self.outputs), fit.tolerance)
 
     @cached_property
     def matches(self) -> dict[int, blame.Match]:
@@ -54,7 +57,10 @@ class _Search:
         nodes, found = self.fit.seen.step.tape.nodes, blame.matched(self.fit.seen.replay, self.carrying, self.truths)
         if self.other is None:
             return found
-        known: dict[int, list[float]] = defaultdict(lambda: list(self.truths.factors))
+        mine, others = rates([self.fit, self.other])
+        is_steady = abs(mine - others) < 0.01 * abs(mine)  # or the fault is in the rate itself
+        likely = self.truths.factors if is_steady else blame.likely_factors([], self.outputs)
+        known: dict[int, list[float]] = defaultdict(lambda: list(likely))
         for index, match in _Search(self.other).matches.items():
             known[nodes[index].site].append(abs(match.factor))
         within = 10 * self.fit.tolerance
@@ -240,6 +246,7 @@ def _in_the_factor(search: _Search, fits: list[Fit], group: Group, wrong: list[G
         found = search.at(update_of(fit, group) if odd is None else odd, f"This sends {name} uphill.") + at_update
         return Fault("wrong-update" if is_in_update else "sign-flipped", found)
     ratio = factor / rate
+    odd = odd or max(fit.seen.moved.ends[update_of(fit, group)], default=None)
     found = (
         search.at(odd, f"From here, {name} moves {ratio:.4g} times as fast as the last layer's weights.") + at_update
     )

@@ -43,7 +43,9 @@ def report_on_recording(recording: Recording, source: str, options: Options) -> 
     if report.cause == Cause.NOT_FOUND:
         report = _stopped(report, recording, options)
     elif crash := next((each for each in recording.crashes if each.label), None):
-        warnings.append(f"{crash.label}, line {crash.line}: {crash.text} Anything that needed this was not watched.")
+        warnings.append(
+            f"{crash.label}, line {crash.line}: {crash.text.rstrip('.')}. Anything that needed this was not watched."
+        )
     return replace(report, warnings=(*report.warnings, *warnings))
 
 

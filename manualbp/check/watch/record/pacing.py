@@ -124,7 +124,9 @@ class Pacer:
         for one, other in ((a, b), (b, a)):
             gain = self._magnitude(other) * sqrt(min(terms, one.size))
             for maker in one.nodes:
-                self._gains[maker] = max(gain, self._gains.get(maker, 0))
+                known = self._gains.get(maker, 0)
+                is_read_whole = one.size >= self.tape.nodes[maker].size  # then a second read is the backward pass's
+                self._gains[maker] = known if known and is_read_whole else max(gain, known)
 
     def _magnitude(self, operand: Operand) -> float:
         value = self.tape.nodes[operand.nodes[-1]].value if operand.nodes else None
