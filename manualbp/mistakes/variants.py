@@ -74,6 +74,9 @@ def _sent(p: Pass, l: int, delta: Array) -> Array:
     return np.asarray(delta @ p.thetas[l + 1][:, 1:])
 
 
+_WEIGHTS_SUMMED: dict[str, Step] = {"divisor": lambda p, l: 1, "bias": lambda p, l, column: column / p.m}
+
+
 def _raw_error(p: Pass, l: int, delta: Array, *_: Array) -> Array:
     below_output = l == len(p.thetas) - 2
     return _sent(p, l, p.h - p.y if below_output else delta)
@@ -188,7 +191,7 @@ VARIANTS: dict[str, list[Variant]] = {
     ],
     "bias-scaled-differently": [
         {"bias": lambda p, l, column: column * p.m},
-        {"divisor": lambda *_: 1, "bias": lambda p, l, column: column / p.m},
+        _WEIGHTS_SUMMED,
     ],
     "error-sent-back-without-slope": [{"send_back": _raw_error}],
     "derivative-of-gradient": [

@@ -8,7 +8,7 @@ from manualbp.check.watch.blame import fingerprint
 from manualbp.check.watch.evidence import Fit
 from manualbp.check.watch.fault import Fault, frames, places, variable
 from manualbp.check.watch.replay import Broken
-from manualbp.check.watch.tape import CONSTANT, PRODUCTS, RANDOM, Tape
+from manualbp.check.watch.tape import CONSTANT, PRODUCTS, RANDOM, Operand, Tape
 
 MAX_SUSPECTS = 10
 
@@ -55,6 +55,30 @@ def never_applied(fits: list[Fit]) -> Iterator[Fault]:
             found += places(tape, fits[0].seen.step.updates[-1].node, f"The updates leave {name} out.")
             yield Fault("wrong-update", found, reason=f"It computes the gradient of {name}, and never applies it.")
             return
+
+
+def partly_applied(fits: list[Fit]) -> Iterator[Fault]:
+    """An array whose whole gradient is computed, and of which some entries keep their first values."""
+    first, last = (dict(_partly_stepped(fit)) for fit in (fits[0], fits[-1]))
+    for array in first.keys() & last.keys() if len(fits) > 1 else ():
+        step, tape = fits[0].seen.step, fits[0].seen.step.tape
+        update = next(each.node for each in step.updates if each.old and set(each.old.nodes) & set(first[array].nodes))
+        found = places(tape, update, "This steps only a part of the array.")
+        yield Fault("wrong-update", found, reason="It computes an array's whole gradient, and applies only a part.")
+        return
+
+
+def _partly_stepped(fit: Fit) -> Iterator[tuple[int, Operand]]:
+    step, replay, tape = fit.seen.step, fit.seen.replay, fit.seen.step.tape
+    parameters = set(step.parameters)
+    for operand in (each for index in fit.forward & step.passes for each in tape.nodes[index].operands):
+        still = [node for node in operand.nodes if node not in step.moving and is_random(tape, node)]
+        if not still or parameters.isdisjoint(operand.nodes) or not fit.adjoint.of(still[0]).any():
+            continue
+        wanted = fingerprint(fit.adjoint.at(operand).ravel())[:2]
+        computed = (replay.value(index) for index in step.passes if tape.nodes[index].size == operand.size)
+        if any(each.any() and np.allclose(fingerprint(each)[:2], wanted, rtol=1e-6, atol=0) for each in computed):
+            yield still[0], operand
 
 
 def _unused_gradient(fit: Fit, array: int) -> int | None:

@@ -201,7 +201,7 @@ def _meetings(step: Step, replay: Replay) -> Iterator[tuple[object, list[int]]]:
 
 
 def _fixed_literals(step: Step, sites: set[int]) -> set[int]:
-    """Those of the sites at which the data are one literal, in this step and in the ones near it."""
+    """The sites at which the data are always the literal 0, or always 1, in this step and in those near it."""
     tape, literals = step.tape, defaultdict(set)
     reach = 6 * len(step.window)
     for index in range(max(step.window.start - reach, 0), min(step.end + reach, len(tape.nodes))):
@@ -209,7 +209,7 @@ def _fixed_literals(step: Step, sites: set[int]) -> set[int]:
         if node.site in sites and (pair := meeting(node, step.moving)):
             is_literal = pair[1].shape == () and tape.nodes[pair[1].nodes[0]].name == CONSTANT
             literals[node.site].add(_constant(tape, pair[1]) if is_literal else None)
-    return {site for site, values in literals.items() if len(values) == 1 and None not in values}
+    return {site for site, values in literals.items() if values in ({0}, {1})}
 
 
 def _is_part_of_a_formula(tape: Tape, index: int, step: Step) -> bool:

@@ -60,7 +60,11 @@ def unknown_weight(fit: Fit) -> Obstacle | None:
     used = fit.forward & step.passes
     known = {tape.nodes[index].site for index in used} | tape.updates
     for old in _old_values(step, used):
-        if tape.nodes[old].site not in known and not _is_frozen_part(step, old):
+        site = tape.nodes[old].site
+        is_a_chain = (
+            site not in tape.updates and chains.previous(tape, old, {site}) is not None and tape.nodes[old].size > 1
+        )
+        if (site not in known or is_a_chain) and not _is_frozen_part(step, old):
             return Obstacle(CHANGES, old)
     data = {read for index in used for read in tape.nodes[index].reads if read not in step.moving}
     data |= {read for index in data if tape.nodes[index].name in PRODUCTS for read in tape.nodes[index].reads}

@@ -157,6 +157,7 @@ def _on_a_match(hearing: _Hearing, key: Key, agreeing: list[Fit]) -> Ruling:
         *faults.in_the_sums(agreeing),
         *faults.in_the_penalty(agreeing, [each for fits in own for each in fits] + _early_fits(hearing, loss.kind)),
         *idle.never_applied(agreeing),
+        *idle.partly_applied(agreeing),
     ]
     silent = {group for each in agreeing for group in each.seen.groups} - {g for each in agreeing for g in each.arrays}
     if not found and (unseen := [group for group in silent if not group.is_bias and group != UNREAD]):

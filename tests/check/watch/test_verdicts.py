@@ -127,6 +127,17 @@ def test_a_rule_that_cannot_be_taken_apart_is_no_fault():
     assert watched(text).verdict == "unchecked"
 
 
+@pytest.mark.parametrize("update", ["W2[:, :2] -= 0.1 * dW2[:, :2]", "for i in range(4): W2[i] -= 0.1 * dW2[i]"])
+def test_a_gradient_that_is_only_partly_applied_is_wrong(update):
+    report = watched(edited(SCRIPT, ("W2 -= 0.1 * dW2", update)))
+    assert report.verdict == "wrong" and report.places[0].code == update, report
+
+
+def test_a_forward_pass_that_looks_ahead_is_no_fault():
+    ahead = [("dW1 = np.z", "v = np.zeros((4, 5)); dW1 = np.z"), ("X @ W1", "X @ (W1 + 0.9 * v)")]
+    assert watched(edited(SCRIPT, *ahead, ("W1 -= 0.1 * dW1", "v = 0.9 * v - 0.1 * dW1; W1 += v"))).verdict != "wrong"
+
+
 def test_conjugate_gradients_are_no_fault():
     text = """
 import numpy as np
