@@ -118,7 +118,8 @@ def test_the_whole_catalogue_is_tested():
 def test_each_mistake_is_named(where, name):
     report = checked(*(IN_COST if where == "cost" else IN_GRADIENT)[name])
     assert (report.verdict, named(report), report.unexplained) == ("wrong", {(name, where)}, ()), report
-    assert report.case is not None and report.places and report.score < 1
+    assert report.case is not None and report.score < 1
+    assert report.places or name == "mutates-input"  # a write into an argument is no operation on the tape
 
 
 def test_weights_updated_early():
