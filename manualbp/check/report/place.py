@@ -38,3 +38,8 @@ def distinct(places: Iterable[Place]) -> tuple[Place, ...]:
     for place in (place for place in places if place.file):  # a guessed script's own lines have no file
         by_line.setdefault((place.file, place.cell, place.line), place)
     return tuple(by_line.values())
+
+
+def quoted(places: Iterable[Place]) -> str:
+    """A line for each, to follow a reason."""
+    return "".join(f"\n{place}:  {place.code:.100}" for place in places)

@@ -2,16 +2,28 @@
 with those, but it knows where the cost, the gradient and their penalties are made."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from manualbp.check.report.place import Place
 from manualbp.check.report.report import Report
 from manualbp.check.watch import steps
 from manualbp.check.watch.fault import frames, places
-from manualbp.check.watch.losses import LOGARITHMS, own_losses
+from manualbp.check.watch.losses import own_losses
 from manualbp.check.watch.steps import Step
-from manualbp.check.watch.tape import Tape
+from manualbp.check.watch.tape import Operand, Tape
+from manualbp.check.watch.terms import LOGARITHMS
 
 ABOUT_THE_DIVISOR = {"not-averaged", "averaged-twice", "averaged-over-outputs", "divided-by-wrong-size"}
+
+
+@dataclass(frozen=True)
+class _Nodes:
+    """Those that make the cost, or the gradient."""
+
+    name: str
+    data: list[int]
+    penalty: list[int]
+    heart: int | None  # the one to show, where no mistake says more
 
 
 def landmarks(tape: Tape, report: Report) -> list[Place]:
@@ -20,40 +32,54 @@ def landmarks(tape: Tape, report: Report) -> list[Place]:
 
 
 def _places(step: Step, report: Report) -> Iterator[Place]:
-    tape, parameters = step.tape, set(step.parameters)
-    loss = next(iter(own_losses(step)), None)
-    in_loss = sorted(tape.ancestors({loss.node}, step.window.start) & step.live - step.passes) if loss else []
-    in_penalty = tape.descendants(set(loss.penalties if loss else ()), in_loss)
-    backward = [node for node in sorted(step.passes - parameters) if frames(tape, node)]
-    decay = [n for n in backward if tape.nodes[n].name == "multiply" and _scales_weights(step, n)]
-    data_term = [node for node in backward if node not in decay]
-    ids = {(each.id, each.where) for each in report.mistakes}
-    for where, terms, penalty in (("gradient", data_term, decay), ("cost", in_loss, sorted(in_penalty))):
-        if report.results[where] == "wrong":
-            own = [node for node in terms if node not in in_penalty]
-            scaled = [
-                node for node in own if tape.nodes[node].name in ("divide", "mean") and _is_by_a_number(step, node)
-            ]
-            heads = [node for node in own if tape.nodes[node].name in (*LOGARITHMS, "power", "square")]
-            if any((name, where) in ids for name in ABOUT_THE_DIVISOR):
-                yield from places(tape, max(scaled or own, default=None), f"The {where}'s sum over examples ends here.")
-            first = heads[:1] if where == "cost" else own[-1:]
-            yield from places(tape, next(iter(first), None), f"The {where} is made here.")
-        has_own = any(name.startswith("penalty") and part == where for name, part in ids)
-        if has_own or (report.results[f"{where}_with_penalty"] == "wrong" and report.results[where] != "wrong"):
-            if penalty:
-                yield from places(tape, penalty[0], f"This is the {where}'s penalty.")
+    for term in (_gradient(step), _cost(step)):
+        mistakes = {each.id for each in report.mistakes if each.where == term.name}
+        is_wrong = report.results[term.name] == "wrong"
+        if is_wrong and mistakes & ABOUT_THE_DIVISOR:
+            divisions = [node for node in term.data if _divides_by_a_number(step, node)]
+            end = max(divisions or term.data, default=None)
+            yield from places(step.tape, end, f"The {term.name}'s sum over examples ends here.")
+        if is_wrong:
+            yield from places(step.tape, term.heart, f"The {term.name} is made here.")
+        is_wrong_with_penalty = report.results[f"{term.name}_with_penalty"] == "wrong"
+        if any(name.startswith("penalty") for name in mistakes) or (is_wrong_with_penalty and not is_wrong):
+            if term.penalty:
+                yield from places(step.tape, term.penalty[0], f"This is the {term.name}'s penalty.")
             else:
-                yield from places(tape, max(terms, default=None), f"The {where} ends here, with no penalty.")
+                end = max(term.data, default=None)
+                yield from places(step.tape, end, f"The {term.name} ends here, with no penalty.")
+
+
+def _gradient(step: Step) -> _Nodes:
+    nodes = [node for node in sorted(step.passes - set(step.parameters)) if frames(step.tape, node)]
+    penalty = [node for node in nodes if _scales_weights(step, node)]
+    data = [node for node in nodes if node not in penalty]
+    return _Nodes("gradient", data, penalty, max(data, default=None))
+
+
+def _cost(step: Step) -> _Nodes:
+    tape, losses = step.tape, own_losses(step)
+    if not losses:
+        return _Nodes("cost", [], [], None)
+    nodes = sorted(tape.ancestors({losses[0].node}, step.window.start) & step.live - step.passes)
+    penalty = tape.descendants(set(losses[0].penalties), nodes)
+    data = [node for node in nodes if node not in penalty]
+    hearts = [node for node in data if tape.nodes[node].name in (*LOGARITHMS, "power", "square")]
+    return _Nodes("cost", data, sorted(penalty), min(hearts, default=None))
 
 
 def _scales_weights(step: Step, index: int) -> bool:
-    operands = step.tape.nodes[index].operands
-    return any(
-        step.is_data(a) and a.size == 1 and set(b.nodes) & set(step.parameters) for a, b in (operands, operands[::-1])
-    )
-
-
-def _is_by_a_number(step: Step, index: int) -> bool:
     node = step.tape.nodes[index]
-    return node.name == "mean" or (step.is_data(node.operands[1]) and node.operands[1].size == 1)
+    if node.name != "multiply":
+        return False
+    either_way = (node.operands, node.operands[::-1])
+    return any(_is_a_number(step, a) and set(b.nodes) & set(step.parameters) for a, b in either_way)
+
+
+def _divides_by_a_number(step: Step, index: int) -> bool:
+    node = step.tape.nodes[index]
+    return node.name == "mean" or (node.name == "divide" and _is_a_number(step, node.operands[1]))
+
+
+def _is_a_number(step: Step, operand: Operand) -> bool:
+    return step.is_data(operand) and operand.size == 1

@@ -10,8 +10,8 @@ from manualbp.arrays import Array
 from manualbp.check.watch.evidence import Fit, likeness
 from manualbp.check.watch.groups import Group
 from manualbp.check.watch.layers import Layer, layers
-from manualbp.check.watch.losses import Kind
 from manualbp.check.watch.tape import Operand
+from manualbp.check.watch.terms import Kind
 
 STEPS = 3
 Seeds = list[tuple[Operand, Array]]
@@ -50,34 +50,39 @@ def _gradients(fit: Fit, group: Group, wanted: set[Key] | None) -> Iterator[tupl
 
 
 def _in_the_slope(fit: Fit, every: dict[int, Layer], level: int) -> Iterator[tuple[str, Seeds]]:
+    layer, above = every[level], every.get(level + 1)
+    for name, delta in _wrong_deltas(fit, every, level):
+        yield name, [(layer.z, delta)]
+    if above and above.unit:
+        yield "error-sent-back-without-slope", [(above.z, fit.adjoint.at(above.a))]
+
+
+def _wrong_deltas(fit: Fit, every: dict[int, Layer], level: int) -> Iterator[tuple[str, Array]]:
+    """The right δ is `incoming * g_prime(z, a)`."""
     layer, replay, adjoint = every[level], fit.seen.replay, fit.adjoint
-    z, a, incoming, delta = replay.at(layer.z), replay.at(layer.a), adjoint.at(layer.a), adjoint.at(layer.z)
+    z, a, incoming = replay.at(layer.z), replay.at(layer.a), adjoint.at(layer.a)
     unit, is_output = layer.unit, level == max(group.level for group in fit.seen.groups)
 
-    def with_delta(name: str, values: Array) -> tuple[str, Seeds]:
-        return name, [(layer.z, values)]
-
-    yield with_delta("missing-output-derivative" if is_output else "hidden-derivative-missing", incoming)
+    yield "missing-output-derivative" if is_output else "hidden-derivative-missing", incoming
     if unit and unit.name == "softmax":
-        yield with_delta("softmax-diagonal-only", incoming * a * (1 - a))
+        yield "softmax-diagonal-only", incoming * a * (1 - a)
     if is_output and fit.loss.kind == Kind.ENTROPY:
-        yield with_delta("extra-output-derivative", delta * a * (1 - a))
-    if unit and unit.name != "softmax":
-        yield with_delta("derivative-of-activation", incoming * unit.g_prime(a, unit.g(a.copy())))
-        yield with_delta("derivative-formula-on-z", incoming * unit.g_prime(z, z))
-        for other in (NAMED[name] for name in ("sigmoid", "tanh", "relu")):
-            for slope in (other.g_prime(z, other.g(z.copy())), other.g_prime(a, a)):
-                yield with_delta("wrong-activation-derivative", incoming * slope)
-        yield with_delta("dropout-not-sent-back", adjoint.at(layer.passed_on) * unit.g_prime(z, a))
-        for sent in _as_sent(fit, incoming):
-            yield with_delta("derivative-of-gradient", unit.g_prime(sent, unit.g(sent.copy())))
-            yield with_delta("derivative-of-gradient", unit.g_prime(sent, sent))
-        for near in (every.get(level + side) for side in (1, -1)):
-            if near and near.unit and near.unit.name != "softmax" and near.z.size == z.size:
-                slope = near.unit.g_prime(replay.at(near.z), replay.at(near.a))
-                yield with_delta("derivative-from-wrong-layer", incoming * slope)
-    if (above := every.get(level + 1)) and above.unit:
-        yield "error-sent-back-without-slope", [(above.z, adjoint.at(above.a))]
+        yield "extra-output-derivative", adjoint.at(layer.z) * a * (1 - a)
+    if unit is None or unit.name == "softmax":
+        return
+
+    yield "derivative-of-activation", incoming * unit.g_prime(a, unit.g(a.copy()))
+    yield "derivative-formula-on-z", incoming * unit.g_prime(z, z)
+    for other in (NAMED["sigmoid"], NAMED["tanh"], NAMED["relu"]):
+        yield "wrong-activation-derivative", incoming * other.g_prime(z, other.g(z.copy()))
+        yield "wrong-activation-derivative", incoming * other.g_prime(a, a)
+    yield "dropout-not-sent-back", adjoint.at(layer.passed_on) * unit.g_prime(z, a)
+    for sent in _as_sent(fit, incoming):
+        yield "derivative-of-gradient", unit.g_prime(sent, unit.g(sent.copy()))
+        yield "derivative-of-gradient", unit.g_prime(sent, sent)
+    for near in (every.get(level + 1), every.get(level - 1)):
+        if near and near.unit and near.unit.name != "softmax" and near.z.size == z.size:
+            yield "derivative-from-wrong-layer", incoming * near.unit.g_prime(replay.at(near.z), replay.at(near.a))
 
 
 def _as_sent(fit: Fit, incoming: Array) -> list[Array]:
@@ -122,3 +127,33 @@ def _other_inputs(fit: Fit, inputs: Operand) -> Iterator[Array]:
     alike = {each.first: each for each in read if sorted(each.shape) == sorted(inputs.shape) and each.size > 1}
     for operand in islice(alike.values(), 20):
         yield replay.at(operand) if operand.shape == inputs.shape else replay.at(operand).T.reshape(inputs.shape)
+
+
+def name_by_step(fits: list[Fit], group: Group) -> str:
+    """The mistakes that show in the step alone, whatever the network."""
+    shown = [fit for fit in fits[:3] if group in fit.arrays]
+    if group.is_bias and all(_moves_as_one(fit, group) for fit in shown):
+        return "bias-gradient-zero" if all(_stands_still(fit, group) for fit in shown) else "bias-gradient-summed"
+    for other in fits[0].seen.groups:
+        if other != group and all(_borrows(fit, group, other) for fit in shown):
+            return "wrong-update"
+    return ""
+
+
+def _moves_as_one(fit: Fit, group: Group) -> bool:
+    step = fit.seen.moved.fresh[fit.seen.groups[group]]
+    return len(step) > 1 and bool(np.ptp(step) <= 1e-9 * np.abs(fit.seen.moved.fresh).max())
+
+
+def _stands_still(fit: Fit, group: Group) -> bool:
+    """Under a softmax the biases' gradient sums to 0, so there a step of 0 may be that sum."""
+    entries = fit.seen.groups[group]
+    gradient = fit.gradient[entries]
+    return not fit.seen.moved.fresh[entries].any() and bool(abs(gradient.sum()) > 1e-9 * np.abs(gradient).max())
+
+
+def _borrows(fit: Fit, group: Group, other: Group) -> bool:
+    """Whether the one array is stepped by the gradient of the other."""
+    step = fit.seen.moved.fresh[fit.seen.groups[group]]
+    gradient = fit.gradient[fit.seen.groups.get(other, [])]
+    return len(step) == len(gradient) > 1 and bool(gradient.any()) and likeness(step, gradient).error < 1e-6

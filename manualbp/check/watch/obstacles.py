@@ -8,10 +8,10 @@ import numpy as np
 from manualbp.check.watch import chains
 from manualbp.check.watch.evidence import Fit, Seen
 from manualbp.check.watch.increments import is_clip
-from manualbp.check.watch.losses import LOGARITHMS
 from manualbp.check.watch.replay import Broken
 from manualbp.check.watch.steps import Step, meeting
 from manualbp.check.watch.tape import ESCAPE, PRODUCTS, REDRAWN
+from manualbp.check.watch.terms import LOGARITHMS
 
 CHANGES = "This value changes from step to step, and could not be followed as a weight."
 SOLVERS = {"linalg.inv", "linalg.pinv", "linalg.solve", "linalg.lstsq"}

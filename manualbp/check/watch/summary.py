@@ -8,7 +8,7 @@ import numpy as np
 
 from manualbp.activations import resolve
 from manualbp.check.failure import Cause
-from manualbp.check.report.place import Place, distinct
+from manualbp.check.report.place import Place, distinct, quoted
 from manualbp.check.report.report import OTHER_FAULTS, RESULTS, Finding, Part, Report
 from manualbp.check.watch import steps
 from manualbp.check.watch.cautions import cautions
@@ -16,12 +16,13 @@ from manualbp.check.watch.evidence import Fit
 from manualbp.check.watch.fault import Fault, Values, frames, own_frames, places, variable
 from manualbp.check.watch.faults import update_of
 from manualbp.check.watch.groups import UNREAD, Group
+from manualbp.check.watch.hearing import TOO_SHORT
 from manualbp.check.watch.layers import layers
-from manualbp.check.watch.losses import Kind
 from manualbp.check.watch.obstacles import Obstacle, lost_trace
 from manualbp.check.watch.replay import Broken, Replay
 from manualbp.check.watch.tape import ESCAPE, LOST, Tape
-from manualbp.check.watch.verdict import TOO_SHORT, Ruling, rule_on
+from manualbp.check.watch.terms import Kind
+from manualbp.check.watch.verdict import Ruling, rule_on
 from manualbp.verify.pins import Pins
 
 KINDS = {"squared_error": Kind.SQUARES, "cross_entropy": Kind.ENTROPY}
@@ -63,8 +64,7 @@ def _unchecked(tape: Tape, source: str, obstacle: Obstacle | None) -> Report:
     if obstacle is None:
         return Report("unchecked", NO_TRAINING, source=source, cause=Cause.NOT_FOUND)
     found = places(tape, obstacle.node, obstacle.reason)
-    reason = "".join([obstacle.reason, *(f"\n{place}:  {place.code:.100}" for place in found)])
-    return Report("unchecked", reason, source=source, places=tuple(found))
+    return Report("unchecked", obstacle.reason + quoted(found), source=source, places=tuple(found))
 
 
 def _pinned(ruling: Ruling, pins: Pins) -> Ruling:
@@ -103,58 +103,64 @@ def _network(fit: Fit) -> str:
 
 def _report(tape: Tape, source: str, ruling: Ruling, judged: list[Ruling]) -> Report:
     fit, faults = ruling.fits[0], ruling.faults
-    warned = list(dict.fromkeys(place for each in judged if each.fits for place in cautions(each.training, each.fits)))
+    warned = [place for each in judged if each.fits for place in cautions(each.training, each.fits)]
     warnings = [f"{place}: {place.message}" for place in warned]
     if ruling.own_loss is None:
         warnings.append(f"No loss of its own was seen, so it was held to {_loss_name(fit)}.")
-    wrong = {group for fault in faults for group in fault.groups}
-    has_penalty = any(each.penalty.any() for each in ruling.fits) or any(fault.in_penalty for fault in faults)
-    verdicts = {
-        "cost": None if ruling.own_loss is None else any(fault.where == "cost" for fault in faults),
-        "gradient": any(fault.where == "gradient" and not fault.in_penalty for fault in faults),
-        "gradient_with_penalty": any(fault.where == "gradient" for fault in faults) if has_penalty else None,
-    }
-    results = {key: "wrong" if is_wrong else "correct" for key, is_wrong in verdicts.items() if is_wrong is not None}
-    reason = "Its step is the gradient of its loss, to rounding."
-    if faults:
-        reason = faults[0].reason + (" More faults may follow this one." if _may_hide_more(faults) else "")
-    found = [place for fault in faults for place in fault.places] + warned
     return Report(
         ruling.verdict,
-        reason,
+        _reason(faults),
         mistakes=tuple(Finding.of(fault.mistake, fault.where) for fault in faults if fault.mistake),
         warnings=tuple(dict.fromkeys(warnings)),
-        results=dict.fromkeys(RESULTS, "absent") | results,
+        results=_results(ruling),
         consistent=None if ruling.own_loss is None else not faults,
         source=source,
         network=_network(fit),
-        places=distinct(found),
-        parts=tuple(_parts(ruling, wrong, has_penalty)),
-        watched=tuple(_rows(tape, ruling, judged, wrong)),
+        places=distinct([place for fault in faults for place in fault.places] + warned),
+        parts=tuple(_parts(ruling)),
+        watched=tuple((label, text) for label, text in _rows(tape, ruling, judged) if text),
         first_mistake=faults[0].mistake if faults else "",
     )
 
 
-def _may_hide_more(faults: list[Fault]) -> bool:
-    """Below a fault in the backward pass, nothing can be compared."""
+def _results(ruling: Ruling) -> dict[str, str]:
+    in_gradient = [fault for fault in ruling.faults if fault.where == "gradient"]
+    results = dict.fromkeys(RESULTS, "absent")
+    results["gradient"] = _verdict(any(not fault.in_penalty for fault in in_gradient))
+    if ruling.own_loss is not None:
+        results["cost"] = _verdict(any(fault.where == "cost" for fault in ruling.faults))
+    if ruling.has_penalty:
+        results["gradient_with_penalty"] = _verdict(bool(in_gradient))
+    return results
+
+
+def _verdict(is_wrong: bool) -> str:
+    return "wrong" if is_wrong else "correct"
+
+
+def _reason(faults: list[Fault]) -> str:
+    if not faults:
+        return "Its step is the gradient of its loss, to rounding."
     levels = {group.level for group in faults[0].groups}
-    return len(faults) > 1 or len(levels) > 1
+    if len(faults) > 1 or len(levels) > 1:  # below a fault in the backward pass, nothing can be compared
+        return f"{faults[0].reason} More faults may follow this one."
+    return faults[0].reason
 
 
 def _loss_name(fit: Fit) -> str:
     return {"binary": "binary cross-entropy"}.get(str(fit.loss.key[0]), fit.loss.kind)
 
 
-def _parts(ruling: Ruling, wrong: set[Group], has_penalty: bool) -> Iterator[Part]:
-    faults = ruling.faults
+def _parts(ruling: Ruling) -> Iterator[Part]:
+    faults, wrong = ruling.faults, ruling.wrong_groups
     is_wrong = {"cost": any(fault.where == "cost" for fault in faults)} if ruling.own_loss is not None else {}
     for group in _groups(ruling):
         is_wrong[group.part] = is_wrong.get(group.part, False) or group in wrong
-    if has_penalty:
+    if ruling.has_penalty:
         is_wrong["penalty"] = any(fault.in_penalty for fault in faults)
     if faults and not any(is_wrong.values()):
         is_wrong[OTHER_FAULTS] = True
-    return (Part(name, "wrong" if each else "correct") for name, each in is_wrong.items())
+    return (Part(name, _verdict(each)) for name, each in is_wrong.items())
 
 
 def _groups(ruling: Ruling) -> dict[Group, Fit]:
@@ -162,29 +168,37 @@ def _groups(ruling: Ruling) -> dict[Group, Fit]:
     return dict(sorted(found.items(), key=lambda item: item[0]))
 
 
-def _rows(tape: Tape, ruling: Ruling, judged: list[Ruling], wrong: set[Group]) -> Iterator[tuple[str, str]]:
-    fit = ruling.fits[0]
-    if values := next((fault.values for fault in ruling.faults[:1]), None):
-        yield from value_rows(values)
+def _rows(tape: Tape, ruling: Ruling, judged: list[Ruling]) -> Iterator[tuple[str, str]]:
+    if ruling.faults and ruling.faults[0].values:
+        yield from value_rows(ruling.faults[0].values)
+    labels, wrong = _labels(tape, ruling), ruling.wrong_groups
+    yield "Right", _listed([label for group, label in labels.items() if group not in wrong])
+    yield "Wrong", _listed([label for group, label in labels.items() if group in wrong])
+    own = places(tape, ruling.own_loss, "")
+    yield "Loss", f"its own {ruling.fits[0].loss.kind}, at {own[0]}" if own else _loss_name(ruling.fits[0])
+    which = f"{len(ruling.fits)} steps"
+    if len(judged) > 1:
+        which = f"{len(judged)} trainings, {_from(tape, judged)}"
+        if ruling.faults:
+            which += "; the fault is in the last"
+    yield "Watched", f"{which}, at random weights. That says nothing of sizes or options that this run does not use."
+
+
+def _labels(tape: Tape, ruling: Ruling) -> dict[Group, str]:
+    """The user's own name for each array, unless one line steps several."""
     names = {
-        group: variable(own_frames(tape, update_of(each, group), each.forward), "")
-        for group, each in _groups(ruling).items()
+        group: variable(own_frames(tape, update_of(fit, group), fit.forward), "")
+        for group, fit in _groups(ruling).items()
     }
     counts = Counter(names.values())
-    labels = {group: name if name and counts[name] == 1 else group.part for group, name in names.items()}
-    for word, is_wrong in (("Right", False), ("Wrong", True)):
-        listed = list(dict.fromkeys(label for group, label in labels.items() if (group in wrong) == is_wrong))
-        more = [f"{len(listed) - SHOWN_ARRAYS} more"] if len(listed) > SHOWN_ARRAYS else []
-        if listed:
-            yield word, ", ".join(listed[:SHOWN_ARRAYS] + more)
-    own = places(tape, ruling.own_loss, "")
-    kind = Kind.OTHER if not own else fit.loss.kind
-    yield "Loss", f"its own {kind}, at {own[0]}" if own else _loss_name(fit)
-    count = len(ruling.fits)
-    which = f"{len(judged)} trainings, {_from(tape, judged)}" if len(judged) > 1 else f"{count} steps"
-    if len(judged) > 1 and ruling.faults:
-        which = f"{which}; the fault is in the last"
-    yield "Watched", f"{which}, at random weights. That says nothing of sizes or options that this run does not use."
+    return {group: name if name and counts[name] == 1 else group.part for group, name in names.items()}
+
+
+def _listed(labels: list[str]) -> str:
+    labels = list(dict.fromkeys(labels))
+    if len(labels) > SHOWN_ARRAYS:
+        labels[SHOWN_ARRAYS:] = [f"{len(labels) - SHOWN_ARRAYS} more"]
+    return ", ".join(labels)
 
 
 def _from(tape: Tape, judged: list[Ruling]) -> str:

@@ -2,8 +2,8 @@
 
 import builtins
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from types import ModuleType
+from contextlib import contextmanager, suppress
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -99,21 +99,39 @@ def _reached(functions: Iterable[Any]) -> list[tuple[dict[str, Any], set[str]]]:
             continue
         seen.add(id(value))
         if is_users_function(value):
-            names, codes = set(), [value.__code__]
-            for code in codes:
-                names.update(code.co_names)
-                codes += [each for each in code.co_consts if isinstance(each, type(code))]
-            found.setdefault(id(value.__globals__), (value.__globals__, set()))[1].update(names)
-            used = [*map(value.__globals__.get, names), *(cell.cell_contents for cell in value.__closure__ or ())]
-            modules = [m for m in used if type(m) is ModuleType and is_users(getattr(m, "__file__", "<frozen"))]
-            waiting += [*used, *(vars(module).get(name) for module in modules for name in names)]
-        elif isinstance(value, type):
-            waiting += [member for base in value.__mro__[:-1] for member in vars(base).values()]
-        elif type(value) is dict:
-            waiting += [item for item in value.values() if callable(item) or type(item) is tuple]
-        elif type(value) is tuple:
-            waiting += filter(callable, value)
-        elif callable(value) or isinstance(value, staticmethod | classmethod):
-            parts = (getattr(value, name, None) for name in ("__func__", "__wrapped__", "func", "pyfunc"))
-            waiting += [*parts, type(getattr(value, "__self__", value))]
+            _, names = found.setdefault(id(value.__globals__), (value.__globals__, set()))
+            names.update(_names_in(value.__code__))
+            waiting += _used_by(value)
+        else:
+            waiting += _held_by(value)
     return list(found.values())
+
+
+def _names_in(code: CodeType) -> set[str]:
+    inner = [each for each in code.co_consts if isinstance(each, CodeType)]
+    return set(code.co_names).union(*map(_names_in, inner))
+
+
+def _used_by(function: FunctionType) -> list[Any]:
+    """Its globals and closure, and what it may take from the user's modules among them."""
+    names = _names_in(function.__code__)
+    used = [function.__globals__.get(name) for name in names]
+    for cell in function.__closure__ or ():
+        with suppress(ValueError):  # the variable is not assigned yet
+            used.append(cell.cell_contents)
+    modules = [each for each in used if type(each) is ModuleType and is_users(getattr(each, "__file__", "<frozen"))]
+    return used + [vars(module).get(name) for module in modules for name in names]
+
+
+def _held_by(value: Any) -> list[Any]:
+    """What may be a function in a class, a table of activations, a method or a wrapper."""
+    if isinstance(value, type):
+        return [member for base in value.__mro__[:-1] for member in vars(base).values()]
+    if type(value) is dict:
+        return [item for item in value.values() if callable(item) or type(item) is tuple]
+    if type(value) is tuple:
+        return list(filter(callable, value))
+    if callable(value) or isinstance(value, staticmethod | classmethod):
+        wrapped = [getattr(value, name, None) for name in ("__func__", "__wrapped__", "func", "pyfunc")]
+        return [*wrapped, type(getattr(value, "__self__", value))]
+    return []
