@@ -124,6 +124,6 @@ def _safely(report: Callable[[], Report], source: str) -> Report:
     try:
         return report()
     except Unusable as error:
-        return Report("unchecked", str(error), source=source, cause=error.cause)
+        return Report.unchecked(error, source)
     except Exception as error:  # one odd file must not end the grading of a class
         return Report("unchecked", our_bug(error), source=source, cause=Cause.OUR_BUG)

@@ -33,32 +33,19 @@ def report_on_file(path: Path, target: str | None, options: Options) -> Report:
     is_python = path.suffix.lower() != ".m"
     if options.adapter and not is_python:
         raise Unusable("An adapter imports the file, so that has to be Python.")
-    contents = outline(options.adapter or path) if is_python else None
-    if options.adapter and contents:
-        is_called = "adapter" in contents.definitions
-        is_run = not is_called
-    else:
-        is_called = not contents or bool(contents.definitions or target) or not (contents.has_script and options.run)
-        is_run = bool(contents and contents.has_script and options.run and not target)
+    is_run, is_called = _routes_of_python(path, target, options) if is_python else (False, True)
     with ThreadPoolExecutor(1) as pool, ExitStack() as stack:
         watching = pool.submit(_watch, path, options) if is_run else None
         start_oracle(for_calls=is_called and not is_run)
         try:
-            subject = stack.enter_context(file_subject(path, target, options)) if is_called else None
-            called = by_course(subject, path.name, options) if subject else None
-        except Unusable as error:
-            subject, called = None, Called(_unchecked(error, path.name))
+            subject, called = _call(stack, path, target, options) if is_called else (None, None)
+            watched = watching.result() if watching else None
         except BaseException:
             options.cancelled.set()  # or the pool would wait for the program
             raise
-        try:
-            watched = watching.result() if watching else None
-        except BaseException:
-            options.cancelled.set()
-            raise
         report = _joined(watched, called, _scripted(subject if is_python else None, path.name, options))
-    if options.adapter:  # the places that matter are the student's
-        report = report.with_places(sorted(report.places, key=lambda place: place.file == options.adapter.name))  # type: ignore[union-attr]
+    if adapter := options.adapter:  # the places that matter are the student's
+        return report.with_places(sorted(report.places, key=lambda place: place.file == adapter.name))
     return report
 
 
@@ -66,17 +53,32 @@ def report_on_function(subject: Subject, source: str, options: Options) -> Repor
     return _joined(None, by_course(subject, source, options), _scripted(subject, source, options))
 
 
+def _routes_of_python(path: Path, target: str | None, options: Options) -> tuple[bool, bool]:
+    """Whether it is run, and whether it is called."""
+    contents = outline(options.adapter or path)
+    if options.adapter:
+        is_called = "adapter" in contents.definitions
+        return not is_called, is_called
+    is_run = contents.has_script and options.run and not target
+    return is_run, bool(contents.definitions) or not is_run
+
+
+def _call(stack: ExitStack, path: Path, target: str | None, options: Options) -> tuple[Subject | None, Called | None]:
+    """The subject's process lasts as long as the stack, since a guessed script may need it later."""
+    try:
+        subject = stack.enter_context(file_subject(path, target, options))
+        return subject, by_course(subject, path.name, options)
+    except Unusable as error:
+        return None, Called(Report.unchecked(error, path.name))
+
+
 def _watch(path: Path, options: Options) -> Watched:
     try:
         recording = record(path, options)
     except Unusable as error:
-        return Watched(_unchecked(error, path.name))
+        return Watched(Report.unchecked(error, path.name))
     functions = frozenset(frame.function for site in recording.tape.sites for frame in site)
     return Watched(report_on_recording(recording, path.name, options), functions)
-
-
-def _unchecked(error: Unusable, source: str) -> Report:
-    return Report("unchecked", str(error), source=source, cause=error.cause)
 
 
 def _scripted(subject: Subject | None, source: str, options: Options) -> Callable[[str], Report]:
@@ -87,23 +89,31 @@ def _scripted(subject: Subject | None, source: str, options: Options) -> Callabl
 
 
 def _joined(watched: Watched | None, called: Called | None, scripted: Callable[[str], Report]) -> Report:
-    has_call = called is not None and called.report.verdict != "unchecked"
-    if watched and watched.report.verdict != "unchecked":
-        if not (called and has_call):
-            return watched.report
-        if called.function not in watched.functions and called.function != "adapter":
-            return _with_unused(watched.report, called)
-        return _of_both(watched.report, called)
-    if called and has_call:
-        may_change = called.report.verdict == "correct" or called.is_only_scaled
-        return _of_both(scripted(called.function), called) if may_change else called.report
-    reports = [each.report for each in (called, watched) if each]
-    is_hopeless = any(each.cause in FINAL for each in reports[: bool(called)])
-    if not is_hopeless and (guessed := scripted("")).verdict != "unchecked":
-        stopped = [each.reason for each in reports[bool(called) :] if each.cause != Cause.NOT_FOUND]
-        return replace(guessed, warnings=(*guessed.warnings, *(f"Its own script was not judged. {s}" for s in stopped)))
-    reports += [] if is_hopeless else [guessed]
-    return _most_telling(reports, watched)
+    stopped = None
+    if watched and watched.report.verdict == "unchecked":
+        stopped, watched = watched.report, None
+    if not called or called.report.verdict == "unchecked":
+        return watched.report if watched else _last_resort(stopped, called, scripted)
+    if watched:
+        is_used = called.function in watched.functions or called.function == "adapter"
+        return _of_both(watched.report, called) if is_used else _with_unused(watched.report, called)
+    may_change = called.report.verdict == "correct" or called.is_only_scaled
+    return _of_both(scripted(called.function), called) if may_change else called.report
+
+
+def _last_resort(stopped: Report | None, called: Called | None, scripted: Callable[[str], Report]) -> Report:
+    """Neither route gave a verdict, so a script is guessed. `stopped` says what became of the program's own."""
+    reports = [called.report] if called else []
+    if stopped is not None:
+        reports.append(stopped)
+    if called and called.report.cause in FINAL:
+        return _most_telling(reports, stopped)
+    guessed = scripted("")
+    if guessed.verdict == "unchecked":
+        return _most_telling([*reports, guessed], stopped)
+    if stopped is not None and stopped.cause != Cause.NOT_FOUND:
+        return guessed.with_warnings([f"Its own script was not judged. {stopped.reason}"])
+    return guessed
 
 
 def _of_both(trained: Report, called: Called) -> Report:
@@ -117,7 +127,7 @@ def _of_both(trained: Report, called: Called) -> Report:
         return report.with_places([*report.places, *trained.places])
     if trained.verdict == "correct" and report.verdict == "correct":
         report = replace(report, reason=f"{report.reason} Its own training steps down that gradient.")
-        return replace(report, warnings=(*report.warnings, *trained.warnings), places=trained.places)
+        return report.with_warnings(trained.warnings).with_places(trained.places)
     return report
 
 
@@ -127,17 +137,17 @@ def _with_unused(watched: Report, called: Called) -> Report:
     warning = (
         f"{called.function}() is wrong, but the program does not use it. To see why, check FILE:{called.function}."
     )
-    return replace(watched, warnings=(*watched.warnings, warning))
+    return watched.with_warnings([warning])
 
 
-def _most_telling(reports: list[Report], watched: Watched | None) -> Report:
+def _most_telling(reports: list[Report], stopped: Report | None) -> Report:
     """A bug of ours comes first, then starter code, and then what stopped the program itself."""
     telling = [each for each in reports if each.cause != Cause.NOT_FOUND]
     for cause in (Cause.OUR_BUG, Cause.STARTER):
-        if found := next((each for each in telling if each.cause == cause), None):
-            return found
-    if watched and watched.report in telling:
-        others = [each.reason for each in telling[:1] if each is not watched.report]
-        lines = dict.fromkeys("\n".join([watched.report.reason, *others]).split("\n"))
-        return replace(watched.report, reason="\n".join(lines))
+        for report in telling:
+            if report.cause == cause:
+                return report
+    if stopped is not None and stopped in telling:
+        lines = dict.fromkeys([*stopped.reason.split("\n"), *telling[0].reason.split("\n")])
+        return replace(stopped, reason="\n".join(lines))
     return telling[0] if telling else reports[-1]

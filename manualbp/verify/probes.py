@@ -58,7 +58,7 @@ class Shape:
     def fixed(self) -> list[str]:
         hidden = self.hidden and "-".join(map(str, self.hidden))
         named = [(self.inputs, "input"), (hidden, "hidden unit"), (self.outputs, "output"), (self.m, "example")]
-        return [f"{size} {name}{'s' * (size != 1)}" for size, name in named if size]
+        return [f"1 {name}" if size == 1 else f"{size} {name}s" for size, name in named if size]
 
 
 def probe(shape: Shape, net: Net, number: int, seed: int = 0) -> Case:

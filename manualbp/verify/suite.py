@@ -40,10 +40,14 @@ def features(case: Case) -> dict[str, list[str]]:
         "examples": [_length(case)],
         "targets": ["rows"] if class_numbers(case) is None else ["rows", "class numbers"],
         "sample weights": ["no" if case.sample_weight is None else "yes"],
-        "λ": ["0" if case.lam == 0 else "up to 100" if case.lam <= 100 else "over 100"],
-        "largest weight": ["under 0.1" if scale < 0.1 else "0.1 to 100" if scale <= 100 else "over 100"],
+        "λ": ["0" if case.lam == 0 else _band(case.lam, "up to 100")],
+        "largest weight": ["under 0.1" if scale < 0.1 else _band(scale, "0.1 to 100")],
         "arithmetic": [case.dtype],
     }
+
+
+def _band(value: float, ordinary: str) -> str:
+    return ordinary if value <= 100 else "over 100"
 
 
 def _length(case: Case) -> str:

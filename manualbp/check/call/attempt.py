@@ -16,6 +16,7 @@ from manualbp.check.call.results import Leaf, gradients_in, leaves, match, retur
 from manualbp.check.call.roles import Role, Slot, mentions
 from manualbp.check.call.routines import COST
 from manualbp.check.failure import Cause
+from manualbp.check.source.crashes import crash_of
 
 DATA = [Slot(role) for role in (Role.X, Role.Y, Role.ONE_HOT, Role.PAIRS)]
 
@@ -28,6 +29,7 @@ class Outcome:
     gradients: list[list[Array]] = field(default_factory=list)
     updated: bool = False  # the gradient was read from how the weights moved
     mutated: bool = False
+    written_at: tuple[str, int, str] | None = None  # the file's label, the line and the code that mutates
     repeatable: bool = True
     error: str = ""
     cause: Cause = Cause.OTHER
@@ -58,9 +60,10 @@ def attempt(namespace: dict[str, Any], plan: Plan, form: Form, inputs: Inputs, *
             return first
         state.values = values_for(plan, form, inputs)
         second = state.once()
+        written_at = state.first_write() if first.mutated else None
     pairs = zip(leaves([first.costs, first.gradients]), leaves([second.costs, second.gradients]), strict=False)
     is_same = all(np.allclose(a.array, b.array, rtol=1e-5, atol=1e-9, equal_nan=True) for a, b in pairs)
-    return replace(first, repeatable=is_same)
+    return replace(first, repeatable=is_same, written_at=written_at)
 
 
 @dataclass(eq=False)
@@ -89,13 +92,10 @@ class _State:
 
     def once(self) -> Outcome:
         plan, weights, thetas = self.plan, self.form.weights, self.inputs.thetas
-        for leaf, array in zip(self.held, [array for part in weights.split(thetas) for array in part], strict=False):
-            leaf.holder[leaf.key] = array.reshape(leaf.array.shape)
+        self._hand_over_weights()
         data = [self.values[slot] for slot in DATA if slot in self.values]
         data_before, weights_before = _numbers(data), _numbers(self._weights())
-        if plan.forward:
-            self.values |= from_forward(self._call(plan.forward), self.inputs.Y.size)
-        found = returned_leaves(self._call(plan.call), plan.call.returns)
+        found = returned_leaves(self._carry_out(), plan.call.returns)
         has_data_moved = not np.array_equal(data_before, _numbers(data))
         have_weights_moved = not np.array_equal(weights_before, _numbers(self._weights()))
         gradients, left = gradients_in(found, weights, thetas) if plan.part == "gradient" else ([], found)
@@ -108,6 +108,30 @@ class _State:
         if not (gradients if plan.part == "gradient" else costs):
             raise Misfit(_nothing_found(found, plan.part), has_returned=True)
         return Outcome(costs, gradients, mutated=has_data_moved or have_weights_moved)
+
+    def first_write(self) -> tuple[str, int, str] | None:
+        """Call it with arrays that are read-only. NumPy then stops it at the line that writes into one."""
+        self.values = values_for(self.plan, self.form, self.inputs)
+        self._hand_over_weights()
+        for leaf in leaves([*self.values.values(), *(each.holder[each.key] for each in self.held)]):
+            if isinstance(leaf.value, np.ndarray):
+                leaf.value.flags.writeable = False
+        try:
+            self._carry_out()
+        except Exception as error:
+            crash = crash_of(error)
+            return crash.label, crash.line, crash.code
+        return None
+
+    def _hand_over_weights(self) -> None:
+        matrices, biases = self.form.weights.split(self.inputs.thetas)
+        for leaf, array in zip(self.held, matrices + biases, strict=False):
+            leaf.holder[leaf.key] = array.reshape(leaf.array.shape)
+
+    def _carry_out(self) -> Any:
+        if self.plan.forward:
+            self.values |= from_forward(self._call(self.plan.forward), self.inputs.Y.size)
+        return self._call(self.plan.call)
 
     def _weights(self) -> list[Any]:
         """The weights that the code was given, as they are now."""

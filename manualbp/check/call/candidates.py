@@ -62,22 +62,27 @@ def _plans(code: Code, found: Routines, routine: Routine, part: str) -> list[Pla
     plans: list[Plan] = []
     for by_name, convention in product((True, False), CONVENTIONS.values()):
         for plan in _calls(found, routine, convention, by_name=by_name):
-            known = facts(routine.function, *_functions(found, plan))
-            plan = replace(
-                plan,
-                part=part,
-                convention=convention.name,
-                globals=global_slots(code, found, routine, plan),
-                numbers=sorted(n for n in known.numbers if 2 <= n <= 100_000),
-                counts=sorted({n for name in known.globals if type(n := found.namespace.get(name)) is int and n > 1}),
-                certain=is_certain or (part == "gradient" and _is_ngs(plan) and len(routine.parameters) == 7),
-                octave=type(routine.function).__name__ == "OctaveFunction",
-            )
+            is_the_exercise = part == "gradient" and _is_ngs(plan) and len(routine.parameters) == 7
+            plan = _with_facts(code, found, routine, plan)
+            plan = replace(plan, part=part, convention=convention.name, certain=is_certain or is_the_exercise)
             # Names are set aside only where they lead to no call at all, or where the signature is Ng's whole one.
             is_worth_it = by_name or _is_ngs(plan) or not any(map(_is_named, plans))
             if _is_whole(plan, convention) and is_worth_it and plan not in plans:
                 plans.append(plan)
     return sorted(plans, key=lambda plan: not plan.certain)
+
+
+def _with_facts(code: Code, found: Routines, routine: Routine, plan: Plan) -> Plan:
+    """With the globals that the code reads, and the numbers in it that may be sizes."""
+    known = facts(routine.function, *_functions(found, plan))
+    global_values = [found.namespace.get(name) for name in known.globals]
+    return replace(
+        plan,
+        globals=global_slots(code, found, routine, plan),
+        numbers=sorted(n for n in known.numbers if 2 <= n <= 100_000),
+        counts=sorted({n for n in global_values if type(n) is int and n > 1}),
+        octave=type(routine.function).__name__ == "OctaveFunction",
+    )
 
 
 def _is_ngs(plan: Plan) -> bool:

@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from manualbp.arrays import Array
-from manualbp.check.call.caller import describe
 from manualbp.check.call.comparison import Comparison, PartResult
 from manualbp.check.call.judgement import Judgement
 from manualbp.check.call.marks import marks
 from manualbp.check.call.observations import Point
 from manualbp.check.call.precision import plainly_off
+from manualbp.check.call.reading import describe
 from manualbp.check.report.report import RESULTS, Finding, Report
 from manualbp.mistakes.diagnosis import CLOSE
 from manualbp.mistakes.locate import locate
@@ -54,7 +54,7 @@ def report_on(judgement: Judgement, source: str) -> Report:
     failing, gradient = comparison.failing, parts[-1]
     shown = judgement.smallest or failing
     return replace(
-        report,
+        report.with_places(comparison.observations[0].plain.answer.writes),
         verdict="wrong",
         reason=reason,
         mistakes=tuple(_findings(comparison)),
@@ -117,7 +117,11 @@ def _map(part: PartResult, point: Point) -> tuple[tuple[str, ...], ...]:
         return list(range(count)) if count <= most else [*range(most - 3), None, count - 2, count - 1]
 
     def mark(wrong: Array, i: int | None, j: int | None) -> str:
-        return " " if i is None and j is None else "⋮" if i is None else "…" if j is None else ".x"[int(wrong[i, j])]
+        if i is None:
+            return " " if j is None else "⋮"
+        if j is None:
+            return "…"
+        return "x" if wrong[i, j] else "."
 
     return tuple(
         tuple("".join(mark(wrong, i, j) for j in ends(wrong.shape[1], MAP_COLUMNS)) for i in ends(len(wrong), MAP_ROWS))

@@ -53,7 +53,8 @@ class Weights:
         unrolled = f"one vector, by {'columns' if self.order == 'F' else 'rows'}"
         held = {"list": "a list", "dict": "a dict", "arguments": "separate arguments", "attributes": "attributes"}
         bias = "W and b apart" if self.apart else f"bias {self.bias}"
-        return ", ".join([held.get(self.container, unrolled), bias, *["(inputs, units)"] * self.transposed])
+        words = f"{held.get(self.container, unrolled)}, {bias}"
+        return f"{words}, (inputs, units)" if self.transposed else words
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,9 @@ class Examples:
 
     def inputs(self, X: Array) -> Array:
         X = np.insert(X, 0, 1, axis=1) if self.ones else X
-        return self.typed(X.T if "column" in self.layout else X[0] if self.layout == "a vector" else X)
+        if self.layout == "a vector":
+            return self.typed(X[0])
+        return self.typed(X.T if "column" in self.layout else X)
 
     def targets(self, Y: Array) -> Any:
         if self.labels == "one-hot":
@@ -83,8 +86,10 @@ class Examples:
         return self.typed(labels[:, None] if self.label_shape == "column" else labels[None])
 
     def one_hot(self, Y: Array) -> Array:
+        if self.layout == "a vector":
+            return self.typed(Y[0])
         in_columns = self.label_shape == "column" if self.labels == "one-hot" else "column" in self.layout
-        return self.typed(Y[0] if self.layout == "a vector" else Y.T if in_columns else Y)
+        return self.typed(Y.T if in_columns else Y)
 
     def typed(self, array: Array) -> Array:
         copy = np.array(array, order="C")
@@ -93,7 +98,8 @@ class Examples:
     def __str__(self) -> str:
         layout = "one example at a time" if self.one_at_a_time else f"examples in {self.layout}"
         labels = "targets as a matrix" if self.labels == "one-hot" else f"labels {self.labels}"
-        return ", ".join([layout, *["X with its ones"] * self.ones, labels, *["as np.matrix"] * self.matrix])
+        ones, matrix = ", X with its ones" if self.ones else "", ", as np.matrix" if self.matrix else ""
+        return f"{layout}{ones}, {labels}{matrix}"
 
 
 @dataclass(frozen=True)

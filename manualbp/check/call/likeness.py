@@ -71,7 +71,9 @@ def cost_distance(got: Sequence[float], standards: Sequence[Standard]) -> Distan
         return Distance.SAME
     alike = ratios[[0, *range(1 + OTHERS, len(got))]]
     is_constant = (np.abs(alike / alike[0] - 1) <= ROUGHLY_FOR_A_COST).all(axis=0)
-    return Distance.SCALED if is_constant[0] else Distance.SPOILED if is_constant.any() else Distance.FOREIGN
+    if is_constant[0]:
+        return Distance.SCALED
+    return Distance.SPOILED if is_constant.any() else Distance.FOREIGN
 
 
 @np.errstate(all="ignore")

@@ -8,6 +8,7 @@ import numpy as np
 
 from manualbp.arrays import Array
 from manualbp.check.failure import Unusable
+from manualbp.check.report.place import Place
 from manualbp.mistakes.diagnosis import Seen
 from manualbp.mistakes.recipe import Pass
 from manualbp.verify.bound import tolerances
@@ -28,6 +29,7 @@ class Answer:
     mutated: bool = False
     repeatable: bool = True
     step_size: float = 0.0  # if the gradient was read from an update
+    writes: Sequence[Place] = ()  # the lines that mutate
 
 
 @dataclass(frozen=True)

@@ -75,21 +75,30 @@ def returned_leaves(result: Any, names: Sequence[str]) -> list[Leaf]:
 
 def match(found: Sequence[Leaf], matrices: Sequence[Array], biases: Sequence[Array]) -> list[Leaf] | None:
     """A leaf for each matrix and then each bias, by shape. Where shapes tie, the numbers in the names decide."""
-    left = sorted((leaf for leaf in found if not NOT_A_GRADIENT.search(leaf.path)), key=lambda leaf: leaf.number)
-    named = [leaf for leaf in left if biases and mentions(leaf.path, "b db bias")]
-    named = named if len(named) >= len(biases) else []
-    wanted, offered = [matrix.shape for matrix in matrices], [leaf.array.shape for leaf in left]
-    if biases and not named and any(1 in shape and offered.count(shape) > wanted.count(shape) for shape in wanted):
-        return None  # with one input, nothing tells W from b
+    offered = sorted((leaf for leaf in found if not NOT_A_GRADIENT.search(leaf.path)), key=lambda leaf: leaf.number)
+    named = [leaf for leaf in offered if mentions(leaf.path, "b db bias")]
+    if not biases or len(named) < len(biases):
+        named = []
+    if biases and not named and _may_confuse_with_biases(offered, matrices):
+        return None
     chosen: list[Leaf] = []
     for matrix in matrices:
-        chosen += [leaf for leaf in left if leaf.array.shape == matrix.shape and leaf not in chosen + named][:1]
+        chosen += [leaf for leaf in offered if leaf.array.shape == matrix.shape and leaf not in chosen + named][:1]
     for l, bias in enumerate(biases):
-        free = [leaf for leaf in named or left if leaf not in chosen]
+        free = [leaf for leaf in named or offered if leaf not in chosen]
         whole = [leaf for leaf in free if leaf.array.size == bias.size and bias.size in (1, *leaf.array.shape)]
-        summed = [leaf for leaf in named[l : l + 1] or (free if not named else []) if leaf.array.size == 1]
-        chosen += (summed if named and summed else whole or summed)[:1]
+        # A single number in a bias's place is its gradient too, summed by mistake.
+        if named:
+            chosen += [named[l]] if named[l].array.size == 1 else whole[:1]
+        else:
+            chosen += (whole or [leaf for leaf in free if leaf.array.size == 1])[:1]
     return chosen if len(chosen) == len(matrices) + len(biases) else None
+
+
+def _may_confuse_with_biases(offered: Sequence[Leaf], matrices: Sequence[Array]) -> bool:
+    """With one input, a matrix has the shape of its bias."""
+    wanted, shapes = [matrix.shape for matrix in matrices], [leaf.array.shape for leaf in offered]
+    return any(1 in shape and shapes.count(shape) > wanted.count(shape) for shape in wanted)
 
 
 def gradients_in(found: Sequence[Leaf], form: Weights, thetas: Sequence[Array]) -> tuple[list[list[Array]], list[Leaf]]:

@@ -127,25 +127,34 @@ def assignments(
 
 def _named(parameters: Sequence[Parameter], results: Sequence[str]) -> Slots:
     found: Slots = {}
-    returned = [name.lower() for name in results]
     for parameter in parameters:
-        slot, default = slot_of(parameter.name), parameter.default
-        if parameter.name.lower() in returned and not (slot and slot.role in (Role.X, Role.Y)):
-            slot = Slot(Role.RESULT, returned.index(parameter.name.lower()))
-        elif isinstance(default, bool):
-            slot = Slot(Role.SWITCH) if slot and slot.role == Role.LAMBDA else None
-        elif default is not parameter.empty and slot and not _may_take(parameter, slot.role):
-            slot = None
-        is_taken = slot is not None and slot in found.values() and slot.role not in REPEATED
-        if slot and not is_taken:
+        slot = _suggested(parameter, [name.lower() for name in results])
+        if slot is None:
+            continue
+        if slot not in found.values() or slot.role in REPEATED:
             found[parameter.name] = slot
-        elif slot and slot.role == Role.Y and default is parameter.empty:
+        elif slot.role == Role.Y and parameter.default is parameter.empty:
             found[parameter.name] = Slot(Role.ONE_HOT)
     roles = {slot.role for slot in found.values()}
-    # Beside labels, `data` is X; and with no other labels, `one_hot` is Y.
-    meant = {Role.PAIRS: Role.X} if roles & {Role.Y, Role.ONE_HOT} and Role.X not in roles else {}
-    meant |= {} if Role.Y in roles else {Role.ONE_HOT: Role.Y}
+    meant = {}
+    if roles & {Role.Y, Role.ONE_HOT} and Role.X not in roles:  # beside labels, `data` is X
+        meant[Role.PAIRS] = Role.X
+    if Role.Y not in roles:  # with no other labels, `one_hot` is Y
+        meant[Role.ONE_HOT] = Role.Y
     return {name: slot._replace(role=meant.get(slot.role, slot.role)) for name, slot in found.items()}
+
+
+def _suggested(parameter: Parameter, results: list[str]) -> Slot | None:
+    """By its name, unless its default is of another sort."""
+    slot, name = slot_of(parameter.name), parameter.name.lower()
+    role = slot.role if slot else None
+    if name in results and role not in (Role.X, Role.Y):
+        return Slot(Role.RESULT, results.index(name))
+    if isinstance(parameter.default, bool):
+        return Slot(Role.SWITCH) if role == Role.LAMBDA else None
+    if role and parameter.default is not parameter.empty and not _may_take(parameter, role):
+        return None
+    return slot
 
 
 def _may_take(parameter: Parameter, role: Role) -> bool:

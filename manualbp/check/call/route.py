@@ -1,10 +1,10 @@
 """The call route: hold a course's function to the standard cost, and give other code a script."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 
-from manualbp.check.call.caller import Caller, read
+from manualbp.check.call.caller import Caller
 from manualbp.check.call.comparison import Comparison
 from manualbp.check.call.doubts import shows_our_forward_pass
 from manualbp.check.call.findings import report_on
@@ -12,6 +12,7 @@ from manualbp.check.call.judgement import judge
 from manualbp.check.call.match import Match
 from manualbp.check.call.observations import flat
 from manualbp.check.call.plans import Plan
+from manualbp.check.call.reading import read
 from manualbp.check.call.roles import Role
 from manualbp.check.call.scripts.same_call import SameCall
 from manualbp.check.call.scripts.verdict import agreed, report_on_tries
@@ -20,6 +21,7 @@ from manualbp.check.call.subjects import Subject
 from manualbp.check.failure import ADAPTER_STOPPED, Cause, Unusable
 from manualbp.check.options import Options
 from manualbp.check.report.report import Report
+from manualbp.check.watch.tape import Tape
 from manualbp.mistakes.locate import constant_factor
 from manualbp.verify.pins import Pins
 
@@ -37,32 +39,40 @@ class Called:
 def by_course(subject: Subject, source: str, options: Options) -> Called | None:
     """None if the code has no function that looks like a course's."""
     failure: Called | None = None
-    candidates = [plan for plan in subject.plans if plan.part == "gradient"]
-    for _, tier in groupby(candidates, key=lambda plan: plan.rank):
-        rivals = [list(plans) for _, plans in groupby(tier, key=lambda plan: plan.name)][:MAX_RIVALS]
+    for rivals in _tiers(subject.plans):
+        is_certain = rivals[0][0].certain
         results = {plans[0].name: each for plans in rivals if (each := _judged(subject, plans, source, options))}
-        latest, *earlier = results.values() or [None]
-        if latest and latest.report and rivals[0][0].certain:  # a notebook keeps its way to the finished function
-            drafts = [
-                f"{each.function}(), defined earlier, is wrong."
-                for each in earlier
-                if each and each.report.verdict == "wrong"
-            ]
-            return replace(latest, report=replace(latest.report, warnings=(*latest.report.warnings, *drafts)))
-        if any(each.report.verdict != "unchecked" for each in results.values()):
+        judged = list(results.values())
+        if judged and judged[0].report.verdict == "correct" and is_certain:
+            return _with_drafts(judged[0], judged[1:])
+        if any(each.report.verdict != "unchecked" for each in judged):
             report = agreed({name: each.report for name, each in results.items()}, source)
-            return next((each for each in results.values() if each.report is report), Called(report))
-        failure = failure or next(iter(results.values()), None)
-        if rivals[0][0].certain:  # judging a lesser function in its place could pass a file whose real one is broken
+            return next((each for each in judged if each.report is report), Called(report))
+        if judged and not failure:
+            failure = judged[0]
+        if is_certain:  # judging a lesser function in its place could pass a file whose real one is broken
             break
     return failure
+
+
+def _tiers(plans: Sequence[Plan]) -> Iterator[list[list[Plan]]]:
+    """The functions that are equally likely to be meant, the last defined first, each with its plans."""
+    gradients = [plan for plan in plans if plan.part == "gradient"]
+    for _, tier in groupby(gradients, key=lambda plan: plan.rank):
+        yield [list(same) for _, same in groupby(tier, key=lambda plan: plan.name)][:MAX_RIVALS]
+
+
+def _with_drafts(latest: Called, earlier: Sequence[Called]) -> Called:
+    """A notebook keeps its way to the finished function."""
+    drafts = [f"{each.function}(), defined earlier, is wrong." for each in earlier if each.report.verdict == "wrong"]
+    return replace(latest, report=latest.report.with_warnings(drafts))
 
 
 def by_script(subject: Subject, source: str, options: Options, *, calling: str) -> Report:
     try:
         return report_on_tries(subject.try_scripts(calling), source, options.pins)
     except Unusable as error:
-        return Report("unchecked", str(error), source=source, cause=error.cause)
+        return Report.unchecked(error, source)
 
 
 def _judged(subject: Subject, plans: Sequence[Plan], source: str, options: Options) -> Called | None:
@@ -71,12 +81,10 @@ def _judged(subject: Subject, plans: Sequence[Plan], source: str, options: Optio
         match = find_match(subject, plans, options.pins)
         judgement = judge(read(subject, match, options), shrink=options.shrink)
     except Unusable as error:
-        if isinstance(error, NoMatch) and not (plans[0].certain or error.ran):
+        never_ran = isinstance(error, NoMatch) and not error.ran
+        if never_ran and not plans[0].certain:
             return None
-        is_adapters = options.adapter and isinstance(error, NoMatch) and error.label in ("", options.adapter.name)
-        cause = Cause.ADAPTER if is_adapters and not getattr(error, "ran", False) else error.cause
-        reason = f"{ADAPTER_STOPPED} {getattr(error, 'crash', error)}" if cause == Cause.ADAPTER else str(error)
-        return Called(Report("unchecked", reason, source=source, cause=cause), name)
+        return Called(Report.unchecked(_with_its_owner(error, options), source), name)
     report, comparison = report_on(judgement, source), judgement.comparison
     if report.verdict == "correct" and not plans[0].certain and comparison.parts[-1].plain != "exact":
         return None  # it may be a finite difference
@@ -85,32 +93,52 @@ def _judged(subject: Subject, plans: Sequence[Plan], source: str, options: Optio
     return Called(report, name, _is_only_scaled(match, comparison))
 
 
+def _with_its_owner(error: Unusable, options: Options) -> Unusable:
+    """A call that fails in the instructor's adapter is no fault of the student's."""
+    if isinstance(error, NoMatch) and not error.ran and options.adapter and error.label in ("", options.adapter.name):
+        return Unusable(f"{ADAPTER_STOPPED} {error.crash}", Cause.ADAPTER)
+    return error
+
+
 def _with_places(subject: Subject, match: Match, comparison: Comparison, report: Report, options: Options) -> Report:
     from manualbp.check.watch.landmarks import landmarks
     from manualbp.check.watch.summary import report_on_tape
 
-    trial, case, caller = match.gradient.trial, comparison.failing.case, comparison.reading.ask
-    assert isinstance(caller, Caller)
-    has_own_cost = match.cost and match.cost.trial is not trial and match.cost.trial.form == trial.form
-    costs = [match.cost.trial.plan] if match.cost and has_own_cost else []
-    lam = caller.their_lambda(case, match.gradient) if any(comparison.reading.takes_lambda.values()) else 0.0
-    is_of_its_size = comparison.reading.shape.m or all(each.edge for each in comparison.failing_observations)
-    m = min(len(case.X), MAX_EXAMPLES) if is_of_its_size else FEW_EXAMPLES
-    try:
-        tape = subject.watch(SameCall(trial.plan, trial.index, costs, case.sizes, m, lam))
-    except Unusable:
-        return report
+    tape = _tape_of_failing_call(subject, match, comparison)
     if tape is None:
         return report
     watched = report_on_tape(tape, report.source, Pins())
     if watched.verdict == "correct" and _may_be_misread(match, comparison, options):
         return replace(watched, called=report.called, understood=report.understood)
-    named = {(each.id, each.where) for each in report.mistakes}
-    is_same_fault = not named or not watched.mistakes or named & {(each.id, each.where) for each in watched.mistakes}
-    own = watched.places if watched.verdict == "wrong" else ()
-    marked = landmarks(tape, report)
-    first = watched.first_mistake if own and watched.first_mistake in dict(named) else ""
-    return replace(report, first_mistake=first).with_places([*own, *marked] if is_same_fault else [*marked, *own])
+    marked = [*report.places, *landmarks(tape, report)]
+    if watched.verdict != "wrong" or not watched.places:
+        return report.with_places(marked)
+    if any(each.id == watched.first_mistake for each in report.mistakes):
+        report = replace(report, first_mistake=watched.first_mistake)
+    if _name_others(report, watched):
+        return report.with_places([*marked, *watched.places])
+    return report.with_places([*watched.places, *marked])
+
+
+def _name_others(called: Report, watched: Report) -> bool:
+    """Whether both routes name mistakes, and no mistake is named by both."""
+    first, second = ({(each.id, each.where) for each in report.mistakes} for report in (called, watched))
+    return bool(first and second) and first.isdisjoint(second)
+
+
+def _tape_of_failing_call(subject: Subject, match: Match, comparison: Comparison) -> Tape | None:
+    trial, case, reading = match.gradient.trial, comparison.failing.case, comparison.reading
+    assert isinstance(reading.ask, Caller)
+    costs = []
+    if match.cost and match.cost.trial is not trial and match.cost.trial.form == trial.form:
+        costs.append(match.cost.trial.plan)
+    lam = reading.ask.their_lambda(case, match.gradient) if any(reading.takes_lambda.values()) else 0.0
+    needs_its_size = reading.shape.m or all(each.edge for each in comparison.failing_observations)
+    m = min(len(case.X), MAX_EXAMPLES) if needs_its_size else FEW_EXAMPLES
+    try:
+        return subject.watch(SameCall(trial.plan, trial.index, costs, case.sizes, m, lam))
+    except Unusable:
+        return None
 
 
 def _may_be_misread(match: Match, comparison: Comparison, options: Options) -> bool:

@@ -90,22 +90,40 @@ class Routines:
 def routines(code: Code, target: str | None) -> Routines:
     """`target` names a function, a class or Class.method. Without one, all that the file defines is wanted."""
     namespace = code.namespace()
-    name, _, method = (target or "").partition(".")
-    if target and not callable(namespace.get(name)):
+    if target:
+        return _for_target(code, namespace, target)
+    own = list(dict.fromkeys(reversed(code.own)))
+    for name in own:
+        if mentions(name, f"{GRADIENT} {COST}") and not mentions(name, OTHER_JOB):
+            _insist_on(namespace.get(name))
+    every = _every(namespace, own)
+    wanted = [each for each in every if (each.owner or each.name) in own and each.name != "__init__"]
+    return Routines(namespace, every, wanted, False, set(code.script_reads))
+
+
+def _for_target(code: Code, namespace: dict[str, Any], target: str) -> Routines:
+    name, _, method = target.partition(".")
+    if not callable(namespace.get(name)):
         defined = [each for each in dict.fromkeys(code.own) if callable(namespace.get(each))]
         raise Unusable(f"It defines no function or class called {name}. It has: {', '.join(defined) or 'none'}.")
-    own = [name] if target else list(dict.fromkeys(reversed(code.own)))
-    for each in own:
-        is_meant = target or (mentions(each, f"{GRADIENT} {COST}") and not mentions(each, OTHER_JOB))
-        if isinstance(namespace.get(each), Deferred) and is_meant:
-            namespace[each].__name__  # noqa: B018 - raises its reason: an earlier version must not be judged for it
-    every = [each for key in dict.fromkeys([*own, *reversed(namespace)]) for each in _in(key, namespace.get(key))]
-    is_function = bool(target) and not inspect.isclass(namespace[name])
-    if is_function and not any(each.name == name and not each.owner for each in every):
+    _insist_on(namespace[name])
+    every, is_function = _every(namespace, [name]), not inspect.isclass(namespace[name])
+    if is_function and not _is_routine(namespace[name]):
         every.insert(0, Routine(name, namespace[name]))  # a partial, or another object that can be called
-    wanted = [each for each in every if (each.owner or each.name) in own and method in ("", each.name)]
-    wanted = [each for each in wanted if each.name != "__init__"]
+    its_own = [each for each in every if (each.owner or each.name) == name and each.name != "__init__"]
+    wanted = [each for each in its_own if method in ("", each.name)]
     return Routines(namespace, every, wanted, is_function or bool(method), set(code.script_reads))
+
+
+def _insist_on(value: Any) -> None:
+    """If its definition failed, raise the reason: an earlier version must not be judged in its place."""
+    if isinstance(value, Deferred):
+        value.loaded()
+
+
+def _every(namespace: dict[str, Any], first: list[str]) -> list[Routine]:
+    names = dict.fromkeys([*first, *reversed(namespace)])
+    return [each for name in names for each in _in(name, namespace.get(name))]
 
 
 def _in(name: str, value: Any) -> Iterator[Routine]:

@@ -33,40 +33,46 @@ class NoMatch(Unusable):
 
 
 def find_match(subject: Subject, plans: Sequence[Plan], pins: Pins) -> Match:
-    """`plans` are all for one function."""
+    """`plans` are all for one function. The first match that is beyond doubt ends the search."""
     name, furthest = plans[0].name, Outcome(progress=-2)
+    doubtful: Match | None = None
     unrecognised: Match | None = None
-    contradictory: Match | None = None
-    without_cost: Match | None = None
+    is_contradictory = False
     for shape in _shapes(plans, pins):
         survey = Survey(subject, shape, pins.nets(), pins.loss is not None)
         trials, failure = survey.trials([plan for plan in plans if plan.takes(shape.sizes(0))])
-        furthest = max(furthest, failure, key=lambda each: each.progress) if not trials else furthest
-        if not trials and furthest.final:
-            break
         if not trials:
+            furthest = max(furthest, failure, key=lambda each: each.progress)
+            if furthest.final:
+                break
             continue
-        if not any(g.any() for trial in trials for o in trial.outcomes for each in o.gradients for g in each):
+        if all(map(_gives_only_zeros, trials)):
             raise NoMatch(f"{name} was found. {STARTER}", Cause.STARTER, ran=True)
         if _has_no_biases(survey, trials):
             survey = replace(survey, shape=replace(shape, biases=False))
             trials = survey.trials(plans)[0]
+
         match = best_pair(survey, trials)
         if not match.recognised:
-            if not unrecognised and _contradicts_itself(survey, trials):
-                contradictory = match
-            unrecognised = unrecognised or match
+            if unrecognised is None:
+                unrecognised, is_contradictory = match, _contradicts_itself(survey, trials)
         elif _may_run_by_broadcasting(match, pins):
-            return without_cost or replace(match, doubt=_failure(name, furthest, unrecognised).args[0])
-        elif not match.doubt:
-            return match
+            return doubtful or replace(match, doubt=str(_failure(name, furthest, unrecognised)))
+        elif match.doubt:
+            doubtful = doubtful or match  # the cost may have sizes built in that the gradient has not
         else:
-            without_cost = without_cost or match  # the cost may have sizes built in that the gradient has not
-    if best := without_cost or contradictory:
-        return best
-    if unrecognised and pins.given and unrecognised.gradient.trial.is_adapter:
+            return match
+
+    if doubtful:
+        return doubtful
+    if unrecognised and (is_contradictory or (pins.given and unrecognised.gradient.trial.is_adapter)):
         return unrecognised
     raise _failure(name, furthest, unrecognised)
+
+
+def _gives_only_zeros(trial: Trial) -> bool:
+    gradients = (gradient for outcome in trial.outcomes for gradient in outcome.gradients)
+    return not any(matrix.any() for gradient in gradients for matrix in gradient)
 
 
 def _shapes(plans: Sequence[Plan], pins: Pins) -> list[Shape]:

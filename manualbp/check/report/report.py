@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from manualbp.check.failure import Cause
+from manualbp.check.failure import Cause, Unusable
 from manualbp.check.report import text
 from manualbp.check.report.place import Place, distinct
 from manualbp.mistakes.catalogue import CATALOGUE
@@ -68,6 +68,10 @@ class Report:
     watched: tuple[tuple[str, str], ...] = ()  # labelled rows of text on what watching saw
     cause: Cause = Cause.OTHER  # of being unchecked
 
+    @classmethod
+    def unchecked(cls, error: Unusable, source: str) -> "Report":
+        return cls("unchecked", str(error), source=source, cause=error.cause)
+
     @property
     def score(self) -> float | None:
         """1 if correct, the share of its parts that are right if wrong, and None if unchecked."""
@@ -79,6 +83,9 @@ class Report:
 
     def with_places(self, places: Iterable[Place]) -> "Report":
         return replace(self, places=distinct(places))
+
+    def with_warnings(self, warnings: Iterable[str]) -> "Report":
+        return replace(self, warnings=(*self.warnings, *warnings))
 
     def __bool__(self) -> bool:
         return self.verdict == "correct"

@@ -35,7 +35,7 @@ def lines(report: "Report") -> Iterator[str]:
         yield from _table(report)
     yield from _mistakes(report)
     if report.wrong_entries:
-        yield "\nThe gradient of a test network: x is wrong, and the biases stand left of the bar"
+        yield "\nThe gradient of a test network, by layer: x is wrong, and the biases stand left of the bar"
         yield from _maps(report.wrong_entries)
     if report.case:
         yield from _case(report.case, report.symptom)
@@ -82,27 +82,26 @@ def _table(report: "Report") -> Iterator[str]:
 
 
 def _maps(maps: tuple[tuple[str, ...], ...]) -> Iterator[str]:
-    blocks = [
-        [f"{f'Θ{l}' * (i == 0):<3}{row[0]}|{' '.join(row[1:])}" for i, row in enumerate(rows)]
-        for l, rows in enumerate(maps, start=1)
-    ]
+    """Side by side. A label is in ASCII, which takes the same room on every stream."""
+    blocks = []
+    for layer, rows in enumerate(maps, start=1):
+        labels = [f"{layer}:", *[""] * (len(rows) - 1)]
+        blocks.append([f"{label:<3}{row[0]}|{' '.join(row[1:])}" for label, row in zip(labels, rows, strict=True)])
     for cells in zip_longest(*blocks, fillvalue=""):
-        yield (
-            "  " + "    ".join(cell.ljust(len(block[0])) for cell, block in zip(cells, blocks, strict=True))
-        ).rstrip()
+        padded = [cell.ljust(len(block[0])) for cell, block in zip(cells, blocks, strict=True)]
+        yield f"  {'    '.join(padded)}".rstrip()
 
 
 def _case(case: Case, symptom: str) -> Iterator[str]:
     def written(matrix: Array) -> str:
         return "[" + ", ".join("[" + ", ".join(f"{x:g}" for x in row) + "]" for row in matrix) + "]"
 
+    symptom = f": {symptom}" if symptom else ""
     arrays = {**{f"Θ{l}": theta for l, theta in enumerate(case.thetas, start=1)}, "X": case.X, "Y": case.Y}
     if sum(array.size for array in arrays.values()) <= MAX_SHOWN and (case.X * 2 == (case.X * 2).round()).all():
-        yield "\nSmallest failing case" + f": {symptom}" * bool(symptom)
+        yield f"\nSmallest failing case{symptom}"
         items = [f"{name} = {written(array)}" for name, array in arrays.items()] + [f"λ = {case.lam:g}"]
         yield _wrapped("   ".join(item.replace(" ", "\0") for item in items), "  ").replace("\0", " ")
     else:
         sizes = "-".join(map(str, case.sizes))
-        yield "\n" + _wrapped(
-            f"A failing case, {sizes} with {len(case.X)} examples{f': {symptom}' * bool(symptom)}", ""
-        )
+        yield "\n" + _wrapped(f"A failing case, {sizes} with {len(case.X)} examples{symptom}", "")

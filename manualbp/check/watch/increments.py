@@ -129,7 +129,8 @@ class _Walk:
             self._note_sum(index, node, term)
             yield from map(part, node.operands, SIGNS[node.name])
         elif node.name in ("multiply", "divide"):
-            for one, other in [node.operands, node.operands[::-1]][: 1 + (node.name == "multiply")]:
+            orders = [node.operands, node.operands[::-1]] if node.name == "multiply" else [node.operands]
+            for one, other in orders:
                 if step.is_live(one) and other.size > one.size and not (step.is_live(other) or step.is_data(other)):
                     return  # it is the old value that is scaled, as in conjugate gradients
                 if step.is_live(one) and not step.is_live(other):

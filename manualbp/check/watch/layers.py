@@ -35,17 +35,25 @@ def layers(fit: Fit) -> dict[int, Layer]:
     affine = _affine(step, fit.forward, {index for each in products.values() for index in each})
     found = {}
     for number, own in products.items():
-        read = [each for index in products.get(number + 1, []) for each in tape.nodes[index].operands]
-        outputs = [each for each in read if parameters.isdisjoint(each.nodes)]
-        if number + 1 not in products and not fit.loss.is_own:
-            outputs = [fit.loss.seeds[0][0]]
-        ids = np.unique(np.concatenate([np.zeros(0, int), *(each.ids.ravel() for each in outputs)]))
-        for node, where, _ in by_owner(tape, ids) if ids.size else ():
-            if node not in fit.forward:
-                ids[where] = -1  # the bias unit
-        if (ids >= 0).any() and (layer := _layer(fit, ids[ids >= 0], affine, own)):
+        if number + 1 in products:
+            read = [each for index in products[number + 1] for each in tape.nodes[index].operands]
+            outputs = [each for each in read if parameters.isdisjoint(each.nodes)]
+        else:
+            outputs = [] if fit.loss.is_own else [fit.loss.seeds[0][0]]
+        passed_on = _computed_entries(fit, outputs)
+        if passed_on.size and (layer := _layer(fit, passed_on, affine, own)):
             found[number] = layer
     return found
+
+
+def _computed_entries(fit: Fit, operands: list[Operand]) -> Ids:
+    """Without the bias unit, which is a constant."""
+    ids = np.unique(np.concatenate([np.zeros(0, int), *(each.ids.ravel() for each in operands)]))
+    is_computed = np.zeros(len(ids), bool)
+    if ids.size:
+        for node, where, _ in by_owner(fit.seen.step.tape, ids):
+            is_computed[where] = node in fit.forward
+    return ids[is_computed]
 
 
 def _affine(step: Step, forward: set[int], products: set[int]) -> set[int]:

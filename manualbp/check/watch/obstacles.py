@@ -10,7 +10,7 @@ from manualbp.check.watch.evidence import Fit, Seen
 from manualbp.check.watch.increments import is_clip
 from manualbp.check.watch.replay import Broken
 from manualbp.check.watch.steps import Step, meeting
-from manualbp.check.watch.tape import ESCAPE, PRODUCTS, REDRAWN
+from manualbp.check.watch.tape import ESCAPE, PRODUCTS, REDRAWN, Tape
 from manualbp.check.watch.terms import LOGARITHMS
 
 CHANGES = "This value changes from step to step, and could not be followed as a weight."
@@ -61,10 +61,7 @@ def unknown_weight(fit: Fit) -> Obstacle | None:
     known = {tape.nodes[index].site for index in used} | tape.updates
     for old in _old_values(step, used):
         site = tape.nodes[old].site
-        is_a_chain = (
-            site not in tape.updates and chains.previous(tape, old, {site}) is not None and tape.nodes[old].size > 1
-        )
-        if (site not in known or is_a_chain) and not _is_frozen_part(step, old):
+        if (site not in known or _is_unknown_chain(tape, old)) and not _is_frozen_part(step, old):
             return Obstacle(CHANGES, old)
     data = {read for index in used for read in tape.nodes[index].reads if read not in step.moving}
     data |= {read for index in data if tape.nodes[index].name in PRODUCTS for read in tape.nodes[index].reads}
@@ -73,6 +70,12 @@ def unknown_weight(fit: Fit) -> Obstacle | None:
         if earlier is not None and step.training_start < earlier < step.window.start:  # it is stepped by constants
             return Obstacle(CHANGES, index)
     return None
+
+
+def _is_unknown_chain(tape: Tape, index: int) -> bool:
+    """An array that is made from its own last value, as a weight is, by a line that is no known update."""
+    node = tape.nodes[index]
+    return node.size > 1 and node.site not in tape.updates and chains.previous(tape, index, {node.site}) is not None
 
 
 def _is_frozen_part(step: Step, index: int) -> bool:

@@ -7,7 +7,7 @@ from manualbp.check.call.subjects import function_subject
 from manualbp.check.options import Options
 from manualbp.check.routes import report_on_function
 from manualbp.mistakes.catalogue import CATALOGUE
-from submissions import loaded, named, source
+from submissions import loaded, named, source, written
 
 SQUARES = "(np.sum(T1[:, 1:] ** 2) + np.sum(T2[:, 1:] ** 2))"
 COST_RATE = "J += lambda_ / (2 * m)"
@@ -119,7 +119,14 @@ def test_each_mistake_is_named(where, name):
     report = checked(*(IN_COST if where == "cost" else IN_GRADIENT)[name])
     assert (report.verdict, named(report), report.unexplained) == ("wrong", {(name, where)}, ()), report
     assert report.case is not None and report.score < 1
-    assert report.places or name == "mutates-input"  # a write into an argument is no operation on the tape
+    assert report.places
+
+
+def test_a_write_into_an_argument_has_its_line(tmp_path):
+    text = source("ng.py", *IN_GRADIENT["mutates-input"])
+    report = check(written(tmp_path / "ng.py", text))
+    assert report.places[0].code == "T1[:, 0] = 0"
+    assert text.splitlines()[report.places[0].line - 1].strip() == "T1[:, 0] = 0"
 
 
 def test_weights_updated_early():

@@ -134,7 +134,8 @@ def _costs(code: Code, found: Routines, routine: Routine, plan: Plan) -> Iterato
 
 def _sizes(found: Routines, routine: Routine, plan: Plan) -> list[tuple[int, ...]]:
     """Free sizes, and then those that the code may have built in."""
-    depths = [plan.layers] if plan.layers else [2, 3, 4] if Role.WEIGHTS in plan.roles else [2]
+    free_depths = [2, 3, 4] if Role.WEIGHTS in plan.roles else [2]
+    depths = [plan.layers] if plan.layers else free_depths
     ends = [(INPUTS, OUTPUTS)]
     if plan.roles.isdisjoint({Role.OUTPUTS, Role.SIZES}):
         ends += [(INPUTS, 1), *_built_in_ends(found, routine, plan)]
