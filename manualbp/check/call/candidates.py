@@ -15,6 +15,7 @@ CONSTRUCTORS = [LAYER_SIZES, (Role.SIZES,)]
 FORWARDS = [(Role.X, Role.WEIGHTS), (Role.WEIGHTS, Role.X)]
 NO_COURSES = {Role.EPOCHS, Role.GRADIENTS, Role.NUMBER}  # of a function that trains, or that only applies a gradient
 MAX_CANDIDATES, MAX_FORWARDS = 8, 3
+MAX_CLASSES, MAX_SIZE = 100, 100_000
 
 
 def find_plans(code: Code, found: Routines) -> list[Plan]:
@@ -67,7 +68,7 @@ def _plans(code: Code, found: Routines, routine: Routine, part: str) -> list[Pla
             plan = replace(plan, part=part, convention=convention.name, certain=is_certain or is_the_exercise)
             # Names are set aside only where they lead to no call at all, or where the signature is Ng's whole one.
             is_worth_it = by_name or _is_ngs(plan) or not any(map(_is_named, plans))
-            if _is_whole(plan, convention) and is_worth_it and plan not in plans:
+            if _is_whole(plan, convention) and is_worth_it and not _forces_weights(plan) and plan not in plans:
                 plans.append(plan)
     return sorted(plans, key=lambda plan: not plan.certain)
 
@@ -75,11 +76,13 @@ def _plans(code: Code, found: Routines, routine: Routine, part: str) -> list[Pla
 def _with_facts(code: Code, found: Routines, routine: Routine, plan: Plan) -> Plan:
     """With the globals that the code reads, and the numbers in it that may be sizes."""
     known = facts(routine.function, *_functions(found, plan))
+    # A class that is told its sizes has none built in, but for the number of classes.
+    is_sized = plan.constructor and plan.constructor.roles & {Role.SIZES, Role.INPUTS, Role.HIDDEN}
     global_values = [found.namespace.get(name) for name in known.globals]
     return replace(
         plan,
         globals=global_slots(code, found, routine, plan),
-        numbers=sorted(n for n in known.numbers if 2 <= n <= 100_000),
+        numbers=sorted(n for n in known.numbers if 2 <= n <= (MAX_CLASSES if is_sized else MAX_SIZE)),
         counts=sorted({n for n in global_values if type(n) is int and n > 1}),
         octave=type(routine.function).__name__ == "OctaveFunction",
     )
@@ -93,6 +96,12 @@ def _is_ngs(plan: Plan) -> bool:
 
 def _is_named(plan: Plan) -> bool:
     return any(slot_of(name) == Slot(Role.Y) == slot for name, slot in plan.call.slots.items())
+
+
+def _forces_weights(plan: Plan) -> bool:
+    """An object keeps its own weights. A method is handed others only if it asks for them, by name or as Ng does."""
+    handed = [name for name, slot in plan.call.slots.items() if slot.role in HOLD_WEIGHTS]
+    return bool(plan.constructor and handed) and not any(map(slot_of, handed)) and not _is_ngs(plan)
 
 
 def _is_whole(plan: Plan, convention: Convention) -> bool:

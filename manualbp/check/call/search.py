@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from manualbp.arrays import Array
-from manualbp.check.call.advice import NO_CALL_RAN, STARTER, UNRECOGNISED
+from manualbp.check.call.advice import NO_CALL_RAN, SLOW_GUESSES, STARTER, UNRECOGNISED
 from manualbp.check.call.arguments import Inputs
 from manualbp.check.call.attempt import Outcome
 from manualbp.check.call.conventions import CONVENTIONS
@@ -38,9 +38,9 @@ def find_match(subject: Subject, plans: Sequence[Plan], pins: Pins) -> Match:
     doubtful: Match | None = None
     unrecognised: Match | None = None
     is_contradictory = False
-    for shape in _shapes(plans, pins):
+    for number, shape in enumerate(_shapes(plans, pins)):
         survey = Survey(subject, shape, pins.nets(), pins.loss is not None)
-        trials, failure = survey.trials([plan for plan in plans if plan.takes(shape.sizes(0))])
+        trials, failure = _trials(survey, plans, has_returned_before=number > 0)
         if not trials:
             furthest = max(furthest, failure, key=lambda each: each.progress)
             if furthest.final:
@@ -68,6 +68,16 @@ def find_match(subject: Subject, plans: Sequence[Plan], pins: Pins) -> Match:
     if unrecognised and (is_contradictory or (pins.given and unrecognised.gradient.trial.is_adapter)):
         return unrecognised
     raise _failure(name, furthest, unrecognised)
+
+
+def _trials(survey: Survey, plans: Sequence[Plan], *, has_returned_before: bool) -> tuple[list[Trial], Outcome]:
+    """Code that came back at the first sizes has no endless loop. If it is slow now, our sizes make it so."""
+    try:
+        return survey.trials([plan for plan in plans if plan.takes(survey.shape.sizes(0))])
+    except Unusable as error:
+        if error.cause == Cause.TIMED_OUT and has_returned_before:
+            raise Unusable(SLOW_GUESSES.format(plans[0].name), Cause.TIMED_OUT) from None
+        raise
 
 
 def _gives_only_zeros(trial: Trial) -> bool:
