@@ -182,3 +182,31 @@ def test_a_bug_of_ours_says_so(monkeypatch, our_bugs, tmp_path):
     report = check(written(tmp_path / "a.py", SCRIPT))
     assert (report.verdict, report.cause) == ("unchecked", Cause.OUR_BUG) and "bug in manualbp" in report.reason
     assert our_bugs.pop() == report.reason
+
+
+@pytest.mark.parametrize(
+    ("line", "is_ours"), [("memoryview(W1)", True), ("W1 @ W1", False)], ids=["only when traced", "always"]
+)
+def test_a_crash_is_the_programs_only_if_it_happens_unwatched(tmp_path, line, is_ours):
+    report = check(written(tmp_path / "train.py", edited(SCRIPT, ("for epoch", f"{line}\nfor epoch"))))
+    assert (report.verdict, report.places[0].code) == ("unchecked", line)
+    assert ("The checker cannot follow" in report.reason, "It crashes" in report.reason) == (is_ours, not is_ours)
+
+
+def test_a_crash_that_cut_loops_may_cause_is_not_blamed_on_the_program(tmp_path):
+    text = edited(
+        SCRIPT, ("for epoch", "losses = []\nfor epoch"), ("    error =", "    losses.append(loss)\n    error =")
+    )
+    report = check(written(tmp_path / "train.py", text + "np.reshape(losses, (1000, 1000))\n"))
+    assert report.verdict == "correct" and "may come from watching" in report.warnings[-1]
+
+
+def test_time_that_guessed_sizes_take_is_no_endless_loop(tmp_path):
+    text = """
+import time
+def backprop(thetas, X, y, lam):
+    time.sleep(60 * (X.size > 400))
+    return X[:, 399]
+"""
+    report = check(written(tmp_path / "slow.py", text), timeout=4)
+    assert "guessing its sizes" in report.reason and "endless" not in report.reason

@@ -54,14 +54,17 @@ def _kept_operands(tape: Tape, index: int) -> list[Operand]:
     elif node.name in ("subtract", "clip"):
         kept = [node.operands[0]]
     elif node.name == "multiply":
-        kept = [a for a, b in (node.operands, node.operands[::-1]) if 0.5 < _number(tape, b) < 1.5]
-    elif node.name == "divide" and 1 <= _number(tape, node.operands[1]) < 2:
+        kept = [a for a, b in (node.operands, node.operands[::-1]) if 0.5 < _setting(tape, b) < 1.5]
+    elif node.name == "divide" and 1 <= _setting(tape, node.operands[1]) < 2:
         kept = [node.operands[0]]
     return [operand for operand in kept if operand.size == node.size]
 
 
-def _number(tape: Tape, operand: Operand) -> float:
-    if operand.size != 1 or (value := tape.nodes[operand.nodes[0]].value) is None:
+def _setting(tape: Tape, operand: Operand) -> float:
+    """A number that may be a decay, or else NaN. In plain Python a weight or a slope is a single number too."""
+    if operand.size != 1 or operand.nodes[0] in tape.by_chance:
+        return float("nan")
+    if (value := tape.nodes[operand.nodes[0]].value) is None:
         return float("nan")
     return float(value[operand.first - tape.starts[operand.nodes[0]]])
 

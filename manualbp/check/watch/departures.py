@@ -163,7 +163,8 @@ def _slope_places(backward: Backward, product: int, mistake: str) -> list[Place]
         return []
     stack = backward.stack(slopes[0])
     callers = [frame for frame in stack if frame.function == backward.stack(product)[0].function]
-    helper = [place(stack[0], "This is not the slope of the layer's activation at its z.")]
+    certainty = "is not" if mistake else "may not be"
+    helper = [place(stack[0], f"This {certainty} the slope of the layer's activation at its z.")]
     # A line that calls whichever slope its layer has is right for the others, so there the helper is the odd one.
     called = {inner.start for site in tape.sites for outer, inner in pairwise(site) if outer in callers[:1]}
     is_shared = len(called) > 1

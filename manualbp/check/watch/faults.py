@@ -49,6 +49,11 @@ def other_loss(followed: Fit, kind: Kind, own_loss: int | None) -> Fault:
     elif (kind, descends) == (Kind.SQUARES, Kind.ENTROPY):
         mistake = "missing-output-derivative"
     found = places(tape, at, f"From here on, the backward pass is that of {descends}.")
+    if at != start:
+        error = places(tape, start, f"For {kind}, this holds the output's slope already, and that is applied again.")
+        # Where a function returns the error, it is meant as the loss's derivative, and the layer after it is right.
+        is_a_function_of_its_own = any(each.code.startswith("return") for each in error)
+        found = error + found if is_a_function_of_its_own else found + error
     found += places(tape, own_loss, f"This is {kind}.")
     reason = f"{meant}, and its step is exactly the gradient of {descends}."
     return Fault(mistake, found, frozenset(followed.seen.groups), reason)

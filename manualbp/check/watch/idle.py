@@ -1,9 +1,11 @@
 """Arrays that feed the loss as parameters do, and are never stepped."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
 
+from manualbp.check.watch import chains
 from manualbp.check.watch.blame import fingerprint
 from manualbp.check.watch.evidence import Fit
 from manualbp.check.watch.fault import Fault, frames, places, variable
@@ -11,6 +13,7 @@ from manualbp.check.watch.replay import Broken
 from manualbp.check.watch.tape import CONSTANT, PRODUCTS, RANDOM, Operand, Tape
 
 MAX_SUSPECTS = 10
+MANY_STEPS = 20
 
 
 def is_random(tape: Tape, node: int) -> bool:
@@ -66,6 +69,25 @@ def partly_applied(fits: list[Fit]) -> Iterator[Fault]:
         found = places(tape, update, "This steps only a part of the array.")
         yield Fault("wrong-update", found, reason="It computes an array's whole gradient, and applies only a part.")
         return
+
+
+def stepped_by_zeros(tape: Tape) -> int | None:
+    """A line that has the form of an update, and each time leaves random weights as they were."""
+    by_site: dict[int, list[int]] = defaultdict(list)
+    for index, node in enumerate(tape.nodes):
+        if node.name in ("add", "subtract") and node.size > 1:
+            by_site[node.site].append(index)
+    for site, nodes in by_site.items():
+        if len(nodes) < MANY_STEPS or not all(_adds_zeros(tape, node) for node in nodes):
+            continue
+        if any(node in tape.by_chance and chains.previous(tape, node, {site}) for node in nodes):
+            return nodes[0]
+    return None
+
+
+def _adds_zeros(tape: Tape, index: int) -> bool:
+    values = [tape.nodes[node].value for node in tape.nodes[index].operands[1].nodes]
+    return all(value is not None and not value.any() for value in values)
 
 
 def _partly_stepped(fit: Fit) -> Iterator[tuple[int, Operand]]:

@@ -14,6 +14,7 @@ from manualbp.check.watch.tape import ESCAPE, PRODUCTS, REDRAWN, Tape
 from manualbp.check.watch.terms import LOGARITHMS
 
 CHANGES = "This value changes from step to step, and could not be followed as a weight."
+NO_WEIGHT = "A value was taken for a weight, and was none."
 SOLVERS = {"linalg.inv", "linalg.pinv", "linalg.solve", "linalg.lstsq"}
 
 
@@ -35,7 +36,7 @@ def gap(seen: Seen) -> Obstacle | None:
         if node.name == ESCAPE and index in step.live and not all(_is_only_shown(step, n) for n in node.reads):
             return lost_trace(index, "a value of the network goes into code that cannot be followed")
         if node.name == REDRAWN and node.site not in tape.updates and index < step.updates[-1].node:
-            return Obstacle("A value was taken for a weight, and was none.", index)
+            return Obstacle(NO_WEIGHT, index)
     try:
         seen.moved  # noqa: B018
     except Broken as error:
@@ -97,12 +98,21 @@ def _old_values(step: Step, nodes: set[int]) -> Iterator[int]:
                 yield read
 
 
+def _redrawn_on_the_way(fit: Fit, feeding: set[int]) -> int | None:
+    """A value that was taken for a weight, though only the backward pass reads it. Redrawing it spoiled the step."""
+    step, nodes = fit.seen.step, fit.seen.step.tape.nodes
+    of_weights = {nodes[node].site for node in fit.forward.intersection(step.parameters)}
+    return min((node for node in feeding & step.results if nodes[node].site not in of_weights), default=None)
+
+
 def excuse(fit: Fit) -> Obstacle | None:
     """Something other than a fault by which this step could differ from the gradient."""
     step, tape, replay, moved = fit.seen.step, fit.seen.step.tape, fit.seen.replay, fit.seen.moved
     if not fit.is_finite:
         return Obstacle("Its numbers overflow, or are NaN.", step.updates[0].node)
     feeding = tape.ancestors(set().union(*moved.ends.values()), since=step.window.start) & step.passes
+    if (redrawn := _redrawn_on_the_way(fit, feeding)) is not None:
+        return Obstacle(NO_WEIGHT, redrawn)
     in_forward = set(_old_values(step, fit.forward))
     for old in _old_values(step, feeding - fit.forward):
         if old not in in_forward and tape.nodes[old].site not in tape.updates and not _is_frozen_part(step, old):

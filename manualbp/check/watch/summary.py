@@ -17,6 +17,7 @@ from manualbp.check.watch.fault import Fault, Values, frames, own_frames, places
 from manualbp.check.watch.faults import update_of
 from manualbp.check.watch.groups import UNREAD, Group
 from manualbp.check.watch.hearing import TOO_SHORT
+from manualbp.check.watch.idle import stepped_by_zeros
 from manualbp.check.watch.layers import layers
 from manualbp.check.watch.obstacles import Obstacle, lost_trace
 from manualbp.check.watch.replay import Broken, Replay
@@ -57,6 +58,8 @@ def _no_training(tape: Tape) -> Obstacle | None:
         if count >= 20:
             node = next(index for index, node in enumerate(tape.nodes) if node.site == site)
             return lost_trace(node, "its values go into code that cannot be followed")
+    if (idle := stepped_by_zeros(tape)) is not None:
+        return Obstacle("It never trains: this adds only zeros to the weights, step after step.", idle)
     return None
 
 

@@ -92,8 +92,11 @@ class Tape:
     starts: list[int] = field(default_factory=lambda: [0])  # each node's first id, and then the next free one
     sites: list[tuple[Frame, ...]] = field(default_factory=list)  # call stacks, outermost first, in order of first use
     updates: set[int] = field(default_factory=set)  # the sites whose results are new values of parameters
+    by_chance: set[int] = field(default_factory=set)  # the nodes that depend on a random number, as weights do
 
     def append(self, node: Node) -> int:
+        if node.name in (RANDOM, REDRAWN) or not self.by_chance.isdisjoint(node.reads):
+            self.by_chance.add(len(self.nodes))
         self.nodes.append(node)
         self.starts.append(self.starts[-1] + node.size)
         return len(self.nodes) - 1

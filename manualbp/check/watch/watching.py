@@ -1,12 +1,13 @@
 """Watch a file run, in a child process."""
 
+import time
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from manualbp.check.failure import ADAPTER_STOPPED, Cause
 from manualbp.check.launch import child, file_request
 from manualbp.check.options import Options
-from manualbp.check.report.place import Place
+from manualbp.check.report.place import Place, quoted
 from manualbp.check.report.report import Report
 from manualbp.check.source.crashes import Crash
 from manualbp.check.watch import tape
@@ -14,6 +15,8 @@ from manualbp.check.watch.tape import TAPE_FILE, Tape
 
 SHARE_OF_THE_TIME = 0.8  # then the child stops the program, and has the rest to hand over the tape
 MAX_WARNINGS = 3  # about what the program was kept from doing
+SPARE_SECONDS = 1
+OUR_CRASH = "The checker cannot follow this line, which runs well when it is not watched."
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,12 +25,27 @@ class Recording:
     crashes: list[Crash]
     warnings: list[str]
     ended_early: str  # why the program was stopped before it was seen to train, if it was: "time" or "size"
+    is_our_crash: bool = False  # the first one does not happen when the program is not traced
 
 
 def record(path: Path, options: Options) -> Recording:
+    started = time.monotonic()
+    recording = _run(path, options, options.timeout * SHARE_OF_THE_TIME, is_traced=True)
+    if not recording.crashes or recording.tape.updates:
+        return recording
+    crash = recording.crashes[0]
+    if crash.is_certain or not crash.label or len(recording.tape.nodes) <= 1:
+        return recording
+    # Tracing may be what broke it. Left alone, the program gets to the same line sooner.
+    seconds = min(time.monotonic() - started + SPARE_SECONDS, options.timeout * SHARE_OF_THE_TIME)
+    own = _run(path, options, seconds, is_traced=False).crashes
+    return replace(recording, is_our_crash=all((each.label, each.line) != (crash.label, crash.line) for each in own))
+
+
+def _run(path: Path, options: Options, seconds: float, *, is_traced: bool) -> Recording:
     with child("manualbp.check.watch.record.program", options) as program:
-        seconds = options.timeout * SHARE_OF_THE_TIME
-        reply = program.ask(**file_request(path, options), arguments=options.arguments, seconds=seconds)
+        request = file_request(path, options)
+        reply = program.ask(**request, arguments=options.arguments, seconds=seconds, is_traced=is_traced)
         with (program.scratch / TAPE_FILE).open("rb") as file:
             recorded = tape.load(file)
     return Recording(recorded, [*map(Crash.from_dict, reply["crashes"])], reply["warnings"], reply["ended_early"])
@@ -43,16 +61,23 @@ def report_on_recording(recording: Recording, source: str, options: Options) -> 
     if report.cause == Cause.NOT_FOUND:
         report = _stopped(report, recording, options)
     elif crash := next((each for each in recording.crashes if each.label), None):
-        warnings.append(
-            f"{crash.label}, line {crash.line}: {crash.text.rstrip('.')}. Anything that needed this was not watched."
-        )
+        warnings.append(_later_crash(crash))
     return replace(report, warnings=(*report.warnings, *warnings))
+
+
+def _later_crash(crash: Crash) -> str:
+    where, what = f"{crash.label}, line {crash.line}", crash.text.rstrip(".")
+    doubt = "" if crash.is_certain else " That may come from watching, which cuts loops short and changes the weights."
+    return f"{where}: {what}.{doubt} Anything that needed this was not watched."
 
 
 def _stopped(report: Report, recording: Recording, options: Options) -> Report:
     """What kept the program from training."""
     if recording.crashes:
         crash = recording.crashes[0]
+        if recording.is_our_crash:
+            ours = (Place.of(crash.label, crash.line, crash.code, OUR_CRASH),)
+            return replace(report, reason=OUR_CRASH + quoted(ours), cause=Cause.OTHER, places=ours)
         places = (Place.of(crash.label, crash.line, crash.code, crash.text),) if crash.label else ()
         if options.adapter and crash.label == options.adapter.name:
             reason = f"{ADAPTER_STOPPED} {crash}"

@@ -4,6 +4,7 @@ from textwrap import dedent, indent
 
 import pytest
 
+from manualbp.check.watch import chains
 from submissions import edited, line_of, watched
 
 
@@ -133,6 +134,54 @@ def test_network(name):
     report = watched(edited(text, edit))
     assert report.verdict == "wrong", report
     assert line_of(text, edit[0]) in [place.line for place in report.places[:2]], report
+
+
+PLAIN_RECURRENT = """
+import math, random
+def matrix(rows, columns):
+    return [[random.uniform(-0.1, 0.1) for _ in range(columns)] for _ in range(rows)]
+def times(M, v):
+    out = [0.0] * len(M)
+    for i in range(len(M)):
+        for j in range(len(v)):
+            out[i] += M[i][j] * v[j]
+    return out
+n, xs, ys = 4, [0.3, -0.9, 0.6, 0.2], [0.5, -0.2, 0.1, 0.4]
+R, (u, v) = matrix(n, n), matrix(2, n)
+for epoch in range(500):
+    hs, errors = [[0.0] * n], []
+    for x, y in zip(xs, ys):
+        hs.append([math.tanh(z + w * x) for z, w in zip(times(R, hs[-1]), u)])
+        errors.append(times([v], hs[-1])[0] - y)
+    print(sum(e * e for e in errors))
+    dR, du, dv, later = [[0.0] * n for _ in range(n)], [0.0] * n, [0.0] * n, [0.0] * n
+    for t in reversed(range(len(xs))):
+        dh = [w * errors[t] + d for w, d in zip(v, later)]
+        dz = [d * (1 - h * h) for d, h in zip(dh, hs[t + 1])]
+        for i in range(n):
+            du[i] += dz[i] * xs[t]
+            dv[i] += errors[t] * hs[t + 1][i]
+            for j in range(n):
+                dR[i][j] += dz[i] * hs[t][j]
+        later = times(list(zip(*R)), dz)
+    for i in range(n):
+        u[i] -= 0.1 * du[i]
+        v[i] -= 0.1 * dv[i]
+        for j in range(n):
+            R[i][j] -= 0.1 * dR[i][j]
+"""
+
+
+def test_an_error_that_goes_back_through_time_in_plain_python_is_no_weight():
+    assert watched(PLAIN_RECURRENT).verdict == "correct"
+    report = watched(edited(PLAIN_RECURRENT, ("list(zip(*R))", "R")))
+    assert (report.verdict, report.places[0].code) == ("wrong", "later = times(R, dz)"), report
+    assert "weights-updated-early" not in [mistake.id for mistake in report.mistakes]
+
+
+def test_a_value_that_is_wrongly_taken_for_a_weight_gives_no_false_verdict(monkeypatch):
+    monkeypatch.setattr(chains, "_setting", lambda tape, operand: 1.0)  # every factor looks like a decay
+    assert watched(PLAIN_RECURRENT).verdict == "unchecked"
 
 
 def test_dropout_that_is_not_sent_back_is_named():

@@ -138,6 +138,27 @@ def test_a_forward_pass_that_looks_ahead_is_no_fault():
     assert watched(edited(SCRIPT, *ahead, ("W1 -= 0.1 * dW1", "v = 0.9 * v - 0.1 * dW1; W1 += v"))).verdict != "wrong"
 
 
+def test_an_unbound_method_of_arrays_is_followed():
+    assert watched(edited(SCRIPT, ("d2.sum(axis=0)", "np.ndarray.sum(d2, axis=0)"))).verdict == "correct"
+
+
+def test_an_optimizer_that_holds_stale_zeros_is_shown():
+    start, _ = SCRIPT.split("    W1 -= ")
+    report = watched(edited(start, ("dW1 = np.z", "held = dW1 = np.z"), ("1_000_000", "50")) + "    W1 -= 0.1 * held\n")
+    assert (report.verdict, report.places[0].code) == ("unchecked", "W1 -= 0.1 * held")
+    assert "only zeros" in report.reason
+
+
+def test_a_slope_that_a_loss_function_holds_already_is_placed_there():
+    text = edited(
+        SCRIPT,
+        (SQUARES, "-np.sum(Y * np.log(h) + (1 - Y) * np.log(1 - h))"),
+        ("error = h - Y", "error = loss_slope(h, Y)"),
+        ("def slope", "def loss_slope(h, Y):\n    return h - Y\n\n\ndef slope"),
+    )
+    assert [place.code for place in watched(text).places[:2]] == ["return h - Y", "d2 = error * slope(z2)"]
+
+
 def test_conjugate_gradients_are_no_fault():
     text = """
 import numpy as np

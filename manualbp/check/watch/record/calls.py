@@ -5,7 +5,7 @@ import random
 import sys
 from collections.abc import Callable
 from functools import partial, reduce
-from types import BuiltinFunctionType, FunctionType, MethodType
+from types import BuiltinFunctionType, FunctionType, MethodDescriptorType, MethodType
 from typing import Any
 
 import numpy as np
@@ -46,6 +46,8 @@ def stand_in(recorder: Recorder, function: Any) -> Any:
     owner = getattr(function, "__self__", None)
     if isinstance(owner, np.ndarray):
         return partial(_array_method, recorder, function)
+    if type(function) is MethodDescriptorType and function.__objclass__ is np.ndarray:  # np.ndarray.copy(w)
+        return lambda array, *args, **kwargs: stand_in(recorder, getattr(array, function.__name__))(*args, **kwargs)
     if isinstance(function, np.vectorize):
         return partial(_vectorized, recorder, function)
     home = _home(function)

@@ -31,6 +31,7 @@ class Run:
     guard: Guard
     tape_file: IO[bytes]
     replies: IO[bytes]
+    rewrite: Callable[[ast.stmt], ast.stmt]
     crashes: list[Crash] = field(default_factory=list)
 
     def execute(self, module: ModuleType, chunks: Sequence[Chunk]) -> None:
@@ -38,7 +39,7 @@ class Run:
             lines = chunk.shell_lines[:1]
             self.guard.warnings += [f"{chunk.label}, line {line} runs a command, which was skipped." for line in lines]
             if not chunk.writes:
-                tree = ast.Module([rewritten(statement) for statement in chunk.statements], [])
+                tree = ast.Module([self.rewrite(statement) for statement in chunk.statements], [])
                 exec(compile(tree, chunk.label, "exec", dont_inherit=True), vars(module))
 
     def main(self, path: Path, chunks: Sequence[Chunk]) -> None:
@@ -82,7 +83,8 @@ def watch(request: dict[str, Any], replies: IO[bytes]) -> None:
     path, scratch = Path(request["path"]), Path.cwd()
     root, adapter = (request[key] and Path(request[key]) for key in ("root", "adapter"))
     tape_file = (scratch / tape.TAPE_FILE).open("wb")
-    run = Run(Recorder(), guard(adapter or path, None if adapter else root, scratch), tape_file, replies)
+    rewrite = rewritten if request["is_traced"] else lambda statement: statement
+    run = Run(Recorder(), guard(adapter or path, None if adapter else root, scratch), tape_file, replies, rewrite)
     skip_plots_and_pauses()
     install_hooks(run.recorder)
     threading.Thread(target=run.keep_time, args=[request["seconds"]], daemon=True).start()
@@ -90,7 +92,7 @@ def watch(request: dict[str, Any], replies: IO[bytes]) -> None:
 
     def start() -> None:
         if adapter:
-            offer_submission(path, root, run.guard.seen_as, rewritten)
+            offer_submission(path, root, run.guard.seen_as, rewrite)
             run.main(adapter, read_chunks(adapter))
         else:
             chunks = read_chunks(path)
