@@ -203,9 +203,9 @@ def test_a_crash_that_cut_loops_may_cause_is_not_blamed_on_the_program(tmp_path)
 
 def test_time_that_guessed_sizes_take_is_no_endless_loop(tmp_path):
     text = """
-import time
 def backprop(thetas, X, y, lam):
-    time.sleep(60 * (X.size > 400))
+    for _ in range(10**12 * (X.size > 400)):
+        pass
     return X[:, 399]
 """
     report = check(written(tmp_path / "slow.py", text), timeout=4)
