@@ -46,6 +46,7 @@ def test_the_file_with_the_assignments_names_is_chosen_and_the_adapter_is_no_stu
     assert list(rows) == ["ann", "bob"] and (rows["ann"]["file"], rows["ann"]["verdict"]) == ("ann/a.py", "wrong")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "adapter, old, new, words",
     [

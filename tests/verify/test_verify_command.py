@@ -9,6 +9,7 @@ from manualbp.verify import Case, cases, entries, files
 CASE = {"thetas": [[[0.1, 0.2, 0.3]]], "X": [[1, 2]], "Y": [[1]], "lam": 0.5, "note": "é"}
 
 
+@pytest.mark.slow
 def test_a_seed_gives_the_same_report_and_leaves_no_files(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     status, text = cli("verify", "--cases", 40, "--seed", 3)

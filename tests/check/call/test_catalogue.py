@@ -112,6 +112,7 @@ def test_the_whole_catalogue_is_tested():
     assert {*IN_GRADIENT, *watched, "wrong-update"} == {n for n, m in CATALOGUE.items() if "gradient" in m.parts}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("where", "name"), [*(("cost", name) for name in IN_COST), *(("gradient", name) for name in IN_GRADIENT)]
 )
@@ -172,6 +173,7 @@ def test_errors_that_cancel_are_no_mistake():
     assert checked(("d3 = h - Y[i]", "d3 = Y[i] - h"), ("+= np.outer", "-= np.outer"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("edit", "words"),
     [
