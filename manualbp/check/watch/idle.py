@@ -13,7 +13,7 @@ from manualbp.check.watch.replay import Broken
 from manualbp.check.watch.tape import CONSTANT, PRODUCTS, RANDOM, Operand, Tape
 
 MAX_SUSPECTS = 10
-MANY_STEPS = 20
+MANY_STEPS = 20  # a line that runs so often is in a loop, which may be the training
 
 
 def is_random(tape: Tape, node: int) -> bool:

@@ -17,7 +17,7 @@ from manualbp.check.watch.fault import Fault, Values, frames, own_frames, places
 from manualbp.check.watch.faults import update_of
 from manualbp.check.watch.groups import UNREAD, Group
 from manualbp.check.watch.hearing import TOO_SHORT
-from manualbp.check.watch.idle import stepped_by_zeros
+from manualbp.check.watch.idle import MANY_STEPS, stepped_by_zeros
 from manualbp.check.watch.layers import layers
 from manualbp.check.watch.obstacles import Obstacle, lost_trace
 from manualbp.check.watch.replay import Broken, Replay
@@ -52,10 +52,10 @@ def report_on_tape(tape: Tape, source: str, pins: Pins) -> Report:
 
 
 def _no_training(tape: Tape) -> Obstacle | None:
-    """A trace that is lost again and again is lost in a loop, which may be the training."""
+    """A loop that may be the training, in which the trace is lost or the steps are all zero."""
     counts = Counter(node.site for node in tape.nodes if node.name in (ESCAPE, LOST))
     for site, count in counts.most_common(1):
-        if count >= 20:
+        if count >= MANY_STEPS:
             node = next(index for index, node in enumerate(tape.nodes) if node.site == site)
             return lost_trace(node, "its values go into code that cannot be followed")
     if (idle := stepped_by_zeros(tape)) is not None:

@@ -29,15 +29,15 @@ class Recording:
 
 
 def record(path: Path, options: Options) -> Recording:
-    started = time.monotonic()
-    recording = _run(path, options, options.timeout * SHARE_OF_THE_TIME, is_traced=True)
+    started, allowed = time.monotonic(), options.timeout * SHARE_OF_THE_TIME
+    recording = _run(path, options, allowed, is_traced=True)
     if not recording.crashes or recording.tape.updates:
         return recording
     crash = recording.crashes[0]
     if crash.is_certain or not crash.label or len(recording.tape.nodes) <= 1:
         return recording
     # Tracing may be what broke it. Left alone, the program gets to the same line sooner.
-    seconds = min(time.monotonic() - started + SPARE_SECONDS, options.timeout * SHARE_OF_THE_TIME)
+    seconds = min(time.monotonic() - started + SPARE_SECONDS, allowed)
     own = _run(path, options, seconds, is_traced=False).crashes
     return replace(recording, is_our_crash=all((each.label, each.line) != (crash.label, crash.line) for each in own))
 
