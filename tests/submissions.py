@@ -14,10 +14,10 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 
-from manualbp.check.watch.record.pacing import Enough
-from manualbp.check.watch.record.recorder import Recorder
-from manualbp.check.watch.record.rewrite import install_hooks, rewritten
-from manualbp.check.watch.summary import report_on_tape
+from manualbp.check.compare.summary import report_on_tape
+from manualbp.check.record.pacing import Enough
+from manualbp.check.record.recorder import Recorder
+from manualbp.check.record.rewrite import install_hooks, rewritten
 from manualbp.verify.pins import Pins
 
 CASES = Path(__file__).parent / "check" / "cases"

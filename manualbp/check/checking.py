@@ -8,15 +8,15 @@ from typing import Any
 
 from manualbp.activations import Activation
 from manualbp.arrays import real_number
-from manualbp.check.call.findings import report_on
-from manualbp.check.call.judgement import judge
-from manualbp.check.call.program import program_reading
-from manualbp.check.call.subjects import function_subject
 from manualbp.check.failure import Cause, Unusable, our_bug
 from manualbp.check.options import DEFAULT_TIMEOUT, Options
 from manualbp.check.report.report import HINTS, RESULTS, Finding, Part, Report, with_hint
 from manualbp.check.routes import report_on_file, report_on_function
 from manualbp.check.source.files import MAX_BYTES
+from manualbp.check.standard.findings import report_on
+from manualbp.check.standard.judgement import judge
+from manualbp.check.standard.program import program_reading
+from manualbp.check.standard.subjects import function_subject
 from manualbp.verify.activation import check_activation
 from manualbp.verify.pins import Pins
 from manualbp.writing import write_result
@@ -68,7 +68,7 @@ def check_backward(forward: Callable[..., Any], backward: Callable[..., Any], *i
     `forward(*inputs)` returns `out` or `(out, cache)`. `backward(dout)` or `backward(dout, cache)` returns the gradient
     of each input, in order, or a bare array for one.
     """
-    from manualbp.check.watch.layer import report_on_layer
+    from manualbp.check.compare.layer import report_on_layer
 
     if not inputs:
         raise TypeError("Found no inputs; expected those of forward, as in check_backward(forward, backward, x, w).")

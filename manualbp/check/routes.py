@@ -9,15 +9,15 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from manualbp.check.call.advice import NOT_FOUND
-from manualbp.check.call.route import Called, by_course, by_script
-from manualbp.check.call.subjects import Subject, file_subject
+from manualbp.check.compare.watching import record, report_on_recording
 from manualbp.check.failure import Cause, Unusable
 from manualbp.check.head_start import start_oracle
 from manualbp.check.options import Options
 from manualbp.check.report.report import Report
 from manualbp.check.source.outline import outline
-from manualbp.check.watch.watching import record, report_on_recording
+from manualbp.check.standard.advice import NOT_FOUND
+from manualbp.check.standard.route import Called, by_course, by_script
+from manualbp.check.standard.subjects import Subject, file_subject
 
 # After these, no guessed script would do better.
 FINAL = (Cause.STARTER, Cause.AMBIGUOUS, Cause.TIMED_OUT, Cause.DIED, Cause.OUR_BUG)

@@ -6,21 +6,21 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import Any
 
-from manualbp.check.call import bench
-from manualbp.check.call.arguments import Inputs
-from manualbp.check.call.candidates import find_plans
-from manualbp.check.call.plans import Plan
-from manualbp.check.call.routines import Routines, routines
-from manualbp.check.call.scripts.runs import try_scripts
-from manualbp.check.call.scripts.same_call import SameCall, tape_of_call
 from manualbp.check.child import streams, wire
 from manualbp.check.child.guard import guard
+from manualbp.check.record import tape
+from manualbp.check.record.plots import skip_plots_and_pauses
+from manualbp.check.scripts.runs import try_scripts
+from manualbp.check.scripts.same_call import SameCall, tape_of_call
 from manualbp.check.source.code import Code
 from manualbp.check.source.crashes import crash_of
 from manualbp.check.source.modules import load_definitions, offer_submission
 from manualbp.check.source.octave import load_octave
-from manualbp.check.watch import tape
-from manualbp.check.watch.record.plots import skip_plots_and_pauses
+from manualbp.check.standard import bench
+from manualbp.check.standard.arguments import Inputs
+from manualbp.check.standard.candidates import find_plans
+from manualbp.check.standard.plans import Plan
+from manualbp.check.standard.routines import Routines, routines
 
 
 @dataclass(frozen=True)

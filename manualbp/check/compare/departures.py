@@ -1,0 +1,199 @@
+"""Where a step that does not follow the gradient leaves it, and by which mistake."""
+
+from collections import Counter
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+
+from manualbp.arrays import Array
+from manualbp.check.compare import blame
+from manualbp.check.compare.backward import Backward
+from manualbp.check.compare.evidence import Fit
+from manualbp.check.compare.fault import Fault, Values, place, variable
+from manualbp.check.compare.faults import update_of
+from manualbp.check.compare.groups import Group
+from manualbp.check.compare.naming import name_by_step, name_of
+from manualbp.check.compare.obstacles import Obstacle
+from manualbp.check.compare.scaling import in_the_factor
+from manualbp.check.record.tape import PRODUCTS
+from manualbp.check.report.place import Place
+
+LEFT_OUT = {"hidden-derivative-missing", "missing-output-derivative"}  # the fault is a factor that is not there
+HANDED_THE_WRONG_VALUE = {"derivative-of-activation", "derivative-formula-on-z", "derivative-from-wrong-layer"}
+IN_THE_SLOPE = {
+    "",
+    "wrong-activation-derivative",
+    "softmax-diagonal-only",
+    "derivative-of-gradient",
+    *HANDED_THE_WRONG_VALUE,
+}
+SUMMING = ("sum", "mean", "add", "subtract", *PRODUCTS)
+NEVER_TWICE = "Its steps differ from the gradient in no one array twice."
+UNKNOWN_RULE = "Its gradient is right up to here, and then goes into a rule that cannot be followed."
+MAX_FAULTS = 3
+
+
+def in_the_passes(witnesses: list[Fit], fits: list[Fit]) -> list[Fault] | Obstacle:
+    """The first fault on the way back, and those of the others that show by themselves."""
+    wrong = _wrong_twice(witnesses)
+    if not wrong:
+        return Obstacle(NEVER_TWICE, witnesses[0].seen.step.updates[0].node)
+    backward = Backward(*sorted(witnesses[:4], key=_departing_entries, reverse=True)[:2])
+    found: dict[str, Fault] = {}  # by mistake
+    for group in wrong:
+        if group not in backward.fit.arrays or len(found) == MAX_FAULTS:
+            continue
+        if _is_only_scaled(witnesses, fits, group):
+            fault: Fault | Obstacle = in_the_factor(backward, fits, group, wrong)
+        else:
+            fault = _in_the_direction(backward, fits, group)
+        if isinstance(fault, Obstacle):
+            return fault
+        if fault.mistake or not found:  # a later one with no name may only follow from the first
+            found.setdefault(fault.mistake, replace(fault, groups=frozenset(wrong)))
+    if early := _early_read(backward, backward.fit.seen.step.passes):
+        found.setdefault(early.mistake, early)
+    return list(found.values()) or Obstacle(NEVER_TWICE)
+
+
+def in_the_length(fits: list[Fit]) -> Fault | None:
+    """For a step whose direction is right and whose length depends on the weights."""
+    top = max(fits[0].arrays, key=lambda group: (group.level, not group.is_bias))
+    if not (mistake := name_of(fits, top)):
+        return None
+    fault = _in_the_direction(Backward(*fits[:2]), fits, top, mistake)
+    return None if isinstance(fault, Obstacle) else replace(fault, groups=frozenset(fits[0].seen.groups))
+
+
+def _wrong_twice(witnesses: list[Fit]) -> list[Group]:
+    """From the output down, and in each layer the weights before the biases."""
+    counts = Counter(group for each in witnesses for group in each.departing)
+    wrong = [group for group, count in counts.items() if count > 1]
+    return sorted(wrong, key=lambda group: (group.level, not group.is_bias), reverse=True)
+
+
+def _departing_entries(fit: Fit) -> int:
+    return sum(fit.arrays[group].count for group in fit.departing)
+
+
+def _is_only_scaled(witnesses: list[Fit], fits: list[Fit], group: Group) -> bool:
+    if any(each.arrays[group].error > each.plainly for each in witnesses if group in each.arrays):
+        return False
+    # An array of one entry always points along its gradient, so its factor must be the same in every step too.
+    ratios = [each.arrays[group].factor / (abs(each.rate(group)) or 1) for each in fits if group in each.arrays]
+    return bool(np.allclose(ratios, ratios[0], rtol=1e-3, atol=0))
+
+
+def _early_read(backward: Backward, among: set[int]) -> Fault | None:
+    """The first of these nodes that reads a weight which this same step has updated."""
+    step, moved = backward.fit.seen.step, backward.fit.seen.moved
+    updates = {update.result: update.node for update in step.updates}
+    feeding = step.tape.ancestors(set().union(*moved.ends.values()), since=step.window.start)
+    for node in sorted(among & feeding):
+        for read in step.tape.nodes[node].reads:
+            if read in updates:
+                return Fault("weights-updated-early", _early_places(backward, updates[read], node))
+    return None
+
+
+def _early_places(backward: Backward, update: int, read: int) -> list[Place]:
+    stepping, reading = backward.stack(update), backward.stack(read)
+    name = variable(stepping, "the weights")
+    # The order is settled in the function in which the two calls part.
+    parting = ((a, b) for a, b in zip(stepping[::-1], reading[::-1], strict=False) if a != b)
+    stepper, reader = next(parting, (stepping[0], reading[0]))
+    there = "line" if stepper.label == reader.label else f"{stepper.label}, line"
+    return [
+        place(reader, f"This reads {name} after {there} {stepper.line} has stepped it."),
+        place(stepper, f"This steps {name} too soon."),
+        place(stepping[0], f"This steps {name} too soon."),
+        *backward.at(read, f"This is where the stepped {name} is read."),
+    ]
+
+
+def _in_the_direction(backward: Backward, fits: list[Fit], group: Group, mistake: str = "") -> Fault | Obstacle:
+    trail = backward.trail(group)
+    wrong, right = trail.first_wrong, trail.last_right
+    values = _values(backward, group, trail)
+    if wrong is not None:
+        before = backward.tape.ancestors({wrong}, since=backward.fit.seen.step.window.start)
+        if early := _early_read(backward, before):
+            return replace(early, values=values)
+        is_finished = right is not None and trail.matches[right].truth.is_of_weights and not group.is_bias
+        if is_finished and backward.tape.nodes[wrong].name not in SUMMING:
+            return Obstacle(UNKNOWN_RULE, wrong)
+
+    mistake = mistake or name_by_step(fits, group) or name_of(fits, group)
+    if mistake == "wrong-update" or (wrong is None and right is None):
+        found = backward.at_update(group, f"This steps {backward.name(group)} by what is not its gradient.")
+    elif wrong is None or mistake in LEFT_OUT:
+        found = backward.at(right, "This is the last value that is right. What should be done to it next is missing.")
+        found += backward.at(update_of(backward.fit, group) if wrong is None else wrong, "This takes it as it is.")
+    else:
+        found = _wrong_value_places(backward, wrong, mistake)
+    return Fault(mistake, found, values=values)
+
+
+def _wrong_value_places(backward: Backward, wrong: int, mistake: str) -> list[Place]:
+    own = backward.at(wrong, "Here the backward pass first differs from JAX's.")
+    slope = _slope_places(backward, wrong, mistake) if mistake in IN_THE_SLOPE else []
+    frame, *callers = backward.stack(wrong)
+    if not callers:
+        return slope + own
+    if not slope and _serves_others(backward, wrong, mistake):
+        return [place(callers[0], f"This hands {frame.function} the wrong value."), *own]
+    return [*slope, *own, place(callers[0], "It is called from here.")]
+
+
+def _serves_others(backward: Backward, node: int, mistake: str) -> bool:
+    """Whether the node's line does right when another line calls it."""
+    stack = backward.stack(node)
+    uses = backward.fit.seen.step.passes if mistake == "derivative-of-gradient" else backward.matches
+    one_by_site = {backward.tape.nodes[use].site: use for use in uses}
+    others = map(backward.stack, one_by_site.values())
+    return any(other[0] == stack[0] and other[1:2] != stack[1:2] for other in others)
+
+
+def _slope_places(backward: Backward, product: int, mistake: str) -> list[Place]:
+    """Where the error is multiplied by a slope that was computed elsewhere: the helper, or the line that calls it."""
+    fit, tape = backward.fit, backward.fit.seen.step.tape
+    slopes = [n for n in tape.nodes[product].reads if n in fit.seen.step.passes - backward.carrying - fit.forward]
+    if tape.nodes[product].name != "multiply" or len(slopes) != 1:
+        return []
+    stack = backward.stack(slopes[0])
+    callers = [frame for frame in stack if frame.function == backward.stack(product)[0].function]
+    certainty = "is not" if mistake else "may not be"
+    helper = [place(stack[0], f"This {certainty} the slope of the layer's activation at its z.")]
+    # A line that calls whichever slope its layer has is right for the others, so there the helper is the odd one.
+    called = {inner.start for site in tape.sites for outer, inner in pairwise(site) if outer in callers[:1]}
+    is_shared = len(called) > 1
+    if mistake in HANDED_THE_WRONG_VALUE and callers and callers[0] != stack[0] and not is_shared:
+        return [place(callers[0], f"This hands {stack[0].function} the wrong value."), *helper]
+    return helper
+
+
+def _values(backward: Backward, group: Group, trail: blame.Trail) -> Values:
+    """Their first wrong value beside the true one that is most like it, or else the step beside the gradient."""
+    fit, wrong, right = backward.fit, trail.first_wrong, trail.last_right
+    if wrong is not None and right is not None:
+        theirs, factor = fit.seen.replay.value(wrong), trail.matches[right].factor
+        open_truths = _unmatched(backward, trail, theirs.size)
+        if theirs.size > 1 and open_truths and not np.isclose(factor, 0):
+            true = min((factor * each for each in open_truths), key=lambda each: _turn(theirs, each))
+            return Values(variable(backward.stack(wrong), "its value"), theirs, true)
+    entries = fit.seen.groups[group]
+    true = -abs(fit.rate(group)) * fit.gradient[entries]
+    return Values(f"the step of {backward.name(group)}", fit.seen.moved.fresh[entries], true)
+
+
+def _unmatched(backward: Backward, trail: blame.Trail, size: int) -> list[Array]:
+    """JAX's values of this size that the program has not reached."""
+    reached = {match.truth.values.tobytes() for match in trail.matches.values()}
+    every = (truth.values for truth in backward.truths.every)
+    return [values for values in every if values.size == size and values.any() and values.tobytes() not in reached]
+
+
+def _turn(a: Array, b: Array) -> float:
+    """How far apart two directions are."""
+    return float(np.linalg.norm(a / np.linalg.norm(a) - b / np.linalg.norm(b)))

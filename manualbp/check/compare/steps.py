@@ -1,0 +1,148 @@
+"""Cut a tape into steps, and the steps into trainings. Like all that is guessed, it can only cost a verdict."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from manualbp.check.record import chains
+from manualbp.check.record.tape import REDRAWN, Node, Operand, Tape
+
+MEMORY = 20  # steps, as far as an optimizer may look back
+
+
+@dataclass(frozen=True, eq=False)
+class Update:
+    node: int
+    old: Operand | None  # None at a parameter's first update
+    result: int  # what the program went on with: the node itself, or the random value after it
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    tape: Tape
+    updates: list[Update]
+    end: int  # where the next step's updates begin
+    moving: set[int]  # all that depends on any of this training's updates. The rest is data
+    outdated: frozenset[int]  # weights that earlier steps have replaced
+
+    @cached_property
+    def results(self) -> set[int]:
+        return {update.result for update in self.updates}
+
+    @cached_property
+    def parameters(self) -> list[int]:
+        """The nodes that hold the weights as the step found them."""
+        olds = {node for update in self.updates if update.old for node in update.old.nodes}
+        return sorted(node for node in olds - self.results if self.tape.nodes[node].site in self.tape.updates)
+
+    @property
+    def is_redrawn(self) -> bool:
+        return bool(self.parameters) and all(self.tape.nodes[node].name == REDRAWN for node in self.parameters)
+
+    @cached_property
+    def window(self) -> range:
+        return range(self.parameters[0], self.end)
+
+    @cached_property
+    def live(self) -> set[int]:
+        """All that is computed from these weights."""
+        return self.tape.descendants(set(self.parameters), self.window)
+
+    @cached_property
+    def passes(self) -> set[int]:
+        """The forward pass, the backward pass and the updates: all that leads from the weights to their next values."""
+        feeding = self.tape.ancestors({update.node for update in self.updates}, since=self.window.start)
+        return feeding & (self.live | self.tape.descendants(self.results, self.window))
+
+    @cached_property
+    def training_start(self) -> int:
+        return min(self.moving)
+
+    def is_data(self, operand: Operand) -> bool:
+        return self.moving.isdisjoint(operand.nodes)
+
+    def is_live(self, operand: Operand) -> bool:
+        return any(node in self.live or node in self.passes for node in operand.nodes)
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    steps: list[Step]
+    span: range  # of the tape, with what comes after its last step
+
+
+def meeting(node: Node, moving: set[int]) -> tuple[Operand, Operand] | None:
+    """Where a value that depends on the weights meets data, as in h − y or y / h: the two, in that order."""
+    if node.name not in ("subtract", "divide") or len(node.operands) != 2:
+        return None
+    first, second = (not moving.isdisjoint(operand.nodes) for operand in node.operands)
+    if second and not first:
+        return node.operands[1], node.operands[0]
+    return (node.operands[0], node.operands[1]) if first and not second and node.name == "subtract" else None
+
+
+def trainings(tape: Tape) -> list[Training]:
+    runs = _runs(tape)
+    ends = [run[0].node for run in runs[1:]] + [len(tape.nodes)]
+    lineages: list[list[tuple[list[Update], int]]] = []
+    lineage_of: dict[int, int] = {}
+    for run, end in zip(runs, ends, strict=False):
+        olds = (node for update in run if update.old for node in update.old.nodes)
+        number = next((lineage_of[node] for node in olds if node in lineage_of), len(lineages))
+        lineages += [[]] if number == len(lineages) else []
+        lineages[number].append((run, end))
+        lineage_of |= {update.result: number for update in run}
+    found = []
+    for lineage in lineages:
+        first, last = lineage[0][0][0].node, lineage[-1][1]
+        moving = tape.descendants({update.result for run, _ in lineage for update in run}, range(first, last))
+        before = max((run[-1].result for run in runs if run[-1].result < first), default=0)
+        steps, outdated = [], frozenset[int]()
+        for run, end in lineage:
+            steps.append(Step(tape, run, end, moving, outdated))
+            outdated = frozenset(node for step in steps[-MEMORY:] for node in step.parameters)
+        found.append(Training(steps, range(before, last)))
+    return found
+
+
+def _runs(tape: Tape) -> list[list[Update]]:
+    """A new step begins with an update that follows from a new forward pass."""
+    runs: list[list[Update]] = []
+    results: set[int] = set()  # of the step that is under way
+    touched: set[int] = set()  # what depends on those
+    judged: set[int] = set()  # and has met data since
+    has_met = False
+    moving: set[int] = set()  # what depends on any update
+    for index, node in enumerate(tape.nodes):
+        reads = node.reads
+        if not moving.isdisjoint(reads):
+            moving.add(index)
+        if not touched.isdisjoint(reads):
+            touched.add(index)
+            if not judged.isdisjoint(reads) or _meets_data(node, touched, moving):
+                judged.add(index)
+                has_met = True
+        if node.site not in tape.updates or node.name == REDRAWN:
+            continue
+        old = chains.old_values(tape, index, tape.updates)
+        is_again = old is not None and not results.isdisjoint(old.nodes)
+        is_afresh = old is None and runs and runs[-1][0].old is not None and _is_unrelated(tape, index, runs[-1])
+        if not runs or index in judged or (is_again and has_met) or is_afresh:
+            runs.append([])
+            results, touched, judged, has_met = set(), set(), set(), False
+        is_redrawn = index + 1 < len(tape.nodes) and tape.nodes[index + 1].name == REDRAWN
+        runs[-1].append(Update(index, old, index + is_redrawn))
+        results.add(index + is_redrawn)
+        touched.add(index + is_redrawn)
+        moving.add(index + is_redrawn)
+    return runs
+
+
+def _meets_data(node: Node, touched: set[int], moving: set[int]) -> bool:
+    pair = meeting(node, touched)
+    return pair is not None and moving.isdisjoint(pair[1].nodes)
+
+
+def _is_unrelated(tape: Tape, node: int, run: list[Update]) -> bool:
+    """Whether this is another network's first update, and not a parameter that joins in late."""
+    olds = {old for update in run if update.old for old in update.old.nodes}
+    return olds.isdisjoint(tape.ancestors({node}, since=min(olds)))

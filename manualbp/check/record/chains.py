@@ -1,0 +1,106 @@
+"""Which results are new values of parameters. This is a guess, and a bad one can only leave a program unchecked.
+
+A parameter is a chain of values, each the last plus or minus something, perhaps decayed or clipped. Sums and an
+optimizer's averages are chains too. A parameter alone is read by code that stands before its update, and comes back
+into that update by a long way round: the forward and the backward pass.
+"""
+
+from collections import deque
+from collections.abc import Container, Iterator
+
+from manualbp.check.record.tape import REDRAWN, Operand, Tape
+
+CARRYING = {"add", "subtract", "clip", "multiply", "divide"}
+MAX_SEARCHED = 100  # nodes, on the way back to a chain's last value
+SHORTEST_PASS = 4  # z + b, h − y, times the rate, and the update. An average, m + 0.1·(g − m), takes three
+
+
+def previous(tape: Tape, node: int, sites: Container[int]) -> int | None:
+    """The nearest earlier value of this node's chain that was made at one of `sites`."""
+    operand = old_values(tape, node, sites)
+    if operand is None:
+        return None
+    return max(earlier for earlier in operand.nodes if tape.nodes[earlier].site in sites)
+
+
+def old_values(tape: Tape, node: int, sites: Container[int]) -> Operand | None:
+    return next((each for each in _carried(tape, node) if any(tape.nodes[n].site in sites for n in each.nodes)), None)
+
+
+def first_values(tape: Tape, node: int) -> Operand | None:
+    """What a chain's first update started from."""
+    found = None
+    while (kept := _kept_operands(tape, node)) and kept[0].nodes:
+        found, node = kept[0], kept[0].nodes[0]
+    return found
+
+
+def _carried(tape: Tape, node: int) -> Iterator[Operand]:
+    """The operands whose values live on in this node, nearest first."""
+    waiting = deque([node])
+    for _ in range(MAX_SEARCHED):
+        if not waiting:
+            return
+        for operand in _kept_operands(tape, waiting.popleft()):
+            yield operand
+            waiting.extend(operand.nodes[::-1][:3])
+
+
+def _kept_operands(tape: Tape, index: int) -> list[Operand]:
+    node = tape.nodes[index]
+    kept: list[Operand] = []
+    if node.name == "add":
+        kept = list(node.operands)
+    elif node.name in ("subtract", "clip"):
+        kept = [node.operands[0]]
+    elif node.name == "multiply":
+        kept = [a for a, b in (node.operands, node.operands[::-1]) if 0.5 < _setting(tape, b) < 1.5]
+    elif node.name == "divide" and 1 <= _setting(tape, node.operands[1]) < 2:
+        kept = [node.operands[0]]
+    return [operand for operand in kept if operand.size == node.size]
+
+
+def _setting(tape: Tape, operand: Operand) -> float:
+    """A number that may be a decay, or else NaN. In plain Python a weight or a slope is a single number too."""
+    if operand.size != 1 or operand.nodes[0] in tape.by_chance:
+        return float("nan")
+    if (value := tape.nodes[operand.nodes[0]].value) is None:
+        return float("nan")
+    return float(value[operand.first - tape.starts[operand.nodes[0]]])
+
+
+def is_fed_back(tape: Tape, old: int, new: int, turn_start: int) -> bool:
+    """`turn_start` is the node at which a loop began its next turn after `old`."""
+    site = tape.nodes[new].site
+    lengths: dict[int, int] = {}  # of the longest way from `old`
+    for index in range(old + 1, new + 1):
+        node = tape.nodes[index]
+        reads = node.reads
+        if longest := max((lengths.get(read, 0) for read in reads), default=0):
+            lengths[index] = longest + 1
+        elif old in reads and (node.site < site or index >= turn_start):
+            lengths[index] = 1
+    return lengths.get(new, 0) >= SHORTEST_PASS
+
+
+def impostors(tape: Tape, old: int, new: int) -> set[int]:
+    """Sites that were taken for updates, and that this link of a real parameter's chain shows to be none.
+
+    A residual connection starts afresh within the link. A velocity, in Nesterov's rule, is added to the parameter.
+    """
+    site = tape.nodes[new].site
+    others = tape.updates - {site}
+    found = set()
+    for read in tape.nodes[new].reads:
+        if read > old and tape.nodes[read].site in others and previous(tape, read, {site}) is None:
+            found.add(tape.nodes[read].site)
+    if previous(tape, _real(tape, old), {site}) is not None:  # the first link also spans the other chains' starts
+        for index in tape.ancestors({new}, since=old):
+            node = tape.nodes[index]
+            if node.site in others and node.size > 1 and previous(tape, _real(tape, index), tape.updates) is None:
+                found.add(node.site)
+    return found
+
+
+def _real(tape: Tape, node: int) -> int:
+    return node - 1 if tape.nodes[node].name == REDRAWN else node

@@ -1,0 +1,91 @@
+"""Rewrite the user's code so that its calls, its new floats and its loops go through the recorder."""
+
+import ast
+import builtins
+from copy import deepcopy
+from functools import partial
+from itertools import repeat
+from typing import Any
+
+from manualbp.check.record.calls import stand_in
+from manualbp.check.record.recorder import Recorder
+from manualbp.check.record.traced import Traced, plain, rearranged, source
+
+# Names that end in two underscores are not mangled inside a class.
+CALL, KEEP, TURNS, FOREVER, PLAIN, INDEXED = (
+    f"__manualbp_{name}__" for name in ("call", "keep", "turns", "forever", "plain", "indexed")
+)
+
+
+def install_hooks(recorder: Recorder) -> None:
+    hooks = {
+        CALL: partial(stand_in, recorder),
+        KEEP: partial(source, recorder),
+        TURNS: recorder.pacer.turns,
+        FOREVER: partial(repeat, None),
+        PLAIN: plain,
+        INDEXED: partial(_joined, recorder),
+    }
+    vars(builtins).update(hooks)
+
+
+def rewritten(statement: ast.stmt) -> ast.stmt:
+    """Its line numbers stay as they were."""
+    return ast.fix_missing_locations(_Rewriter().visit(deepcopy(statement)))  # type: ignore[no-any-return]
+
+
+def _joined(recorder: Recorder, joiner: Any, parts: Any) -> Any:
+    """np.c_[a, b] and np.r_[a, b] are calls in all but their brackets."""
+    data = tuple(i for i, part in enumerate(parts) if not isinstance(part, str))
+    if not any(isinstance(part, Traced) for part in parts):
+        return joiner[parts]
+    return rearranged(recorder, lambda *given: joiner[given], parts, {}, data)
+
+
+def _hooked(hook: str, *args: ast.expr) -> ast.expr:
+    node = ast.Call(ast.Name(hook, ast.Load()), list(args), [])
+    return ast.copy_location(node, args[0]) if args else node
+
+
+class _Rewriter(ast.NodeTransformer):
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        self.generic_visit(node)
+        if getattr(node.func, "id", "") != "super":
+            node.func = _hooked(CALL, node.func)
+        return node
+
+    def visit_Assign(self, node: ast.Assign | ast.AnnAssign) -> ast.AST:
+        self.generic_visit(node)
+        if isinstance(node.value, ast.Tuple):
+            node.value.elts = [e if isinstance(e, ast.Starred) else _hooked(KEEP, e) for e in node.value.elts]
+        elif node.value is not None:
+            node.value = _hooked(KEEP, node.value)
+        return node
+
+    visit_AnnAssign = visit_Assign
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
+        self.generic_visit(node)
+        if isinstance(node.op, ast.Mod) and isinstance(getattr(node.left, "value", None), str):
+            node.right = _hooked(PLAIN, node.right)
+        return node
+
+    def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
+        self.generic_visit(node)
+        parts = getattr(node.slice, "elts", None)
+        if getattr(node.value, "attr", "") in ("c_", "r_") and parts and not any(type(p) is ast.Slice for p in parts):
+            return _hooked(INDEXED, node.value, node.slice)
+        return node
+
+    def visit_For(self, node: ast.For) -> ast.AST:
+        self.generic_visit(node)
+        node.iter = _hooked(TURNS, node.iter)
+        return node
+
+    def visit_While(self, node: ast.While) -> ast.AST:
+        self.generic_visit(node)
+        if node.orelse:
+            return node
+        ending = ast.copy_location(ast.If(ast.UnaryOp(ast.Not(), node.test), [ast.Break()], []), node)
+        turn = ast.Name("__manualbp_turn__", ast.Store())
+        return ast.copy_location(ast.For(turn, _hooked(TURNS, _hooked(FOREVER)), [ending, *node.body], []), node)

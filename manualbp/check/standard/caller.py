@@ -1,0 +1,62 @@
+"""Ask the code about a case, in this project's terms."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from manualbp.check.report.place import Place
+from manualbp.check.standard.arguments import STEP_SIZE, Inputs
+from manualbp.check.standard.attempt import Outcome
+from manualbp.check.standard.likeness import Standard
+from manualbp.check.standard.observations import Answer, CallFailed
+from manualbp.check.standard.subjects import Subject
+from manualbp.check.standard.survey import Side
+from manualbp.verify.case import Case
+from manualbp.verify.probes import Net
+
+TO_THEIR_LAMBDA: dict[str, Callable[[int], float]] = {
+    "λ/2m": lambda m: 1.0,
+    "λ/2": lambda m: 1 / m,
+    "λ": lambda m: 1 / (2 * m),
+}
+WRITES = "This writes into an array that it was given."
+
+
+@dataclass(frozen=True)
+class Caller:
+    """Calls the code on a case, converting λ on the way in and the scale on the way out."""
+
+    subject: Subject
+    sides: tuple[Side, ...]
+    penalty: str
+    has_biases: bool
+
+    def their_lambda(self, case: Case, side: Side) -> float:
+        return case.lam * TO_THEIR_LAMBDA[self.penalty](len(case.X)) * side.scale.of(case.Y.shape[1])
+
+    def __call__(self, case: Case, twice: bool) -> Answer:
+        outcomes: dict[int, Outcome] = {}  # one call may give both parts
+        parts = {}
+        for side in self.sides:
+            trial = side.trial
+            if id(trial) not in outcomes:
+                inputs = Inputs(case.thetas, case.X, case.Y, self.their_lambda(case, side))
+                [outcomes[id(trial)]] = self.subject.run(trial.plan, [trial.index], inputs, twice)
+            outcome = outcomes[id(trial)]
+            if len(outcome.costs if side.part == "cost" else outcome.gradients) <= side.pick:
+                raise CallFailed(outcome.error or f"It returns no {side.part} on some networks.", outcome.cause)
+            with np.errstate(all="ignore"):
+                parts[side.part] = [np.array(array / side.scale.of(case.Y.shape[1])) for array in side.raw(outcome)]
+        if not self.has_biases:  # nothing is asked of a gradient that the code has no use for
+            for got, true in zip(parts["gradient"], Standard(case, _net_of(case)).gradients, strict=True):
+                got[:, 0] = true[:, 0]
+        gradient = self.sides[-1]
+        step_size = STEP_SIZE * gradient.scale.of(case.Y.shape[1]) if gradient.trial.updated else 0.0
+        every = outcomes.values()
+        writes = [Place.of(*o.written_at, WRITES) for o in every if o.written_at]
+        return Answer(parts, any(o.mutated for o in every), all(o.repeatable for o in every), step_size, writes)
+
+
+def _net_of(case: Case) -> Net:
+    return Net(case.hidden, case.output, case.loss)
