@@ -27,6 +27,9 @@ RANDOM = "random"  # a source that came from a random generator
 REDRAWN = "redrawn"  # a random value, put in the place of the node before it
 LOST = "lost"  # what came back from code that the tape cannot follow
 ESCAPE = "escape"  # its operands went into such code, and what became of them is unknown
+DECIDED = "decided"  # a mask, an index or a branch was chosen by the values of its operands
+SAMPLED = "sampled"  # its operands were the parameters of a random draw, as p is in rng.choice(n, p=p)
+MARKS = {ESCAPE, DECIDED, SAMPLED}  # they have no result
 GIVEN = {CONSTANT, SOURCE, RANDOM, REDRAWN}
 
 PRODUCTS = {
