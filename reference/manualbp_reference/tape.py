@@ -19,6 +19,7 @@ Array = NDArray[np.float64]
 BATCHES = (2**11, 2**18)  # entries are padded to these lengths, so each function is compiled twice at most
 LOSSES = SimpleNamespace(
     squares=lambda h, y: (h - y) ** 2 / 2,
+    absolute=lambda h, y: jnp.abs(h - y),
     categorical=lambda h, y: -y * jnp.log(h),
     binary=lambda h, y: -y * jnp.log(h) - (1 - y) * jnp.log(1 - h),
 )
@@ -72,7 +73,14 @@ def _run(function: Callable[..., Any], *arrays: Array) -> Any:
         raise NotInJax(str(error)) from None
 
 
+def _rounded(a: jax.Array, decimals: int = 0) -> jax.Array:
+    """Rounding tidies a number and is no part of a model, so it has the slope of the identity."""
+    return a + jax.lax.stop_gradient(jnp.round(a, decimals) - a)
+
+
 def _function(name: str) -> Any:
+    if name in ("round", "around"):
+        return _rounded
     home, _, last = name.rpartition(".")
     if home not in HOMES or last in READS_FILES or not callable(function := getattr(HOMES[home], last, None)):
         raise NotInJax(name)

@@ -12,7 +12,7 @@ import numpy as np
 
 from manualbp.check.record import optimize
 from manualbp.check.record.recorder import Recorder
-from manualbp.check.record.tape import RANDOM
+from manualbp.check.record.tape import RANDOM, SAMPLED
 from manualbp.check.record.traced import (
     Traced,
     TracedArray,
@@ -20,6 +20,7 @@ from manualbp.check.record.traced import (
     call_method,
     computed,
     lost,
+    mark,
     plain,
     source,
     traced_in,
@@ -86,7 +87,7 @@ def _numpy(recorder: Recorder, function: Function, /, *args: Any, **kwargs: Any)
     if not _has_trace(args, kwargs) or not hasattr(function, "__name__"):
         return _foreign(recorder, function, *args, **kwargs)
     if isinstance(function, type) and issubclass(function, np.floating):
-        return args[0] if type(args[0]) is Traced else call(recorder, np.array, args, {})
+        return call(recorder, np.array, (args[0], function), {})[()]
     return call(recorder, function, args, kwargs)
 
 
@@ -120,6 +121,7 @@ def _random(recorder: Recorder, function: Function, /, *args: Any, **kwargs: Any
         return None
     if name == "shuffle" or (isinstance(getattr(function, "__self__", None), random.Random) and name in _PICKING):
         return function(*args, **kwargs)
+    mark(recorder, SAMPLED, (args, kwargs))
     return source(recorder, function(*plain(args), **plain(kwargs)), RANDOM)
 
 

@@ -35,8 +35,8 @@ REARRANGING: dict[str, tuple[int, ...]] = {
 }
 VIEWS = {"T", "mT", "A", "A1", "real", "flat"}
 
-# Their results do not depend on the values that they are given, or not smoothly.
-SHAPE_ONLY = {"zeros_like", "ones_like", "empty_like", "full_like", "floor", "ceil", "rint", "trunc", "heaviside"}
+# Their results do not depend on the values that they are given.
+SHAPE_ONLY = {"zeros_like", "ones_like", "empty_like", "full_like", "shape", "ndim", "size", "isscalar", "iscomplexobj"}
 
 
 def _fill(array: Any, value: Any) -> None:
@@ -78,7 +78,7 @@ def name_of(function: Any) -> str:
     home = str(getattr(function, "__module__", "")).split(".")
     if home[1:2] == ["linalg"] or (home[0] == "scipy" and home[1] in _SCIPY):
         return f"{home[1]}.{name}"
-    return {"amax": "max", "amin": "min"}.get(name, name)
+    return {"amax": "max", "amin": "min", "around": "round"}.get(name, name)
 
 
 @cache
@@ -86,11 +86,6 @@ def is_elementwise(name: str) -> bool:
     function = getattr(np, name, None)
     is_plain_ufunc = isinstance(function, np.ufunc) and function.signature is None
     return is_plain_ufunc or name in ("clip", "where", "special.expit", "special.erf")
-
-
-def is_fine_rounding(digits: Any) -> bool:
-    """Rounding to two places or more only tidies a number, so it is left out, as float32's rounding is."""
-    return digits is not None and bool(digits >= 2)
 
 
 def clip_arguments(array: Any, low: Any = None, high: Any = None, **named: Any) -> tuple[Any, Any, Any]:

@@ -5,6 +5,7 @@ import sys
 import threading
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from math import prod
 from types import CodeType, FrameType
 from typing import Any
@@ -19,6 +20,7 @@ from manualbp.check.source.code import is_users
 MAX_KEPT = 250_000  # entries of a result that the replay can compute again
 MAX_NUMBERS = 2000
 SAMPLE = 4096  # entries by which a large constant is known again
+NO_RESULT = np.empty(0)
 
 
 class Recorder:
@@ -38,16 +40,25 @@ class Recorder:
         """The value that the program is to go on with, and its ids."""
         shape = getattr(value, "shape", ())
         is_kept = name in GIVEN or name == LOST or prod(shape) <= MAX_KEPT
-        kept = np.array(value, float, order="C").ravel() if is_kept else None
+        dtype = _precision(value)
+        kept = np.array(value, dtype, order="C").ravel() if is_kept else None
         with self.lock:
-            index = self.tape.append(Node(name, tuple(operands), arguments, shape, self._site(name), kept))
+            index = self.tape.append(Node(name, tuple(operands), arguments, shape, self._site(name), kept, dtype))
             if (redrawn := self.pacer.after(index)) is not None:
                 index += 1
                 value = _like(value, redrawn)
+                self.tape.nodes[index] = replace(
+                    self.tape.nodes[index], value=np.array(value, dtype).ravel(), dtype=dtype
+                )
         start = self.tape.starts[index]
         if not isinstance(value, np.ndarray):
             return value, start
         return value, _ids_like(value, start)
+
+    def mark(self, name: str, operands: Sequence[Operand]) -> None:
+        """Note that these values were used for something that has no ids."""
+        if self.open and operands:
+            self.write(name, operands, "", NO_RESULT)
 
     def is_making_data(self, name: str) -> bool:
         """Whether this line has made so many single numbers that they are not worth a node each.
@@ -75,8 +86,8 @@ class Recorder:
     def _constant(self, key: object, array: Array) -> Operand:
         with self.lock:
             if key not in self._constants:
-                value = np.array(array, float, order="C").ravel()
-                node = Node(CONSTANT, (), "", array.shape, self._site(CONSTANT), value)
+                value = np.array(array, _precision(array), order="C").ravel()
+                node = Node(CONSTANT, (), "", array.shape, self._site(CONSTANT), value, value.dtype.char)
                 self._constants[key] = self.tape.append(node)
             return self.tape.whole(self._constants[key])
 
@@ -95,6 +106,12 @@ class Recorder:
             self._sites[key] = len(self.tape.sites)
             self.tape.sites.append(tuple(map(_described, reversed(stack))))
         return self._sites[key]
+
+
+def _precision(value: Any) -> str:
+    """Whole numbers are kept as float64."""
+    dtype = getattr(value, "dtype", None)
+    return dtype.char if dtype is not None and dtype.char in "ef" else "d"
 
 
 def _spots(code: CodeType) -> list[int]:

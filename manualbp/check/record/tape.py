@@ -70,6 +70,7 @@ class Node:
     shape: tuple[int, ...]
     site: int
     value: Array | None  # flat. A large result is left out, and the replay computes it again
+    dtype: str = "d"  # in which the program had the result, and `value` has it: "d", "f" for float32, "e" for float16
 
     @property
     def size(self) -> int:
@@ -181,7 +182,7 @@ def save(tape: Tape, file: IO[bytes]) -> None:
 
     def listed(node: Node) -> list[object]:
         operands = [[each.shape, each.nodes, each.first, each.strides, kept(each.listed)] for each in node.operands]
-        return [node.name, operands, node.arguments, node.shape, node.site, kept(node.value)]
+        return [node.name, operands, node.arguments, node.shape, node.site, kept(node.value), node.dtype]
 
     nodes = [listed(node) for node in tape.nodes]
     sites = [[list(vars(frame).values()) for frame in site] for site in tape.sites]
@@ -198,7 +199,7 @@ def load(file: IO[bytes]) -> Tape:
 
     nodes, sites, updates = json.loads(file.readline())
     tape = Tape(sites=[tuple(Frame(*frame) for frame in site) for site in sites], updates=set(updates))
-    for name, fields, arguments, shape, site, kind in nodes:
+    for name, fields, arguments, shape, site, kind, dtype in nodes:
         operands = [Operand(tuple(s), tuple(n), first, tuple(by), array(k, s)) for s, n, first, by, k in fields]
-        tape.append(Node(name, tuple(operands), arguments, tuple(shape), site, array(kind, [prod(shape)])))
+        tape.append(Node(name, tuple(operands), arguments, tuple(shape), site, array(kind, [prod(shape)]), dtype))
     return tape

@@ -13,7 +13,7 @@ import numpy as np
 
 from manualbp.check.record import functions
 from manualbp.check.record.recorder import Recorder
-from manualbp.check.record.tape import ESCAPE, LOST, PRODUCTS, SOURCE, Operand
+from manualbp.check.record.tape import DECIDED, ESCAPE, LOST, PRODUCTS, SOURCE, Operand
 
 MAX_TRACED = 4_000_000  # entries of a source. A larger one is data, and needs no ids
 Function = Callable[..., Any]
@@ -53,7 +53,7 @@ class Traced:
         return float(self._escaped(self.value))
 
     def __round__(self, digits: int | None = None) -> Any:
-        return self if functions.is_fine_rounding(digits) else round(self.value, digits)
+        return computed(self.recorder, round, (self,) if digits is None else (self, digits), {}, "round")
 
     def __deepcopy__(self, _: object = None) -> Any:
         return self.copy() if isinstance(self, TracedArray) else self
@@ -67,8 +67,7 @@ class Traced:
         return operator.getitem, ([self.value if is_followed else self._escaped(self.value)], 0)
 
     def _escaped(self, value: Any) -> Any:
-        if self.recorder.open:
-            self.recorder.write(ESCAPE, [operand(self.recorder, self)], "", 0.0)
+        mark(self.recorder, ESCAPE, self)
         return value
 
     def _id_array(self) -> Any:
@@ -93,6 +92,8 @@ class TracedArray(Traced):
     def __setitem__(self, key: Any, new: Any) -> None:
         key = plain(key)
         self.value[key] = plain(new)
+        if self.value.itemsize < 8 and next(traced_in(new), None) is not None:
+            new = _narrowed(self.recorder, call(self.recorder, np.asarray, (new,), {}), self.value.dtype)
         self.ids[key] = ids_of(self.recorder, new)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -178,14 +179,23 @@ def _listed(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.ndarray) and value.dtype == object else value
 
 
+def mark(recorder: Recorder, name: str, args: Any) -> None:
+    if recorder.open:
+        recorder.mark(name, [operand(recorder, traced) for traced in traced_in(args)])
+
+
+def _narrowed(recorder: Recorder, array: Any, dtype: Any) -> Any:
+    if array.dtype == dtype:
+        return array
+    return written(recorder, "positive", [operand(recorder, array)], "", array.value.astype(dtype))
+
+
 def written(recorder: Recorder, name: str, operands: list[Operand], arguments: str, result: Any) -> Any:
     """The result, traced if it is of floats. Comparisons, masks and counts are constants."""
     table = result if _is_table(result) and name not in (SOURCE, LOST) else None
     value = result if table is None else result.to_numpy()
     if not (is_real(value) and recorder.open):
         return result
-    if isinstance(value, np.ndarray | np.floating) and value.dtype != np.float64:
-        value = value.astype(np.float64)
     traced = paired(recorder, *recorder.write(name, operands, arguments, value))
     traced.table = table
     return traced
@@ -214,8 +224,6 @@ def call(recorder: Recorder, function: Function, args: Any, kwargs: dict[str, An
         return source(recorder, function(*plain(args), **plain(kwargs)))
     if name in functions.REARRANGING:
         return rearranged(recorder, function, args, kwargs, functions.REARRANGING[name])
-    if name in ("round", "around") and functions.is_fine_rounding([*args, kwargs.get("decimals")][1]):
-        return call(recorder, np.array, args[:1], {})
     if name in functions.WRITING:
         return functions.WRITING[name](*args, **kwargs)
     return computed(recorder, function, args, kwargs, name)
@@ -232,10 +240,8 @@ def _stored(recorder: Recorder, target: Any, result: Any) -> Any:
 def rearranged(recorder: Recorder, function: Function, args: Any, kwargs: Any, data: tuple[int, ...]) -> Any:
     """For a function that only moves entries about: do to the ids what it does to the values."""
     value = function(*plain(args), **plain(kwargs))
-    if isinstance(value, np.ndarray) and value.dtype.kind == "f" and value.dtype != np.float64:
-        args, kwargs = functions.without_dtype(args, kwargs)
-        value = function(*plain(args), **plain(kwargs))
     if not (is_real(value) or _is_container(value)):
+        mark(recorder, DECIDED, args)
         return value
     try:
         with_ids = [ids_of(recorder, arg) if i in data else plain(arg) for i, arg in enumerate(args)]
@@ -243,7 +249,10 @@ def rearranged(recorder: Recorder, function: Function, args: Any, kwargs: Any, d
         return lost(recorder, value, args)
     if is_real(value):
         with_ids, kwargs = functions.without_dtype(with_ids, kwargs)
-    return paired(recorder, value, function(*with_ids, **plain(kwargs)))
+    ids = function(*with_ids, **plain(kwargs))
+    if isinstance(value, np.ndarray) and any(np.asarray(t.value).itemsize > value.itemsize for t in traced_in(args)):
+        return written(recorder, "positive", [recorder.tape.operand(ids)], "", value)
+    return paired(recorder, value, ids)
 
 
 def computed(recorder: Recorder, function: Function, args: Any, kwargs: dict[str, Any], name: str) -> Any:
@@ -289,9 +298,10 @@ def _entry_by_entry(function: Function, args: Any) -> Any:
 
 def lost(recorder: Recorder, result: Any, args: Any) -> Any:
     """What comes back from code that the tape cannot follow, and that was handed `args`."""
-    if result is None or isinstance(result, str | int | np.integer | np.bool_) or not recorder.open:
+    if result is None or isinstance(result, str) or not recorder.open:
         return result
-    if isinstance(result, np.ndarray) and result.dtype.kind in "biuUS":
+    if isinstance(result, int) or (isinstance(result, np.ndarray | np.generic) and result.dtype.kind in "biuUS"):
+        mark(recorder, DECIDED, args)
         return result
     operands = [operand(recorder, traced) for traced in traced_in(args)]
     if type(result) in (tuple, list) and len(result) <= 10:
@@ -300,7 +310,7 @@ def lost(recorder: Recorder, result: Any, args: Any) -> Any:
         return source(recorder, result)
     if is_real(result) and np.size(result) <= MAX_TRACED:
         return written(recorder, LOST, operands, "", result)
-    recorder.write(ESCAPE, operands, "", 0.0)
+    recorder.mark(ESCAPE, operands)
     return result
 
 
@@ -309,7 +319,8 @@ def call_method(recorder: Recorder, array: Any, name: str, /, *args: Any, **kwar
         return getattr(np.int64(value) if type(value) is int else value, name)(*args, **kwargs)
 
     if name == "astype" and np.dtype([*args, kwargs.get("dtype")][0]).kind == "f":
-        return call(recorder, np.copy, (array,), {})[()] if isinstance(array, TracedArray) else array
+        copy = call(recorder, np.copy, (array,), {})[()] if isinstance(array, TracedArray) else array
+        return _narrowed(recorder, copy, np.dtype([*args, kwargs.get("dtype")][0]))
     return call(recorder, method, (array, *args), kwargs, name)
 
 
@@ -349,6 +360,14 @@ def _on_values(function: Function) -> Function:
     return lambda *args: function(*plain(args))
 
 
+def _deciding(function: Function) -> Function:
+    def method(*args: Any) -> Any:
+        mark(args[0].recorder, DECIDED, args)
+        return function(*plain(args))
+
+    return method
+
+
 def _attach_operators() -> None:
     for key, name in functions.OPERATORS.items():
         method = _arithmetic(getattr(operator, key), name)
@@ -359,8 +378,10 @@ def _attach_operators() -> None:
         function = getattr(operator, key)
         setattr(Traced, f"__{key}__", lambda self, f=function, name=name: call(self.recorder, f, (self,), {}, name))
     for key in ("lt", "le", "gt", "ge", "eq", "ne", "contains"):
-        setattr(Traced, f"__{key}__", _on_values(getattr(operator, key)))
-    for builtin in (bool, int, hash, repr, str, format):
+        setattr(Traced, f"__{key}__", _deciding(getattr(operator, key)))
+    for builtin in (bool, int):
+        setattr(Traced, f"__{builtin.__name__}__", _deciding(builtin))
+    for builtin in (hash, repr, str, format):
         setattr(Traced, f"__{builtin.__name__}__", _on_values(builtin))
 
 
