@@ -127,6 +127,7 @@ def _of_both(trained: Report, called: Called) -> Report:
         return report.with_places([*report.places, *trained.places])
     if trained.verdict == "correct" and report.verdict == "correct":
         report = replace(report, reason=f"{report.reason} Its own training steps down that gradient.")
+        report = replace(report, needs_a_person=report.needs_a_person or trained.needs_a_person)
         return report.with_warnings(trained.warnings).with_places(trained.places)
     return report
 

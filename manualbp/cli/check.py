@@ -83,10 +83,12 @@ def _points(text: str) -> float:
 def _check(arguments: argparse.Namespace) -> int:
     from manualbp.check.checking import save_case
     from manualbp.check.report.gradescope import as_gradescope
+    from manualbp.check.report.marking import for_marking
 
     _refuse_clashes(arguments)
     report = _report(arguments)
     if arguments.gradescope:
+        report = for_marking(report, arguments.adapter)
         write_result(arguments.gradescope, as_gradescope(report, arguments.points or POINTS), ".json")
     print(report.to_json() if arguments.json else report, flush=True)
     if arguments.save_case and not save_case(report, arguments.save_case):

@@ -63,7 +63,7 @@ def _naming_the_missing(report: Report, wanted: Set[str], files: Sequence[Path])
     if report.cause != Cause.ADAPTER or not (missing := wanted - set().union(*map(words_in, files))):
         return report
     names = " and no ".join(sorted(missing))
-    return replace(report, reason=f"It has no {names}, which the adapter asks for.\n\n{report.reason}")
+    return replace(report, reason=f"It has no {names}, which the assignment asks for.\n\n{report.reason}")
 
 
 def _problem(found: Gathered, files: Sequence[Path]) -> str:
@@ -133,10 +133,15 @@ def _check_works(works: Sequence[Work], root: Path, name: str, options: Options)
     return _settled(reports, name)
 
 
-def _telling(report: Report) -> tuple[int, int, bool]:
+def _telling(report: Report) -> tuple[int, int, bool, bool]:
     """A fault that one file of a work shows stands, though another passes: a script may never try the penalty."""
     verdicts = ["unchecked", "correct", "wrong"]
-    return verdicts.index(report.verdict), len(report.mistakes), report.cause not in ELSEWHERE
+    return (
+        verdicts.index(report.verdict),
+        len(report.mistakes),
+        bool(report.needs_a_person),
+        report.cause not in ELSEWHERE,
+    )
 
 
 def _settled(reports: Mapping[Work, Report], name: str) -> Report:

@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from manualbp.check.options import Options
+from manualbp.check.report.marking import for_marking
 from manualbp.check.report.report import Report, with_hint
 from manualbp.grade.adapter import names_wanted, unless_faulty
 from manualbp.grade.choosing import check_submission
@@ -48,6 +49,7 @@ def grade(path: Path, options: Options, to: Destinations, hint: str, announce: C
         with _checking(submissions, check, options.cancelled) as results:
             if options.adapter:
                 results = unless_faulty(options.adapter, results)
+            results = ((number, for_marking(report, options.adapter)) for number, report in results)
             rows = _recorded(results, submissions, to, hint)
     return Grades(rows, download.roster.students - len(rows))
 

@@ -20,7 +20,7 @@ class Mistake:
 
 
 _RATE = "Use λ/(2m) times ΣW² in the cost, and λ/m times W in the gradient, or your course's own pair."
-_COLUMNS = "Penalise Theta[:, 1:] in every layer; in Octave, Theta(:, 2:end)."
+_COLUMNS = "In every layer, penalise all the columns but the first: [:, 1:], or in Octave (:, 2:end)."
 _ONCE = "Add up over all the examples, then divide by m once."
 
 _MISTAKES = [
@@ -28,17 +28,17 @@ _MISTAKES = [
         "penalty-on-bias", "either",
         "The penalty includes the biases.",
         "A bias only shifts a unit, so the standard cost leaves it free.",
-        "Leave the biases out: penalise Theta[:, 1:] (in Octave, Theta(:, 2:end)), or W and not b.",
+        "Penalise the weights alone. Where the biases are the first column, take [:, 1:], or in Octave (:, 2:end).",
     ),
     Mistake(
         "penalty-skips-first-row", "either",
-        "The penalty leaves out the first row of Θ.",
+        "The penalty leaves out the first row of a layer.",
         "A row is one unit's weights. The biases are the first column.",
-        "Slice columns, not rows: Theta[:, 1:] for Theta[1:, :].",
+        "Slice columns, not rows: [:, 1:] for [1:, :].",
     ),
     Mistake(
         "penalty-skips-last-column", "either",
-        "The penalty leaves out the last column of Θ.",
+        "The penalty leaves out the last column of a layer.",
         "That column holds real weights. The biases are the first column.",
         _COLUMNS,
     ),
@@ -52,7 +52,7 @@ _MISTAKES = [
         "penalty-skips-layer", "either",
         "The penalty leaves out a layer.",
         "It sums over the weights of every layer, the first and the last included.",
-        "Give every Θ its term, and check the range of the loop over layers.",
+        "Give every layer its term, and check the range of the loop over layers.",
     ),
     Mistake(
         "penalty-missing", "either",
@@ -100,13 +100,13 @@ _MISTAKES = [
         "penalty-bias-ones", "gradient",
         "The penalty's bias column is filled with ones.",
         "The penalty does not depend on the biases, so its derivative there is 0.",
-        "Put a column of zeros in front of Theta[:, 1:].",
+        "Put a column of zeros in front of the weights' penalty.",
     ),
     Mistake(
         "penalty-from-gradient", "gradient",
         "The penalty is built from the gradient, not from the weights.",
         "The derivative of (λ/2m)·W² is (λ/m)·W.",
-        "Write grad[:, 1:] += lam / m * Theta[:, 1:], with Theta on the right.",
+        "Add λ/m times the weights to their gradient, not λ/m times the gradient itself.",
     ),
     Mistake(
         "not-averaged", "either",
@@ -218,9 +218,9 @@ _MISTAKES = [
     ),
     Mistake(
         "drops-last-column", "gradient",
-        "δ is sent back through Θ without its last column.",
+        "δ is sent back through a layer's matrix without its last column.",
         "The bias is the first column, so each unit gets its neighbour's δ.",
-        "Send δ back through Theta[:, 1:], or drop the first entry of the result.",
+        "Send δ back through the matrix's [:, 1:], or drop the first entry of the result.",
     ),
     Mistake(
         "missing-transpose", "gradient",
@@ -315,7 +315,7 @@ _MISTAKES = [
     Mistake(
         "mutates-input", "gradient",
         "The call changes the arrays that it is given.",
-        "A slice or a reshape is a view, so Theta[:, 0] = 0 also wipes the caller's biases.",
+        "A slice or a reshape is a view, so setting its first column to 0 also wipes the caller's biases.",
         "Take a .copy() before writing into an argument, or into a view of one.",
     ),
     Mistake(

@@ -33,9 +33,9 @@ def locate(part: str, term: str, seen: Sequence[Seen], known: Changes, close: fl
     for l in range(depth):
         whole, biases, weights = (how(l, columns) for columns in (slice(None), slice(1), slice(1, None)))
         if biases and weights and ("times" in whole or "times" not in biases + weights):
-            places[f"Θ{l + 1}"] = whole
+            places[f"layer {l + 1}"] = whole
         else:
-            places |= {f"the biases of Θ{l + 1}": biases, f"the weights of Θ{l + 1}": weights}
+            places |= {f"the biases of layer {l + 1}": biases, f"the weights of layer {l + 1}": weights}
     sentences = [f"In {place}, the gradient's {term} {text}." for place, text in places.items() if text]
     return sentences or [f"The gradient's {term} is off on some networks."]
 

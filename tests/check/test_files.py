@@ -101,10 +101,10 @@ def test_the_saved_case_is_small_and_fails(cli, tmp_path):
 @pytest.mark.slow
 def test_hints(cli, tmp_path):
     path = written(tmp_path / "b.py", source("ng.py", BIAS_PENALISED))
-    for hint, shown in [("where", []), ("why", ["penalty-on-bias"]), ("fix", ["penalty-on-bias", "Theta[:, 1:]"])]:
+    for hint, shown in [("where", []), ("why", ["penalty-on-bias"]), ("fix", ["penalty-on-bias", "[:, 1:]"])]:
         for more in ([], ["--json"]):
             _, output = cli("check", path, "--hint", hint, *more)
-            assert [words for words in ("penalty-on-bias", "Theta[:, 1:]") if words in output] == shown
+            assert [words for words in ("penalty-on-bias", "[:, 1:]") if words in output] == shown
 
 
 def test_the_users_text_stays_text(cli, tmp_path):

@@ -40,6 +40,21 @@ def cautions(training: Training, fits: list[Fit]) -> Iterator[Place]:
             break
 
 
+def untrained_weights(fits: list[Fit]) -> list[Place]:
+    """Biases may stay as they were drawn, and the network is still the one that was asked for."""
+    step, tape = fits[0].seen.step, fits[0].seen.replay.tape
+    still = [node for node in idle.still_arrays(fits) if idle.is_random(tape, node)]
+    for index in tape.ancestors(fits[0].forward, since=step.window.start) - step.live:  # a whole layer may be still
+        if tape.nodes[index].name in PRODUCTS and index >= step.window.start:
+            still += [
+                read for read in tape.nodes[index].reads if read < step.training_start and idle.is_random(tape, read)
+            ][-1:]
+    multiplied = {read for node in tape.nodes if node.name in PRODUCTS for read in node.reads}
+    for node in sorted(multiplied.intersection(still)):
+        return places(tape, node, f"It never trains {variable(frames(tape, node), 'one of its layers')}.")
+    return []
+
+
 def _equal_weights(replay: Replay, starts: list[Operand], feeding: set[int]) -> list[Place]:
     tape = replay.tape
     multiplied = {read for index in feeding if tape.nodes[index].name in PRODUCTS for read in tape.nodes[index].reads}

@@ -8,7 +8,7 @@ import numpy as np
 
 from manualbp.activations import resolve
 from manualbp.check.compare import steps
-from manualbp.check.compare.cautions import cautions
+from manualbp.check.compare.cautions import cautions, untrained_weights
 from manualbp.check.compare.evidence import Fit
 from manualbp.check.compare.fault import Fault, Values, frames, own_frames, places, variable
 from manualbp.check.compare.faults import update_of
@@ -110,6 +110,7 @@ def _report(tape: Tape, source: str, ruling: Ruling, judged: list[Ruling]) -> Re
     warnings = [f"{place}: {place.message}" for place in warned]
     if ruling.own_loss is None:
         warnings.append(f"No loss of its own was seen, so it was held to {_loss_name(fit)}.")
+    untrained = [] if faults else untrained_weights(ruling.fits)
     return Report(
         ruling.verdict,
         _reason(faults),
@@ -123,6 +124,7 @@ def _report(tape: Tape, source: str, ruling: Ruling, judged: list[Ruling]) -> Re
         parts=tuple(_parts(ruling)),
         watched=tuple((label, text) for label, text in _rows(tape, ruling, judged) if text),
         first_mistake=faults[0].mistake if faults else "",
+        needs_a_person=untrained[0].message + quoted(untrained[:1]) if untrained else "",
     )
 
 

@@ -14,7 +14,7 @@ from manualbp.verify.case import Case
 
 RESULTS = ("cost", "gradient", "cost_with_penalty", "gradient_with_penalty")
 HINTS = ("where", "why", "fix")
-PRIVATE = ("first_mistake", "watched", "cause")
+PRIVATE = ("first_mistake", "watched", "cause", "needs_a_person")
 OTHER_FAULTS = "other faults"  # the name of a part, which gives no mistake away
 
 
@@ -58,7 +58,7 @@ class Report:
     called: str = ""
     understood: str = ""
     network: str = ""
-    wrong_entries: tuple[tuple[str, ...], ...] = ()  # a map of each Θ
+    wrong_entries: tuple[tuple[str, ...], ...] = ()  # a map of each layer
     case: Case | None = None  # the smallest that fails
     symptom: str = ""  # its worst number
     places: tuple[Place, ...] = ()  # likeliest first
@@ -67,6 +67,7 @@ class Report:
     first_mistake: str = ""  # the id of the one that the first place shows
     watched: tuple[tuple[str, str], ...] = ()  # labelled rows of text on what watching saw
     cause: Cause = Cause.OTHER  # of being unchecked
+    needs_a_person: str = ""  # why no mark may be given on this verdict
 
     @classmethod
     def unchecked(cls, error: Unusable, source: str) -> "Report":

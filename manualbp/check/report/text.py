@@ -97,9 +97,16 @@ def _case(case: Case, symptom: str) -> Iterator[str]:
         return "[" + ", ".join("[" + ", ".join(f"{x:g}" for x in row) + "]" for row in matrix) + "]"
 
     symptom = f": {symptom}" if symptom else ""
-    arrays = {**{f"Θ{l}": theta for l, theta in enumerate(case.thetas, start=1)}, "X": case.X, "Y": case.Y}
+    arrays = {
+        **{
+            f"layer {l} (biases first)" if l == 1 else f"layer {l}": theta
+            for l, theta in enumerate(case.thetas, start=1)
+        },
+        "X": case.X,
+        "Y": case.Y,
+    }
     if sum(array.size for array in arrays.values()) <= MAX_SHOWN and (case.X * 2 == (case.X * 2).round()).all():
-        yield f"\nSmallest failing case{symptom}"
+        yield "\n" + _wrapped(f"Smallest failing case{symptom}", "")
         items = [f"{name} = {written(array)}" for name, array in arrays.items()] + [f"λ = {case.lam:g}"]
         yield _wrapped("   ".join(item.replace(" ", "\0") for item in items), "  ").replace("\0", " ")
     else:

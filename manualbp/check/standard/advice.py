@@ -1,13 +1,8 @@
 """The common reasons that code is unchecked, each with the next step."""
 
-STARTER = "Its gradient is all zeros, as in the starter code. Write the backward pass first."
-SHOW_ADAPTER = """\
-Add the few lines that train it, and check it again. Or add an adapter to the file:
+from manualbp.check.report.advice import SHOW_ADAPTER
 
-def adapter(thetas, X, Y, lam):
-    # thetas: a list of (units, inputs + 1) matrices, bias first. X is (m, n), Y is (m, K).
-    ...  # hand them to your code, and run it once
-    return cost, gradients  # gradients: a list shaped like thetas"""
+STARTER = "Its gradient is all zeros, as in the starter code. Write the backward pass first."
 NOT_FOUND = f"No backprop was found that can be called. {SHOW_ADAPTER}"
 UNRECOGNISED = (
     "It runs, but its numbers are not those of any network that this checker knows, so it may have been called in "

@@ -4,14 +4,16 @@ import inspect
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from manualbp.arrays import Array
 from manualbp.check.failure import Cause
+from manualbp.check.report.place import Place
 from manualbp.check.source.crashes import crash_of
 from manualbp.check.standard.arguments import STEP_SIZE, Inputs, Misfit, Values, called, from_forward, values_for
+from manualbp.check.standard.autodiff import autodiff_in
 from manualbp.check.standard.forms import Form
 from manualbp.check.standard.plans import Call, Plan
 from manualbp.check.standard.results import Leaf, gradients_in, leaves, match, returned_leaves
@@ -31,11 +33,17 @@ class Outcome:
     mutated: bool = False
     written_at: tuple[str, int, str] | None = None  # the file's label, the line and the code that mutates
     repeatable: bool = True
+    autodiff: Place | None = None  # the line at which a library differentiates
     error: str = ""
     cause: Cause = Cause.OTHER
     label: str = ""  # of the file in which it failed
     progress: int = 0  # how far a failed call got
     final: bool = False  # no other form or size could avoid this failure
+
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> Self:
+        autodiff = fields["autodiff"] and Place(**fields["autodiff"])
+        return replace(cls(**fields), cause=Cause(fields["cause"]), autodiff=autodiff)
 
 
 @contextmanager
@@ -56,14 +64,17 @@ def attempt(namespace: dict[str, Any], plan: Plan, form: Form, inputs: Inputs, *
         if plan.constructor:
             state.construct(plan.constructor)
         first = state.once()
-        if not twice or first.updated:  # momentum is state, and no mistake
+        if not twice:
             return first
+        if first.updated:  # momentum is state, and no mistake
+            return replace(first, autodiff=autodiff_in(state.once))
         state.values = values_for(plan, form, inputs)
         second = state.once()
+        autodiff = autodiff_in(state.once)
         written_at = state.first_write() if first.mutated else None
     pairs = zip(leaves([first.costs, first.gradients]), leaves([second.costs, second.gradients]), strict=False)
     is_same = all(np.allclose(a.array, b.array, rtol=1e-5, atol=1e-9, equal_nan=True) for a, b in pairs)
-    return replace(first, repeatable=is_same, written_at=written_at)
+    return replace(first, repeatable=is_same, written_at=written_at, autodiff=autodiff)
 
 
 @dataclass(eq=False)

@@ -55,7 +55,8 @@ class Caller:
         step_size = STEP_SIZE * gradient.scale.of(case.Y.shape[1]) if gradient.trial.updated else 0.0
         every = outcomes.values()
         writes = [Place.of(*o.written_at, WRITES) for o in every if o.written_at]
-        return Answer(parts, any(o.mutated for o in every), all(o.repeatable for o in every), step_size, writes)
+        mutated, repeatable = any(o.mutated for o in every), all(o.repeatable for o in every)
+        return Answer(parts, mutated, repeatable, step_size, writes, outcomes[id(gradient.trial)].autodiff)
 
 
 def _net_of(case: Case) -> Net:

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from manualbp.check.report.advice import SHOW_ADAPTER
 from manualbp.check.standard.comparison import Comparison, PartResult
 from manualbp.check.standard.observations import Observation, flat
 from manualbp.mistakes.diagnosis import fewest_at_output
 from manualbp.mistakes.locate import constant_factor
-
-ADVICE = "To settle it, add the few lines that train it, or wrap it as adapter(thetas, X, Y, lam)."
 
 
 def doubt_of_correct(comparison: Comparison) -> str:
@@ -35,7 +34,7 @@ def doubt_of_wrong(comparison: Comparison, slope_factor: float | None) -> str:
     if slope_factor is not None and slope_factor <= 0 and is_of_one_network:
         return ""
     doubts = [_doubt_of_part(part, comparison, slope_factor) for part in comparison.parts if part.wrong]
-    return f"{doubts[0]} {ADVICE}" if all(doubts) else ""
+    return f"{doubts[0]} {SHOW_ADAPTER}" if all(doubts) else ""
 
 
 def _doubt_of_part(part: PartResult, comparison: Comparison, slope_factor: float | None) -> str:

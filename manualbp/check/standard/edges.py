@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from manualbp.check.failure import Unusable
+from manualbp.check.report.advice import OVERFLOWS
 from manualbp.check.standard.observations import Reading, flat, observe
 from manualbp.check.standard.precision import any_plainly_off
 from manualbp.verify.case import Case
@@ -62,7 +63,7 @@ def edge_warnings(reading: Reading) -> Iterator[str]:
     except Unusable:
         finite = False
     if not finite:
-        yield "It overflows once an output saturates. For large weights, take the cost from z, not from ln h."
+        yield OVERFLOWS
 
 
 def _fails(reading: Reading, case: Case) -> bool | None:

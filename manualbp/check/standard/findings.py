@@ -111,7 +111,7 @@ def _wrong_entries(name: str, point: Point) -> list[Array]:
 
 
 def _map(part: PartResult, point: Point) -> tuple[tuple[str, ...], ...]:
-    """For each Θ, rows of x for a wrong entry and . for a right one. A large matrix loses its middle."""
+    """For each layer, rows of x for a wrong entry and . for a right one. A large matrix loses its middle."""
 
     def ends(count: int, most: int) -> list[int | None]:
         return list(range(count)) if count <= most else [*range(most - 3), None, count - 2, count - 1]
@@ -133,7 +133,9 @@ def _symptom(name: str, point: Point) -> str:
     errors = [np.nan_to_num(np.abs(g - e), nan=np.inf) for g, e in zip(point.got(name), point.exact(name), strict=True)]
     l = max(range(len(errors)), key=lambda l: errors[l].max())
     at = np.unravel_index(np.argmax(errors[l]), errors[l].shape)
-    label = "J" if name == "cost" else f"∂J/∂Θ{l + 1} (unit {at[0] + 1}, {f'input {at[1]}' if at[1] else 'bias'})"
+    label = "the cost"
+    if name == "gradient":
+        label = f"the gradient in layer {l + 1} (unit {at[0] + 1}, {f'input {at[1]}' if at[1] else 'bias'})"
     digits = 6 if plainly_off(name, point) else 12
     return (
         f"{label} is {point.got(name)[l][at] + 0:.{digits}g}, and should be {point.exact(name)[l][at] + 0:.{digits}g}"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from manualbp.check.standard.advice import SHOW_ADAPTER
+from manualbp.check.report.advice import SHOW_ADAPTER
 from manualbp.check.standard.likeness import Distance
 from manualbp.check.standard.survey import Scale, Side, Survey, Trial
 from manualbp.verify.probes import Net, Shape

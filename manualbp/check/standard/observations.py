@@ -30,6 +30,7 @@ class Answer:
     repeatable: bool = True
     step_size: float = 0.0  # if the gradient was read from an update
     writes: Sequence[Place] = ()  # the lines that mutate
+    autodiff: Place | None = None  # the line at which a library differentiates
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from manualbp.check.options import Options
-from manualbp.check.standard.advice import SHOW_ADAPTER
+from manualbp.check.report.advice import SHOW_ADAPTER
 from manualbp.check.standard.arguments import Inputs
 from manualbp.check.standard.caller import Caller
 from manualbp.check.standard.likeness import Distance, Standard, probes

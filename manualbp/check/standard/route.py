@@ -7,6 +7,7 @@ from itertools import groupby
 from manualbp.check.failure import ADAPTER_STOPPED, Cause, Unusable
 from manualbp.check.options import Options
 from manualbp.check.record.tape import Tape
+from manualbp.check.report.place import quoted
 from manualbp.check.report.report import Report
 from manualbp.check.scripts.same_call import SameCall
 from manualbp.check.scripts.verdict import agreed, report_on_tries
@@ -90,6 +91,10 @@ def _judged(subject: Subject, plans: Sequence[Plan], source: str, options: Optio
         return None  # it may be a finite difference
     if report.verdict == "wrong" and not plans[0].octave:
         report = _with_places(subject, match, comparison, report, options)
+    autodiff = comparison.observations[0].plain.answer.autodiff
+    if autodiff and not (options.adapter and autodiff.file == options.adapter.name):  # that may test a layer by hand
+        report = replace(report, needs_a_person=autodiff.message + quoted([autodiff]))
+        report = report.with_warnings([f"{autodiff}: {autodiff.message}"])
     return Called(report, name, _is_only_scaled(match, comparison))
 
 

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from manualbp.check.failure import Cause
 from manualbp.check.launch import child, file_request
 from manualbp.check.options import Options
 from manualbp.check.record import tape
@@ -46,7 +45,7 @@ def file_subject(path: Path, target: str | None, options: Options) -> Iterator[S
 
         def run(plan: Plan, forms: Sequence[int], inputs: Inputs, twice: bool) -> list[Outcome]:
             reply = worker.ask(job="run", file=file, plan=plan, forms=list(forms), inputs=inputs, twice=twice)
-            return [Outcome(**fields | {"cause": Cause(fields["cause"])}) for fields in reply]
+            return [Outcome.from_dict(fields) for fields in reply]
 
         def watch(call: SameCall) -> Tape | None:
             return loaded(worker.ask(job="watch", file=file, call=call))

@@ -177,14 +177,14 @@ def test_errors_that_cancel_are_no_mistake():
 @pytest.mark.parametrize(
     ("edit", "words"),
     [
-        (("* slope(z2)", "* slope(z2) * 1.37"), "In Θ1, the gradient's data term is 1.37 times"),
-        (("* slope(z2)", "* slope(z2) * 1.00001"), "In Θ1, the gradient's data term is 1.00001 times"),
+        (("* slope(z2)", "* slope(z2) * 1.37"), "In layer 1, the gradient's data term is 1.37 times"),
+        (("* slope(z2)", "* slope(z2) * 1.00001"), "In layer 1, the gradient's data term is 1.00001 times"),
         (("+= lambda_ / m *", "+= 3.3 * lambda_ / m *"), "the gradient's penalty is 3.3 times"),
         (("J = total / m", "J = 0.77 * total / m"), "The cost's data term is 0.77 times"),
         (("D1 / m, D2 / m", "D1 / max(X.shape), D2 / max(X.shape)"), "only with more inputs than examples"),
         (("range(m)", "range(min(m, 64))"), "only with 263 examples"),
         ((COST_RATE + " * " + SQUARES, COST_RATE + " * " + SQUARES[1:-1]), "The cost's data term is"),
-        (("* slope(z2)", "* np.cos(z2)"), "In Θ1, the gradient's data term is far off"),
+        (("* slope(z2)", "* np.cos(z2)"), "In layer 1, the gradient's data term is far off"),
     ],
 )
 def test_an_unknown_mistake_is_located_and_not_named(edit, words):
