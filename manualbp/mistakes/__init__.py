@@ -1,1 +1,1 @@
-"""What is wrong with a gradient? A literal recipe, mistakes as changes to its steps, and a search among them."""
+"""The mistakes that people make, one record each. Someone's numbers go in, and the mistakes that give them come out."""

@@ -14,8 +14,8 @@ import numpy as np
 from manualbp.arrays import Array
 from manualbp.mistakes import recipe
 from manualbp.mistakes.catalogue import CATALOGUE
+from manualbp.mistakes.families.penalty import PENALTY_MISSING, PENALTY_SKIPS_LAYER
 from manualbp.mistakes.recipe import SCOPES, Change, Pass
-from manualbp.mistakes.variants import VARIANTS
 
 CLOSE = 2e-4  # of a layer's largest entry: room for float32, or a guard in a logarithm, beside a real mistake
 LARGE = 200_000  # rows × weights, above which three mistakes in one term are not searched for
@@ -23,7 +23,8 @@ LARGE = 200_000  # rows × weights, above which three mistakes in one term are n
 COST_STEPS = {"positive_term", "negative_term", "log_unit"}
 SHARED_STEPS = {"sign", "examples", "divisor"}
 PENALTY_STEPS = {"penalised", "penalty_divisor", "penalty_factor", "penalty_sign"}
-ABSENCES = {"penalty-missing", "penalty-skips-layer"}
+ABSENCES = {PENALTY_MISSING.id, PENALTY_SKIPS_LAYER.id}
+OUTPUT_STEPS = {"sign", "through_output", "output_slope"}
 HIDDEN_STEPS = {"send_back", "slope", "rescale"}
 
 Changes = tuple[Change, ...]
@@ -160,7 +161,7 @@ def _fewest(sets: Callable[[int], Iterator[Changes]], fits: Callable[[Changes], 
 def _order(changes: Changes) -> tuple[int, int, list[int]]:
     """Of sets that give the same numbers, the plainest: fewest names, none confined to a layer, first listed."""
     ids = {change.id for change in changes}
-    confined = sum(bool(c.scope) and c.id != "penalty-skips-layer" for c in changes)  # for that one, it is the mistake
+    confined = sum(bool(c.scope) and CATALOGUE[c.id].layers == "any" for c in changes)
     return len(ids), confined, sorted(map(list(CATALOGUE).index, ids))
 
 
@@ -200,20 +201,12 @@ def _pool(part: str, penalty: bool, depths: frozenset[int]) -> Changes:
 
 def changes_to(part: str, scopes: Sequence[str]) -> Iterator[Change]:
     """The catalogue's changes to the cost or to the gradient, each for those of `scopes` that make sense for it."""
-    for name, variants in VARIANTS.items():
-        for steps in variants if part in CATALOGUE[name].parts else ():
+    for mistake in (each for each in CATALOGUE.values() if part in each.parts):
+        for steps in mistake.variants:
             used = steps.keys()
-            if not (
-                used <= COST_STEPS | SHARED_STEPS | PENALTY_STEPS if part == "cost" else used.isdisjoint(COST_STEPS)
-            ):
-                continue
-            happens_once = used & {"sign", "through_output", "output_slope"} or (
-                part == "cost" and used - PENALTY_STEPS
-            )
-            for scope in scopes:
-                if name == "penalty-skips-layer":
-                    sensible = bool(scope)
-                else:
-                    sensible = not (scope and (happens_once or name == "penalty-missing"))
-                if sensible:
-                    yield Change(name, steps, scope)
+            is_possible = used <= COST_STEPS | SHARED_STEPS | PENALTY_STEPS if part == "cost" else not used & COST_STEPS
+            happens_once = used & OUTPUT_STEPS or (part == "cost" and used - PENALTY_STEPS)
+            for scope in scopes if is_possible else ():
+                is_allowed = not happens_once and mistake.layers != "all" if scope else mistake.layers != "some"
+                if is_allowed:
+                    yield Change(mistake.id, steps, scope)

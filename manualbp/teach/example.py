@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from manualbp.mistakes.families.output import MISSING_OUTPUT_DERIVATIVE, SOFTMAX_DIAGONAL_ONLY
+from manualbp.mistakes.families.sending_back import ERROR_SENT_BACK_WITHOUT_SLOPE
 from manualbp.verify.case import Case
 
 EXAMPLE = Case.from_dict(
@@ -20,6 +22,6 @@ EXAMPLE = Case.from_dict(
 
 def example_for(mistake: str | None) -> Case:
     """Some mistakes can be made only with another loss or output."""
-    if mistake in ("missing-output-derivative", "error-sent-back-without-slope"):
+    if mistake in (MISSING_OUTPUT_DERIVATIVE.id, ERROR_SENT_BACK_WITHOUT_SLOPE.id):
         return replace(EXAMPLE, loss="squared_error")
-    return replace(EXAMPLE, output="softmax") if mistake == "softmax-diagonal-only" else EXAMPLE
+    return replace(EXAMPLE, output="softmax") if mistake == SOFTMAX_DIAGONAL_ONLY.id else EXAMPLE

@@ -8,20 +8,22 @@ from operator import methodcaller
 import numpy as np
 
 from manualbp.arrays import Array
-from manualbp.mistakes.catalogue import CATALOGUE, Mistake
+from manualbp.mistakes.catalogue import CATALOGUE
 from manualbp.mistakes.diagnosis import changes_to
+from manualbp.mistakes.families.handling import MUTATES_INPUT, STATE_BETWEEN_CALLS
+from manualbp.mistakes.families.sending_back import WEIGHTS_UPDATED_EARLY
+from manualbp.mistakes.mistake import Mistake
 from manualbp.mistakes.recipe import SCOPES, Change, Pass, without_bias
-from manualbp.mistakes.variants import VARIANTS
 from manualbp.teach.faulty import Working
 from manualbp.teach.notation import Finding, HeatMap, Matrix, Row, Step, heat_map, name
 from manualbp.teach.numbers import Numbers
 from manualbp.teach.runs import STEP_SIZE, Run, run, runs
 
 SECOND_CALL = {
-    "mutates-input": "The first call is right, but leaves the biases at zero. This is the second.",
-    "state-between-calls": "The first call is right, but leaves its sum Δ behind. This is the second.",
+    MUTATES_INPUT.id: "The first call is right, but leaves the biases at zero. This is the second.",
+    STATE_BETWEEN_CALLS.id: "The first call is right, but leaves its sum Δ behind. This is the second.",
 }
-NOTES = SECOND_CALL | {"weights-updated-early": f"The step size is {STEP_SIZE}."}
+NOTES = SECOND_CALL | {WEIGHTS_UPDATED_EARLY.id: f"The step size is {STEP_SIZE}."}
 HARMLESS = (
     "On this case no number goes wrong: with these sizes, weights, loss and λ, the mistake either changes nothing or "
     "would not run. The built-in example shows it."
@@ -56,7 +58,7 @@ def look_up(mistake: str) -> Mistake:
         hint = f"Did you mean {close[0]}? " if close else ""
         raise ValueError(f"There is no mistake called {mistake!r:.60}. {hint}manualbp mistakes lists them all.")
     known = CATALOGUE[mistake]
-    if mistake not in VARIANTS and mistake not in SECOND_CALL:
+    if not known.variants and mistake not in SECOND_CALL:
         raise ValueError(
             f"explain cannot replay {mistake}: it takes more than one pass through a plain network to make it.\n"
             f"{known.what} {known.why}\nFix: {known.fix}"
@@ -101,9 +103,9 @@ def replay(n: Numbers, mistake: Mistake) -> Replay:
 def _attempts(n: Numbers, mistake: Mistake, part: str) -> Iterator[tuple[Change, Run]]:
     """Each way of making it that fits these shapes."""
     case = n.case
-    if mistake.id == "mutates-input":
+    if mistake is MUTATES_INPUT:
         case, changes = replace(case, thetas=list(map(without_bias, case.thetas))), [Change(mistake.id, {})]
-    elif mistake.id == "state-between-calls":
+    elif mistake is STATE_BETWEEN_CALLS:
         changes = [Change(mistake.id, {"examples": lambda p, l: 2 * p.w})]
     else:
         changes = [change for change in changes_to(part, list(SCOPES)) if change.id == mistake.id]

@@ -13,7 +13,7 @@ from scipy.stats import norm
 import manualbp as mb
 from manualbp.activations import ELEMENTWISE
 from manualbp.mistakes import recipe
-from manualbp.mistakes.variants import VARIANTS
+from manualbp.mistakes.catalogue import CATALOGUE
 from manualbp.teach.exercise.blanks import Sheet
 from manualbp.teach.exercise.cases import Design, cases, draw
 from manualbp.teach.exercise.pages import question, solution
@@ -90,7 +90,7 @@ def exact(case):
 
 def with_mistake(case, mistake):
     p = recipe.Pass.of(case)
-    layers = list(recipe.backward(p, [recipe.Change(mistake, VARIANTS[mistake][0])]))[::-1]
+    layers = list(recipe.backward(p, [recipe.Change(mistake, CATALOGUE[mistake].variants[0])]))[::-1]
     return Sheet(p.z, p.a[1:], [layer.delta for layer in layers], [layer.gradient for layer in layers])
 
 

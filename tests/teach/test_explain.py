@@ -14,7 +14,6 @@ from scipy.stats import logistic, norm
 import manualbp as mb
 import manualbp_reference
 from manualbp.mistakes.catalogue import CATALOGUE
-from manualbp.mistakes.variants import VARIANTS
 from manualbp.teach import explain, numerical_gradient
 from manualbp.teach.autodiff import grad_call, three_gradients
 from manualbp.teach.chain import chain
@@ -26,7 +25,7 @@ from manualbp.teach.walk import walk
 from manualbp.verify import cases
 from submissions import source, written
 
-REPLAYED = [*VARIANTS, *SECOND_CALL]
+REPLAYED = [name for name, each in CATALOGUE.items() if each.variants or name in SECOND_CALL]
 CLEAN = '{"thetas": [[[0.1, 0.2, 0.3]]],\n "X": [[1, 2]],\n "Y": [[1]], "lam": 0.5, "note": "café"}'
 
 

@@ -9,7 +9,6 @@ import pytest
 from manualbp.mistakes.catalogue import CATALOGUE
 from manualbp.mistakes.diagnosis import changes_to, replay
 from manualbp.mistakes.recipe import Pass
-from manualbp.mistakes.variants import VARIANTS
 from manualbp.verify import Case
 from manualbp.verify.oracle import oracle
 from manualbp.verify.pins import Pins
@@ -38,14 +37,14 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 def test_every_numerical_mistake_is_exposed(seed, dtype):
     """In every variant, and a shape that it cannot run on does not count."""
     written = json.loads(vectors(Pins(), seed, dtype))
-    assert CATALOGUE.keys() - VARIANTS.keys() <= BEYOND_ONE_PASS
+    assert {name for name, each in CATALOGUE.items() if not each.variants} <= BEYOND_ONE_PASS
     for part in ("cost", "gradient"):
         assert not any(exposes(vector, part, ()) for vector in written)
         changes = [*changes_to(part, [""]), *(c for c in changes_to(part, ["the first layer"]) if "layer" in c.id)]
         missed = [c.id for c in changes if c.scope == "" or c.id == "penalty-skips-layer"
                   if not any(exposes(vector, part, (c,)) for vector in written)]  # fmt: skip
         assert not missed
-        assert {c.id for c in changes} == {name for name in VARIANTS if part in CATALOGUE[name].parts}
+        assert {c.id for c in changes} == {m.id for m in CATALOGUE.values() if m.variants and part in m.parts}
 
 
 @pytest.mark.parametrize("dtype", ["float64", "float32"])
