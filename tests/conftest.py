@@ -5,6 +5,7 @@ import shutil
 import pytest
 from hypothesis import HealthCheck, settings
 
+from manualbp.check.child import landlock
 from manualbp.check.failure import Cause
 from manualbp.check.report.report import Report
 from manualbp.cli import main
@@ -55,3 +56,17 @@ def program():
         return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not on the PATH")
 
     return find
+
+
+@pytest.fixture(params=["kernel", "guard alone"])
+def enforcement(request, tmp_path_factory, monkeypatch):
+    """For the guard alone, each child starts by forgetting that the kernel could help."""
+    if request.param == "guard alone":
+        folder = tmp_path_factory.mktemp("startup")
+        (folder / "sitecustomize.py").write_text(
+            "from manualbp.check.child import landlock\nlandlock.version = lambda: 0\n"
+        )
+        monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
+    elif not landlock.version():
+        pytest.skip("this system has no Landlock")
+    return request.param

@@ -19,5 +19,11 @@ class Options:
     adapter: Path | None = None  # the instructor's code, which imports the file as `submission`
     penalty: bool = True  # whether the code is meant to have one
     root: Path | None = None  # nothing is imported from outside it; if it is the file itself, that stands alone
+    allow_read: Sequence[Path] = ()  # data that a submission may read, besides its own files
+    own_files: Sequence[Path] | None = None  # a submission's and its adapter's; with None, anything may be read
     shrink: bool = True  # whether to look for the smallest failing case
     cancelled: threading.Event = field(default_factory=threading.Event)
+
+    @property
+    def readable(self) -> list[Path] | None:
+        return None if self.own_files is None else [path.resolve() for path in (*self.own_files, *self.allow_read)]

@@ -1,7 +1,8 @@
 """Keep a program that runs in the child from changing anything outside the scratch folder. This is no sandbox.
 
-Python's own functions for files, commands and input are intercepted. An audit hook refuses the network, and any write
-or command that took another way. The keeper ends whatever is left running.
+Python's own functions for files, commands and input are intercepted, and so are the paths that libraries are handed.
+An audit hook refuses the network, a read out of bounds, and any write or command that took another way. On Linux the
+kernel refuses what gets past all that. The keeper ends whatever is left running.
 """
 
 import builtins
@@ -11,12 +12,16 @@ import subprocess
 import sys
 import tempfile
 import traceback
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from manualbp.check.child.bounds import Bounds, OutOfBounds, confine
 from manualbp.check.child.intercept import Function, directly, intercept, intercept_method, is_direct
+from manualbp.check.child.libraries import HOOK, Libraries
 from manualbp.check.child.overlay import Overlay, is_device, is_within
 from manualbp.check.child.redirect import WRITE_FLAGS, Redirect
 from manualbp.check.source.code import is_users
@@ -34,10 +39,15 @@ MAX_ANSWERS = 100  # then the input ends, and so does a loop that asks for ever
 @dataclass(eq=False)
 class Guard:
     overlay: Overlay
+    bounds: Bounds
     folder: Path  # the program's
     warnings: list[str] = field(default_factory=list)  # of writes that were moved, and commands that were skipped
     _warned: set[tuple[str, str]] = field(default_factory=set)
     _answers: int = 0
+
+    @cached_property
+    def libraries(self) -> Libraries:
+        return Libraries(self.overlay, self.bounds, self.changed)
 
     def seen_as(self, path: Path) -> Path:
         """The `__file__` to give to one of the user's modules."""
@@ -52,7 +62,7 @@ class Guard:
     def changed(self, original: str) -> None:
         path = Path(original)
         name = path.relative_to(self.folder) if path.is_relative_to(self.folder) else path
-        self.warn("changes {}. That was done in a scratch folder; your files are as they were.", name)
+        self.warn("changes {}. That was done to a copy, in a scratch folder.", name)
 
     def skip(self, real: Function, *args: Any, **kwargs: Any) -> Any:
         if _library_is_loading():
@@ -83,33 +93,45 @@ class Guard:
             raise PermissionError("A program that is being checked cannot start another.")
         if event == "os.symlink":  # it would lead out of the scratch folder
             raise PermissionError("A program that is being checked cannot make a symbolic link.")
-        if event == "open" and not isinstance(args[0], int) and args[2] & WRITE_FLAGS:
+        if event == "open" and not isinstance(args[0], int):
             with directly():
-                path = os.path.abspath(os.fsdecode(args[0]))
-                if not (is_device(path) or is_within(os.path.realpath(path), self.overlay.scratch)):
-                    raise PermissionError(f"A program that is being checked cannot write to {path} in this way.")
+                self._opening(os.path.abspath(os.fsdecode(args[0])), writes=bool(args[2] & WRITE_FLAGS))
+
+    def _opening(self, path: str, *, writes: bool) -> None:
+        if writes and not (is_device(path) or is_within(os.path.realpath(path), self.overlay.scratch)):
+            raise PermissionError(f"A program that is being checked cannot write to {path} in this way.")
+        if not writes and not self.bounds.allow(path) and os.path.isfile(path):
+            if not path.endswith(".pyc"):  # Python goes on to the source
+                self.warn("was refused a file. {}", OutOfBounds(path))
+            raise OutOfBounds(path)
 
     def _skipped(self, command: Any) -> None:
         text = " ".join(map(str, command)) if isinstance(command, list | tuple) else str(command)
         self.warn("runs a command, which was skipped: {:.80}", " ".join(text.split()))
 
 
-def guard(program: Path, root: Path | None, scratch: Path) -> Guard:
+def guard(program: Path, readable: Sequence[str] | None, scratch: Path) -> Guard:
     """From now on, this process reads as if it were started in the program's folder, and writes only to scratch.
 
-    `root` is the program itself if the files beside it are other people's. There is no way back, so call it once.
+    With `readable`, it reads only those paths and what is installed. There is no way back, so call it once.
     """
     folder = program.absolute().parent
-    overlay = Overlay(os.path.realpath(scratch))
-    guarded = Guard(overlay, folder)
+    bounds = confine(program, readable, scratch)
+    overlay = Overlay(os.path.realpath(scratch), bounds.names_in)
+    guarded = Guard(overlay, bounds, folder)
     os.chdir(overlay.to_change(str(folder)))
-    if root != program:
-        overlay.copy_ahead(str(folder))
+    setattr(builtins, HOOK, guarded.libraries.around)
     sys.dont_write_bytecode = True
     tempfile.tempdir = overlay.scratch
     _open_no_windows()
     handlers = Redirect(overlay, guarded.changed).handlers()
     handlers |= {getattr(os, name): guarded.skip for name in COMMANDS if hasattr(os, name)}
+    with suppress(ImportError):  # Python can be built without it
+        import sqlite3
+
+        from manualbp.check.child.databases import Databases
+
+        handlers[sqlite3.connect] = Databases(overlay, bounds, guarded.changed).connect
     intercept(handlers | {builtins.input: guarded.press_enter})
     intercept_method(subprocess.Popen, "__init__", guarded.start_nothing)
     # Even id() raises an event, so all others are dropped by the quickest kind of call.

@@ -9,18 +9,15 @@ Each public method takes a path as a program gives it, and returns the path to h
 import errno
 import os
 import shutil
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import islice
 from pathlib import Path
-
-COPIED_FILES, COPIED_BYTES = 200, 100 * 2**20
 
 
 @dataclass(frozen=True)
 class Overlay:
     scratch: str
+    listing: Callable[[str], list[str]]  # the names in a real folder
     taken_over: set[str] = field(default_factory=set)  # originals that no longer show, nor does anything below them
 
     def original(self, path: str) -> str:
@@ -86,32 +83,10 @@ class Overlay:
 
     def names_in(self, folder: str) -> list[str]:
         original, found = self.original(folder), self.to_read(folder)
-        names = os.listdir(found)
+        names = self.listing(found)
         if found != original and os.path.isdir(original):
-            names = [name for name in os.listdir(original) if not self._is_hidden(os.path.join(original, name))] + names
+            names = [n for n in self.listing(original) if not self._is_hidden(os.path.join(original, n))] + names
         return list(dict.fromkeys(names))
-
-    def copy_ahead(self, folder: str) -> None:
-        """Compiled code, such as h5py, opens files without asking Python, and so finds only what is in the shadow."""
-        room = COPIED_BYTES
-        for path in islice(self._nearest_first(folder), COPIED_FILES):
-            with suppress(OSError):
-                if os.path.isdir(path):
-                    os.makedirs(self.shadow(path), exist_ok=True)
-                elif os.path.isfile(path) and (size := os.path.getsize(path)) <= room:
-                    shutil.copyfile(path, self.shadow(path))
-                    room -= size
-
-    def _nearest_first(self, top: str) -> Iterator[str]:
-        folders = [top]
-        for folder in folders:
-            with suppress(OSError):
-                for name in sorted(os.listdir(folder)):
-                    path = os.path.join(folder, name)
-                    if not (name.startswith((".", "__pycache__")) or is_within(path, self.scratch)):
-                        yield path
-                        if os.path.isdir(path):
-                            folders.append(path)
 
     @property
     def _disk(self) -> str:
@@ -128,7 +103,7 @@ class Overlay:
 
 
 def is_within(path: str, folder: str) -> bool:
-    return os.path.normcase(path + os.sep).startswith(os.path.normcase(folder + os.sep))
+    return os.path.normcase(path + os.sep).startswith(os.path.normcase(os.path.join(folder, "")))
 
 
 def is_device(path: str) -> bool:

@@ -65,7 +65,7 @@ class Process:
     command: Sequence[str]  # its arguments, or one string for the system's shell
     timeout: float
     folder: Path | None = None
-    environment: Mapping[str, str] = field(default_factory=dict)
+    environment: Mapping[str, str] = field(default_factory=os.environ.copy)
     cancelled: threading.Event = field(default_factory=threading.Event)
     if_slow: str = "Look for an endless loop, or allow more with --timeout."
     _keeper: "subprocess.Popen[bytes] | None" = None
@@ -103,7 +103,7 @@ class Process:
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             cwd=self.folder,
-            env={**os.environ, **self.environment},
+            env=self.environment,
             # Ctrl-C is ours to pass on, and the terminal is not the child's to read.
             start_new_session=sys.platform != "win32",
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),

@@ -7,7 +7,9 @@ from tempfile import NamedTemporaryFile
 from typing import Any
 
 from manualbp.check.child import streams, wire
+from manualbp.check.child.bounds import confine
 from manualbp.check.child.guard import guard
+from manualbp.check.child.libraries import with_hook
 from manualbp.check.record import tape
 from manualbp.check.record.plots import skip_plots_and_pauses
 from manualbp.check.scripts.runs import try_scripts
@@ -38,17 +40,19 @@ class Loaded:
 
 
 @cache
-def load(path: str, root: str | None, adapter: str | None, target: str | None) -> Loaded:
+def load(path: str, root: str | None, adapter: str | None, readable: str | None, target: str | None) -> Loaded:
     file, folder, scratch = Path(path), Path(root) if root else None, Path.cwd()
+    allowed = readable.split("\0") if readable else None
     if file.suffix.lower() == ".m":
+        confine(file, allowed, scratch)
         code = load_octave(file, folder)
         return Loaded(code, routines(code, target), scratch)
-    seen_as = guard(Path(adapter or path), None if adapter else folder, scratch).seen_as
+    seen_as = guard(Path(adapter or path), allowed, scratch).seen_as
     skip_plots_and_pauses()
     if adapter:
-        offer_submission(file, folder, seen_as)
+        offer_submission(file, folder, seen_as, with_hook)
         file, folder, target = Path(adapter), None, "adapter"
-    code = load_definitions(file, folder, seen_as)
+    code = load_definitions(file, folder, seen_as, with_hook)
     return Loaded(code, routines(code, target), scratch)
 
 

@@ -46,7 +46,7 @@ def _run(path: Path, options: Options, seconds: float, *, is_traced: bool) -> Re
     with child("manualbp.check.record.program", options) as program:
         request = file_request(path, options)
         reply = program.ask(**request, arguments=options.arguments, seconds=seconds, is_traced=is_traced)
-        with (program.scratch / TAPE_FILE).open("rb") as file:
+        with program.opened(TAPE_FILE) as file:
             recorded = tape.load(file)
     return Recording(recorded, [*map(Crash.from_dict, reply["crashes"])], reply["warnings"], reply["ended_early"])
 

@@ -13,6 +13,7 @@ from typing import IO, Any
 
 from manualbp.check.child import streams, wire
 from manualbp.check.child.guard import Guard, guard
+from manualbp.check.child.libraries import with_hook
 from manualbp.check.record import tape
 from manualbp.check.record.pacing import Enough
 from manualbp.check.record.plots import skip_plots_and_pauses
@@ -83,10 +84,11 @@ def watch(request: dict[str, Any], replies: IO[bytes]) -> None:
     path, scratch = Path(request["path"]), Path.cwd()
     root, adapter = (request[key] and Path(request[key]) for key in ("root", "adapter"))
     tape_file = (scratch / tape.TAPE_FILE).open("wb")
-    rewrite = rewritten if request["is_traced"] else lambda statement: statement
-    run = Run(Recorder(), guard(adapter or path, None if adapter else root, scratch), tape_file, replies, rewrite)
+    rewrite = rewritten if request["is_traced"] else with_hook
+    readable = request["readable"] and request["readable"].split("\0")
+    run = Run(Recorder(), guard(adapter or path, readable, scratch), tape_file, replies, rewrite)
     skip_plots_and_pauses()
-    install_hooks(run.recorder)
+    install_hooks(run.recorder, run.guard.libraries.around)
     threading.Thread(target=run.keep_time, args=[request["seconds"]], daemon=True).start()
     sys.argv = [(adapter or path).name, *request["arguments"]]
 

@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+from collections.abc import Callable
 from copy import deepcopy
 from functools import partial
 from itertools import repeat
@@ -17,9 +18,10 @@ CALL, KEEP, TURNS, FOREVER, PLAIN, INDEXED = (
 )
 
 
-def install_hooks(recorder: Recorder) -> None:
+def install_hooks(recorder: Recorder, around: Callable[[Any, Any], Any] = lambda function, call: call) -> None:
+    """`around` gets each function with its stand-in, and says what to call. The guard sees paths in that way."""
     hooks = {
-        CALL: partial(stand_in, recorder),
+        CALL: lambda function: around(function, stand_in(recorder, function)),
         KEEP: partial(source, recorder),
         TURNS: recorder.pacer.turns,
         FOREVER: partial(repeat, None),

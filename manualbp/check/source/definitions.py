@@ -25,10 +25,6 @@ Namespace = dict[str, Any]
 Rewrite = Callable[[ast.stmt], ast.stmt]  # of a statement, before it is compiled
 
 
-def as_written(statement: ast.stmt) -> ast.stmt:
-    return statement
-
-
 class Deferred:
     """Stands for something that is slow to import, missing or broken. Only using it loads it, or raises."""
 

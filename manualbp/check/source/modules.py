@@ -12,7 +12,7 @@ from pathlib import Path
 from types import ModuleType
 
 from manualbp.check.source.code import Code
-from manualbp.check.source.definitions import Definitions, Rewrite, as_written
+from manualbp.check.source.definitions import Definitions, Rewrite
 from manualbp.check.source.files import Chunk, read_chunks
 
 LEVELS_UP = 2  # `from src.sigmoid import sigmoid` is written for a project's root, not for the file's own folder
@@ -73,7 +73,7 @@ class Siblings(MetaPathFinder, Loader):
             self.execute(module, read_chunks(path, Path(os.path.relpath(path, self.home)).as_posix()))
 
 
-def load_definitions(path: Path, root: Path | None, seen_as: SeenAs, rewrite: Rewrite = as_written) -> Code:
+def load_definitions(path: Path, root: Path | None, seen_as: SeenAs, rewrite: Rewrite) -> Code:
     """The file's definitions, and those of the modules beside it. None of their scripts is run."""
     chunks = read_chunks(path)
     siblings = _defining_siblings(path, root, chunks, seen_as, rewrite)
@@ -92,7 +92,7 @@ def load_definitions(path: Path, root: Path | None, seen_as: SeenAs, rewrite: Re
     return Code(fresh, own, definitions.script_names(), definitions.script_reads())
 
 
-def offer_submission(path: Path, root: Path | None, seen_as: SeenAs, rewrite: Rewrite = as_written) -> None:
+def offer_submission(path: Path, root: Path | None, seen_as: SeenAs, rewrite: Rewrite) -> None:
     """Let `import submission` give the file's definitions, with all of its constants."""
     chunks = read_chunks(path)
     siblings = _defining_siblings(path, root, chunks, seen_as, rewrite)

@@ -40,7 +40,7 @@ def file_subject(path: Path, target: str | None, options: Options) -> Iterator[S
         def loaded(name: str | None) -> Tape | None:
             if name is None:
                 return None
-            with (worker.scratch / name).open("rb") as saved:
+            with worker.opened(name) as saved:
                 return tape.load(saved)
 
         def run(plan: Plan, forms: Sequence[int], inputs: Inputs, twice: bool) -> list[Outcome]:

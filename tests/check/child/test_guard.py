@@ -10,15 +10,17 @@ import textwrap
 import pytest
 
 RUNNER = """
-import json, sys
+import ast, json, sys
 from pathlib import Path
 import numpy
 from manualbp.check.child.guard import guard
+from manualbp.check.child.libraries import with_hook
 program, scratch = map(Path, sys.argv[1:])
 guarded = guard(program, None, scratch)
 sys.path.insert(0, str(guarded.seen_as(program).parent))
 names = {"__name__": "__main__", "__file__": str(guarded.seen_as(program)), "HOME": str(program.parent)}
-exec(compile(program.read_text(), program.name, "exec"), names)
+tree = ast.Module([with_hook(each) for each in ast.parse(program.read_text()).body], [])
+exec(compile(tree, program.name, "exec"), names)
 print(json.dumps(guarded.warnings))
 """
 FILES = {
@@ -47,7 +49,7 @@ def run(tmp_path):
             (home / name).parent.mkdir(parents=True, exist_ok=True)
             (home / name).write_text(content)
         before = snapshot(home)
-        command = [sys.executable, "-c", RUNNER, home / "project/train.py", scratch]
+        command = [sys.executable, "-P", "-c", RUNNER, home / "project/train.py", scratch]
         environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
         done = subprocess.run(command, capture_output=True, text=True, env=environment, timeout=100)
         assert done.returncode == 0, done.stderr
@@ -184,7 +186,7 @@ def test_commands_are_skipped_and_each_line_is_warned_of_once(run):
     """)
     assert warnings == [
         "train.py, line 3 runs a command, which was skipped: echo 0",
-        f"train.py, line 4 changes new0{os.sep}w.txt. That was done in a scratch folder; your files are as they were.",
+        f"train.py, line 4 changes new0{os.sep}w.txt. That was done to a copy, in a scratch folder.",
         "train.py, line 5 runs a command, which was skipped: no-such-program --now",
         "train.py, line 6 runs a command, which was skipped: echo x > log.txt",
         "train.py, line 7 runs a command, which was skipped: echo x",
