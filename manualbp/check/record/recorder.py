@@ -6,6 +6,7 @@ import threading
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 from math import prod
 from types import CodeType, FrameType
 from typing import Any
@@ -105,6 +106,8 @@ class Recorder:
         if key not in self._sites:
             self._sites[key] = len(self.tape.sites)
             self.tape.sites.append(tuple(map(_described, reversed(stack))))
+            for label in {each.f_code.co_filename for each in stack} - self.tape.sources.keys():
+                self.tape.sources[label] = "".join(linecache.getlines(label))
         return self._sites[key]
 
 
@@ -126,7 +129,9 @@ def _described(frame: FrameType) -> Frame:
     code = frame.f_code
     names = [name for name in code.co_qualname.split(".") if not name.startswith("<")]
     text = linecache.getline(code.co_filename, frame.f_lineno).strip()
-    return Frame(code.co_filename, frame.f_lineno, names[-1] if names else "", text, code.co_firstlineno)
+    line, end_line, column, end_column = next(islice(code.co_positions(), frame.f_lasti // 2, None))
+    span = (line or 0, end_line or 0, column or 0, end_column or 0)
+    return Frame(code.co_filename, frame.f_lineno, names[-1] if names else "", text, code.co_firstlineno, span)
 
 
 def _like(value: Any, redrawn: Array) -> Any:

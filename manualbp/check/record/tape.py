@@ -88,6 +88,7 @@ class Frame:
     function: str
     code: str
     start: int  # the function's first line
+    span: tuple[int, int, int, int] = field(default=(0, 0, 0, 0), compare=False)  # line, end line, column, end column
 
 
 @dataclass(eq=False)
@@ -97,6 +98,7 @@ class Tape:
     sites: list[tuple[Frame, ...]] = field(default_factory=list)  # call stacks, outermost first, in order of first use
     updates: set[int] = field(default_factory=set)  # the sites whose results are new values of parameters
     by_chance: set[int] = field(default_factory=set)  # the nodes that depend on a random number, as weights do
+    sources: dict[str, str] = field(default_factory=dict)  # the text of every file or cell in a site, by its label
 
     def append(self, node: Node) -> int:
         if node.name in (RANDOM, REDRAWN) or not self.by_chance.isdisjoint(node.reads):
@@ -186,7 +188,7 @@ def save(tape: Tape, file: IO[bytes]) -> None:
 
     nodes = [listed(node) for node in tape.nodes]
     sites = [[list(vars(frame).values()) for frame in site] for site in tape.sites]
-    file.write(json.dumps([nodes, sites, sorted(tape.updates)]).encode() + b"\n")
+    file.write(json.dumps([nodes, sites, sorted(tape.updates), tape.sources]).encode() + b"\n")
     for array in arrays:
         file.write(np.ascontiguousarray(array).ravel().data)
 
@@ -197,8 +199,11 @@ def load(file: IO[bytes]) -> Tape:
             return None
         return np.frombuffer(file.read(prod(shape) * np.dtype(kind).itemsize), kind).reshape(shape)
 
-    nodes, sites, updates = json.loads(file.readline())
-    tape = Tape(sites=[tuple(Frame(*frame) for frame in site) for site in sites], updates=set(updates))
+    def frame(label: str, line: int, function: str, code: str, start: int, span: Any) -> Frame:
+        return Frame(label, line, function, code, start, tuple(span))
+
+    nodes, sites, updates, sources = json.loads(file.readline())
+    tape = Tape(sites=[tuple(frame(*each) for each in site) for site in sites], updates=set(updates), sources=sources)
     for name, fields, arguments, shape, site, kind, dtype in nodes:
         operands = [Operand(tuple(s), tuple(n), first, tuple(by), array(k, s)) for s, n, first, by, k in fields]
         tape.append(Node(name, tuple(operands), arguments, tuple(shape), site, array(kind, [prod(shape)]), dtype))
