@@ -8,6 +8,7 @@ from typing import Any
 
 from manualbp.activations import Activation
 from manualbp.arrays import real_number
+from manualbp.check.child.bounds import ALLOW_READ
 from manualbp.check.failure import Cause, Unusable, our_bug
 from manualbp.check.options import DEFAULT_TIMEOUT, Options
 from manualbp.check.report.report import HINTS, RESULTS, Finding, Part, Report, with_hint
@@ -51,9 +52,7 @@ def check(
     if real_number(timeout, "timeout") <= 0:
         raise ValueError(f"timeout is {timeout}; expected a number of seconds above 0.")
     if isinstance(function_or_path, str | os.PathLike):
-        text = os.fspath(function_or_path)
-        split = None if os.path.exists(text) else re.fullmatch(r"(.+):([\w.]+)", text)
-        return with_hint(check_file(Path(split[1] if split else text), split and split[2], options), hint)
+        return with_hint(check_file(*file_and_target(os.fspath(function_or_path)), options), hint)
     if isinstance(function_or_path, Activation):
         return with_hint(_on_activation(function_or_path), hint)
     if not callable(function_or_path):
@@ -82,12 +81,20 @@ def assert_correct(function_or_path: Callable[..., Any] | str | os.PathLike[str]
         raise AssertionError(str(report))
 
 
+def file_and_target(text: str) -> tuple[Path, str | None]:
+    """Of "file.py:function", or of a path alone."""
+    split = None if os.path.exists(text) else re.fullmatch(r"(.+):([\w.]+)", text)
+    return (Path(split[1]), split[2]) if split else (Path(text), None)
+
+
 def check_file(path: Path, target: str | None, options: Options) -> Report:
     def report() -> Report:
         if path.is_dir():
             raise Unusable("It is a folder. Name the file that holds the backprop, or use manualbp grade.")
         if not path.is_file():
             raise Unusable("There is no such file.")
+        if not options.may_read(path):
+            raise Unusable(f"It is a link to a file that is not among its own. {ALLOW_READ}")
         if path.suffix.lower() not in MAX_BYTES:
             raise Unusable("It is not a .py, .ipynb or .m file. Unpack an archive; for a program, use check --exec.")
         return report_on_file(path, target, options)

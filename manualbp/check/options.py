@@ -27,3 +27,6 @@ class Options:
     @property
     def readable(self) -> list[Path] | None:
         return None if self.own_files is None else [path.resolve() for path in (*self.own_files, *self.allow_read)]
+
+    def may_read(self, path: Path) -> bool:
+        return self.readable is None or any(map(path.resolve().is_relative_to, self.readable))

@@ -1,6 +1,7 @@
 """The commands check and mistakes."""
 
 import argparse
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -25,10 +26,18 @@ def add_checking_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--no-run", action="store_true", help="keep to a file's definitions, and do not run its script")
     adapter = "your own adapter or training script, in which `import submission` gives the file's definitions"
     parser.add_argument("--adapter", type=Path, metavar="FILE", help=adapter)
+    data = "a data file or folder that submissions may read, besides their own files; can be repeated"
+    parser.add_argument("--allow-read", type=_existing, action="append", default=[], metavar="PATH", help=data)
     parser.add_argument("--no-penalty", action="store_true", help="the code is meant to have no penalty, so λ stays 0")
     add_network_options(parser, "to pin the network, which is otherwise worked out")
     parser.set_defaults(for_program=())
     parser.epilog = "Arguments after -- go to the program that is checked."
+
+
+def _existing(text: str) -> Path:
+    if not os.path.exists(text):
+        raise argparse.ArgumentTypeError(f"found {text!r}; expected a file or folder that exists")
+    return Path(text)
 
 
 def checking_options(arguments: argparse.Namespace) -> "Options":
@@ -42,6 +51,7 @@ def checking_options(arguments: argparse.Namespace) -> "Options":
         arguments=arguments.for_program,
         adapter=arguments.adapter,
         penalty=not arguments.no_penalty,
+        allow_read=arguments.allow_read,
     )
 
 
@@ -99,6 +109,8 @@ def _check(arguments: argparse.Namespace) -> int:
 def _refuse_clashes(arguments: argparse.Namespace) -> None:
     if arguments.points and not arguments.gradescope:
         raise ValueError("--points has no effect without --gradescope.")
+    if arguments.allow_read and (arguments.exec is not None or not arguments.gradescope):
+        raise ValueError("--allow-read is for a file under --gradescope, and for grade. Other code may read any file.")
     if arguments.exec is not None and arguments.adapter:
         raise ValueError("--adapter is for a file, and cannot be used with --exec.")
     if arguments.gradescope:
@@ -106,7 +118,7 @@ def _refuse_clashes(arguments: argparse.Namespace) -> None:
 
 
 def _report(arguments: argparse.Namespace) -> "Report":
-    from manualbp.check.checking import check, check_program
+    from manualbp.check.checking import check, check_file, check_program, file_and_target
     from manualbp.check.report.report import with_hint
     from manualbp.grade.adapter import names_wanted
 
@@ -115,12 +127,14 @@ def _report(arguments: argparse.Namespace) -> "Report":
     shared["penalty"] = not arguments.no_penalty
     if arguments.exec is not None:
         return check_program(arguments.exec, **shared)
-    if arguments.gradescope and Path(arguments.file).is_dir():
-        from manualbp.grade.choosing import check_submission
+    if arguments.gradescope:
+        from manualbp.grade.choosing import check_submission, confined
         from manualbp.grade.exports import plain
 
-        submission = plain(Path(arguments.file).resolve())
-        return with_hint(check_submission(submission, checking_options(arguments), wanted, None), arguments.hint)
+        (path, target), options = file_and_target(arguments.file), checking_options(arguments)
+        if path.is_dir():
+            return with_hint(check_submission(plain(path.resolve()), options, wanted, None), arguments.hint)
+        return with_hint(check_file(path, target, confined(options, path.parent.resolve())), arguments.hint)
     run = not arguments.no_run
     return check(arguments.file, run=run, arguments=arguments.for_program, adapter=arguments.adapter, **shared)
 

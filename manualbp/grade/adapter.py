@@ -1,12 +1,16 @@
 """The instructor's adapter: what it asks of a submission, and when a failure is its own."""
 
 import ast
+import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from manualbp.check.failure import Cause, Unusable
 from manualbp.check.report.report import Report
+from manualbp.check.source.code import is_users
 from manualbp.check.source.files import read_chunks
+from manualbp.check.source.modules import folders_near
 
 MODULE = "submission"
 ENOUGH = 20  # failures, with no verdict among them, after which the rest of the class is not tried
@@ -31,6 +35,29 @@ def names_wanted(adapter: Path) -> frozenset[str]:
         if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name) and node.value.id in aliases
     }
     return frozenset(attributes | {alias.name for node in taken for alias in node.names} - {"*"})
+
+
+def files_of(adapter: Path) -> list[Path]:
+    """It, the instructor's modules that it imports, those that they import, and so on."""
+    files = [adapter.resolve()]
+    folders = [*folders_near(files[0], read_chunks(adapter)), *map(Path, sys.path)]
+    for file in files:
+        with suppress(ValueError):  # a module that does not parse is reported when it is imported
+            for module in _imported(_nodes(file)):
+                places = [folder.joinpath(*module.split(".")) for folder in (file.parent, *folders)]
+                choices = (Path(f"{place}{end}") for place in places for end in ("/__init__.py", ".py", ".ipynb"))
+                found = next((choice.resolve() for choice in choices if choice.is_file()), file)
+                if found not in files and is_users(str(found)):
+                    files.append(found)
+    return files
+
+
+def _imported(nodes: list[ast.AST]) -> set[str]:
+    """`from a.b import c` gives a, a.b and a.b.c, since each may be a module."""
+    imports = [node for node in nodes if isinstance(node, ast.Import | ast.ImportFrom)]
+    dotted = [f"{getattr(node, 'module', '') or ''}.{alias.name}" for node in imports for alias in node.names]
+    parts = [name.strip(".").split(".") for name in dotted]
+    return {".".join(each[: n + 1]) for each in parts if each[0] != MODULE for n in range(len(each))}
 
 
 def _nodes(adapter: Path) -> list[ast.AST]:

@@ -9,9 +9,12 @@ from itertools import islice
 from pathlib import Path
 
 from manualbp.check.checking import check_file
+from manualbp.check.child.bounds import ALLOW_READ
 from manualbp.check.failure import Cause
 from manualbp.check.options import Options
 from manualbp.check.report.report import Report
+from manualbp.grade.adapter import files_of
+from manualbp.grade.archives import is_zip
 from manualbp.grade.download import entries_of
 from manualbp.grade.exports import Submission, roster
 from manualbp.grade.files import files_in, is_code, likeness, text_of, used_by, words_in
@@ -38,21 +41,38 @@ def check_submission(submission: Submission, options: Options, wanted: Set[str],
         if submission.alone:
             (file,) = submission.files
             return _naming_the_missing(_check_alone(file, options), wanted, [file])
+        if link := _link_out(submission, options):
+            reason = f"{link.name} is a link to a file that is not among its own. {ALLOW_READ}"
+            return Report("unchecked", reason, source=submission.name)
         with gathered(submission, scratch) as found:
             files = list(islice(filter(is_code, files_in(found.folder)), MAX_FILES + 1))
             if problem := _problem(found, files):
                 return Report("unchecked", problem, source=submission.name)
             adapted = [file for file in files if _fits_an_adapter(file, wanted if options.adapter else None)]
             works = _works(adapted or files, files, found.folder, options.run)
-            report = _check_works(works, found.folder, submission.name, replace(options, root=found.folder))
+            report = _check_works(works, found.folder, submission.name, confined(options, found.folder))
             report = _naming_the_missing(report, wanted, files)
             return replace(report, warnings=(*report.warnings, *found.refusals))
     except OSError as error:
         return Report("unchecked", f"Its files could not be read: {error.strerror}.", source=submission.name)
 
 
+def confined(options: Options, root: Path) -> Options:
+    """For a submission, which is this file or folder: the files around it are other people's."""
+    return replace(options, root=root, own_files=[root, *(files_of(options.adapter) if options.adapter else ())])
+
+
+def _link_out(submission: Submission, options: Options) -> Path | None:
+    """A link that we would follow ourselves: code is read here, and any file is copied if there is a zip to unpack."""
+    files = [file for entry in submission.files for file in files_in(entry)]
+    is_copied = list(submission.files.values()) != [""] or any(map(is_zip, files))
+    own = replace(options, own_files=list(submission.files))
+    links = (file for file in files if file.is_symlink() and (is_copied or is_code(file)))
+    return next((link for link in links if not own.may_read(link)), None)
+
+
 def _check_alone(file: Path, options: Options) -> Report:
-    report = check_file(file, None, replace(options, root=file))
+    report = check_file(file, None, confined(options, file))
     if report.verdict == "unchecked" and is_code(file) and used_by(file, file.parent):
         return replace(report, warnings=(*report.warnings, ALONE))
     return report

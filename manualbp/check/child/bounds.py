@@ -37,7 +37,8 @@ class Bounds:
         if self.allow(folder):
             return os.listdir(folder)
         real = os.path.realpath(folder)
-        return [Path(root).relative_to(real).parts[0] for root in self.roots or () if is_within(root, real)]
+        leading = [Path(root).relative_to(real).parts[0] for root in self.roots or () if is_within(root, real)]
+        return leading or os.listdir(folder)  # which the guard refuses
 
 
 def confine(program: Path, readable: Sequence[str] | None, scratch: Path) -> Bounds:

@@ -19,7 +19,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from manualbp.check.child.bounds import Bounds, OutOfBounds, confine
+from manualbp.check.child.bounds import ALLOW_READ, Bounds, OutOfBounds, confine
 from manualbp.check.child.intercept import Function, directly, intercept, intercept_method, is_direct
 from manualbp.check.child.libraries import HOOK, Libraries
 from manualbp.check.child.overlay import Overlay, is_device, is_within
@@ -32,7 +32,8 @@ DO_NOTHING = [sys.executable, "-I", "-S", "-c", ""]
 LOOKUPS = ("socket.getaddrinfo", "socket.gethostbyname", "socket.gethostbyaddr")
 CONNECTIONS = ("socket.connect", "socket.sendto", "socket.sendmsg")
 STARTS = ("os.exec", "os.posix_spawn")
-AUDITED = {*LOOKUPS, *CONNECTIONS, *STARTS, "os.symlink", "open"}
+OPENINGS = ("open", "os.listdir", "os.scandir")
+AUDITED = {*LOOKUPS, *CONNECTIONS, *STARTS, *OPENINGS, "os.symlink"}
 MAX_ANSWERS = 100  # then the input ends, and so does a loop that asks for ever
 
 
@@ -93,16 +94,16 @@ class Guard:
             raise PermissionError("A program that is being checked cannot start another.")
         if event == "os.symlink":  # it would lead out of the scratch folder
             raise PermissionError("A program that is being checked cannot make a symbolic link.")
-        if event == "open" and not isinstance(args[0], int):
+        if event in OPENINGS and not isinstance(args[0], int | None):
             with directly():
-                self._opening(os.path.abspath(os.fsdecode(args[0])), writes=bool(args[2] & WRITE_FLAGS))
+                self._opening(os.path.abspath(os.fsdecode(args[0])), writes=event == "open" and args[2] & WRITE_FLAGS)
 
     def _opening(self, path: str, *, writes: bool) -> None:
         if writes and not (is_device(path) or is_within(os.path.realpath(path), self.overlay.scratch)):
             raise PermissionError(f"A program that is being checked cannot write to {path} in this way.")
-        if not writes and not self.bounds.allow(path) and os.path.isfile(path):
-            if not path.endswith(".pyc"):  # Python goes on to the source
-                self.warn("was refused a file. {}", OutOfBounds(path))
+        if not writes and not self.bounds.allow(path) and os.path.exists(path):
+            if not (path.endswith(".pyc") or path in sys.path):  # an import goes on looking
+                self.warn("was refused {}, which is not among its own files. " + ALLOW_READ, path)
             raise OutOfBounds(path)
 
     def _skipped(self, command: Any) -> None:

@@ -10,6 +10,7 @@ import errno
 import os
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -85,7 +86,8 @@ class Overlay:
         original, found = self.original(folder), self.to_read(folder)
         names = self.listing(found)
         if found != original and os.path.isdir(original):
-            names = [n for n in self.listing(original) if not self._is_hidden(os.path.join(original, n))] + names
+            with suppress(PermissionError):  # what the program has put there is still its own
+                names = [n for n in self.listing(original) if not self._is_hidden(os.path.join(original, n))] + names
         return list(dict.fromkeys(names))
 
     @property

@@ -1,13 +1,16 @@
 """An exception in the user's code, as data: what happened, the next step if there is a plain one, and their line."""
 
 import linecache
+import os
 import re
+import sys
 import traceback
 from collections.abc import Set
 from dataclasses import dataclass, replace
 from types import CodeType
 from typing import Any, Self
 
+from manualbp.check.child.bounds import ALLOW_READ, OutOfBounds
 from manualbp.check.failure import Cause, Unusable, our_bug
 from manualbp.check.source.code import is_users
 
@@ -47,12 +50,16 @@ def crash_of(
     if isinstance(error, Unusable):
         return Crash(str(error), error.cause)
     cause, text = Cause.OTHER, f"It crashes with {type(error).__name__}: {_steady(str(error)):.200}"
-    if isinstance(error, SystemExit):
+    if refusal := _refusal_behind(error):
+        text = _steady(str(refusal))
+    elif isinstance(error, SystemExit):
         text = "It calls exit()." if error.code in (None, 0) else f"It exits, with {error.code!s:.100}."
     elif isinstance(error, EOFError):
         text = "It waits for input. Remove the call to input()."
     elif isinstance(error, MemoryError):
         text = "It runs out of memory. Look for a list that grows without end, or an array of the wrong size."
+    elif isinstance(error, ModuleNotFoundError) and _lies_on_the_path(error.name or ""):
+        text = f"It imports {error.name}, which is neither installed nor among its own files. {ALLOW_READ}"
     elif isinstance(error, ModuleNotFoundError):
         cause = Cause.MISSING_MODULE
         text = f"It needs the module {error.name}, which is neither installed nor beside the file."
@@ -62,13 +69,27 @@ def crash_of(
         text = f"It reads the global {error.name}, which only the script sets. Pass that as an argument."
     elif isinstance(error, NameError) and lost:
         return Crash(lost)
-    is_certain = isinstance(error, CERTAIN) and not isinstance(error, UnboundLocalError)
-    if not (frames := users_frames(error)) and is_from_our_code and not isinstance(error, MemoryError):
+    is_certain = bool(refusal) or (isinstance(error, CERTAIN) and not isinstance(error, UnboundLocalError))
+    frames = users_frames(error)
+    if not frames and is_from_our_code and not (refusal or isinstance(error, MemoryError)):
         return Crash(our_bug(error), Cause.OUR_BUG)
     if not frames:
         return Crash(text, cause, is_certain=is_certain)
     label, line = frames[-1][0].co_filename, frames[-1][1]
     return Crash(text, cause, label, line, linecache.getline(label, line).strip(), is_certain)
+
+
+def _refusal_behind(error: BaseException | None) -> BaseException | None:
+    """A library, or the program, may have put an error of its own in the guard's place."""
+    while error is not None and not isinstance(error, OutOfBounds):
+        error = error.__context__
+    return error
+
+
+def _lies_on_the_path(module: str) -> bool:
+    """Then it was not found only because its folder may not be read."""
+    places = [os.path.join(folder, *module.split(".")) for folder in sys.path]
+    return any(os.path.isfile(place + end) for place in places for end in (".py", f"{os.sep}__init__.py"))
 
 
 def _steady(message: str) -> str:

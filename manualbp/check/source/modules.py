@@ -28,9 +28,7 @@ class Siblings(MetaPathFinder, Loader):
 
     def __init__(self, path: Path, root: Path | None, chunks: Sequence[Chunk], execute: Execute, seen_as: SeenAs):
         """`root` is the folder outside which nothing is imported. If it is the file itself, the file stands alone."""
-        above = [path.parent, *path.parents[1 : LEVELS_UP + 1]]
-        added = [folder / name for name in _added_to_path(chunks) for folder in above]
-        every = [above[0], *added, *above[1:]]
+        every = folders_near(path, chunks)
         self.folders = [folder for folder in every if root is None or folder.resolve().is_relative_to(root)]
         self.home, self.execute, self.seen_as = path.parent, execute, seen_as
         self.written = {Path(chunk.writes).stem: chunk for chunk in chunks if chunk.writes}  # by %%writefile
@@ -110,6 +108,13 @@ def _defining_siblings(
     siblings = Siblings(path, root, chunks, execute, seen_as)
     siblings.install()
     return siblings
+
+
+def folders_near(path: Path, chunks: Sequence[Chunk]) -> list[Path]:
+    """Where a file's own modules are looked for, in order."""
+    above = [path.parent, *path.parents[1 : LEVELS_UP + 1]]
+    added = [folder / name for name in _added_to_path(chunks) for folder in above]
+    return [above[0], *added, *above[1:]]
 
 
 def _added_to_path(chunks: Sequence[Chunk]) -> list[str]:

@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from manualbp.check.child.bounds import ALLOW_READ
 from manualbp.check.failure import Unusable
 from manualbp.check.source.code import Code
 from manualbp.check.source.files import read_text
@@ -28,6 +29,7 @@ STRING_OR_COMMENT = re.compile(
     re.MULTILINE | re.VERBOSE,
 )
 REPLY = b"\x01manualbp "  # sets a reply apart from what the function prints
+NOT_OPENED = re.compile(r"(unable to|cannot|could not|failed to) open|invalid stream number|Permission denied")
 # What a backprop tends to use of MATLAB's toolboxes, and the same in plain Octave.
 MATLAB_ONLY = {
     "logsig": "1 ./ (1 + exp(-z))",
@@ -56,6 +58,7 @@ class Octave:
     """One process for all the calls. It runs in the current folder, which holds copies of the files in use."""
 
     files: dict[str, Path]  # by function
+    is_submission: bool  # so that it may read only its own files
 
     @cached_property
     def process(self) -> "subprocess.Popen[bytes]":
@@ -99,6 +102,8 @@ class Octave:
             line = "".join(read_text(path).split("\n")[number - 1 : number])
             at, code = f"\n{path.name}, line {number}:  {line.strip():.100}", _code(path)
         certain = _beyond_help(message, code)
+        if self.is_submission and NOT_OPENED.search(message):
+            certain = f"It cannot open a file, perhaps one that is not its own: {message:.200}. {ALLOW_READ}"
         text = certain or f"It crashes in Octave: {message:.300}"
         return OctaveError(text + at, stack[-1][1] if stack else 0, final=bool(certain))
 
@@ -146,7 +151,7 @@ def load_octave(path: Path, root: Path | None) -> Code:
     main = path.stem if re.fullmatch(r"[A-Za-z]\w*", path.stem, re.A) else header[3]
     others = [] if root == path else sorted(path.parent.glob("*.m"))
     beside = {p.stem: p for p in others if p.is_file() and p.stem not in (main, header[3])}  # not another version of it
-    octave, functions = Octave({}), {}
+    octave, functions = Octave({}, is_submission=root is not None), {}
     # A cost that is kept apart from its gradient takes the same parameters.
     partners = {
         n: p
