@@ -43,7 +43,7 @@ class Bounds:
 
 def confine(program: Path, readable: Sequence[str] | None, scratch: Path) -> Bounds:
     """Where the kernel can, it now lets this process write only in scratch, and read only within the bounds."""
-    roots = None if readable is None else [os.path.realpath(p) for p in (*readable, scratch, *_installed())]
+    roots = None if readable is None else [os.path.realpath(p) for p in (*readable, str(scratch), *_installed())]
     works_there = any(is_within(os.path.realpath(path), landlock.SHARED_MEMORY) for path in (program, scratch))
     landlock.restrict(str(scratch), roots, shares_memory=not works_there)
     return Bounds(roots)

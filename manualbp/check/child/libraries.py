@@ -11,7 +11,6 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cache, partial
@@ -22,6 +21,7 @@ from manualbp.check.child.bounds import Bounds, OutOfBounds
 from manualbp.check.child.intercept import Function, directly
 from manualbp.check.child.overlay import Overlay, is_device, is_within
 from manualbp.check.source.code import is_users
+from manualbp.check.source.definitions import Deferred
 
 HOOK = "__manualbp_library__"
 LARGE, MANY = 8 * 2**20, 200  # bytes and files
@@ -121,7 +121,7 @@ class Handing:
                 self.overlay.to_change(file)
         elif os.path.exists(source):
             original = self.overlay.original(path)
-            is_unchanged = source == original or (os.path.isdir(original) and not os.listdir(shadow))
+            is_unchanged = source == original or _has_nothing_new(shadow, original)
             if self.mode() == "r" and is_unchanged and (is_first or os.path.isfile(original)):
                 return original
             self.overlay.to_change(path, keep_content=self.mode() != "w")
@@ -148,6 +148,10 @@ def _may_hold_a_path(value: Any) -> bool:
     return isinstance(first, str) or hasattr(type(first), "__fspath__")
 
 
+def _has_nothing_new(shadow: str, original: str) -> bool:
+    return os.path.isdir(original) and all(os.path.exists(os.path.join(original, name)) for name in os.listdir(shadow))
+
+
 def _stamp(path: str) -> object:
     with directly():
         return os.path.isfile(path) and (os.path.getsize(path), os.path.getmtime(path))
@@ -157,9 +161,12 @@ def _mode(function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
     """It is "r" if the call only reads its file, "w" if it overwrites it, and anything else if it may do both."""
     while isinstance(function, partial):
         function, kwargs = function.func, function.keywords | kwargs
-    said = [*args[1:], kwargs.get("mode")]
-    with suppress(ValueError, TypeError, KeyError):  # it has no signature, or no mode
-        said.append(inspect.signature(function).parameters["mode"].default)
+    try:
+        signature = inspect.signature(function.loaded() if isinstance(function, Deferred) else function)
+        said = [signature.bind_partial(*args).arguments.get("mode"), kwargs.get("mode")]
+        said += [each.default for each in signature.parameters.values() if each.name == "mode"]
+    except (ValueError, TypeError):  # compiled code often has no signature
+        said = [*args[1:2], kwargs.get("mode")]
     if mode := next((each for each in said if isinstance(each, str) and MODE.fullmatch(each)), None):
         return re.sub("[bt]", "", mode)
     name = _name(function)
