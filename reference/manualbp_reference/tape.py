@@ -24,6 +24,12 @@ LOSSES = SimpleNamespace(
     binary=lambda h, y: -y * jnp.log(h) - (1 - y) * jnp.log(1 - h),
 )
 HOMES = {"": jnp, "loss": LOSSES, "linalg": jnp.linalg, "special": jax.scipy.special, "signal": jax.scipy.signal}
+OWN = {
+    # Rounding tidies a number and is no part of a model, so it has the slope of the identity.
+    "round": lambda a, decimals=0: a + jax.lax.stop_gradient(jnp.round(a, decimals) - a),
+    "bincount": lambda places, weights, minlength: jnp.bincount(places.astype(int), weights, length=minlength),
+}
+UFUNC_METHODS = {"outer", "reduce", "accumulate"}
 READS_FILES = {"load", "save", "savez", "fromfile"}
 
 
@@ -73,15 +79,12 @@ def _run(function: Callable[..., Any], *arrays: Array) -> Any:
         raise NotInJax(str(error)) from None
 
 
-def _rounded(a: jax.Array, decimals: int = 0) -> jax.Array:
-    """Rounding tidies a number and is no part of a model, so it has the slope of the identity."""
-    return a + jax.lax.stop_gradient(jnp.round(a, decimals) - a)
-
-
 def _function(name: str) -> Any:
-    if name in ("round", "around"):
-        return _rounded
+    if name in OWN:
+        return OWN[name]
     home, _, last = name.rpartition(".")
+    if home not in HOMES and last in UFUNC_METHODS:
+        return getattr(jnp.frompyfunc(_function(home), 2, 1), last)
     if home not in HOMES or last in READS_FILES or not callable(function := getattr(HOMES[home], last, None)):
         raise NotInJax(name)
     return function

@@ -3,80 +3,51 @@
 A function that computes needs no entry: it goes on the tape by its name, and the oracle takes JAX's of the same name.
 """
 
+import inspect
 from collections.abc import Callable, Sequence
-from functools import cache
+from contextlib import suppress
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
 
-OPERATORS = {
-    "add": "add",
-    "sub": "subtract",
-    "mul": "multiply",
-    "truediv": "divide",
-    "floordiv": "floor_divide",
-    "mod": "remainder",
-    "pow": "power",
-    "matmul": "matmul",
-}
+Function = Callable[..., Any]
 
+OPERATORS = {"add": "add", "sub": "subtract", "mul": "multiply", "truediv": "divide", "floordiv": "floor_divide"}
+OPERATORS |= {"mod": "remainder", "pow": "power", "matmul": "matmul"}
+
+CASTS = {"astype", "to_numpy", "float", "float16", "float32", "float64", "int16", "int32", "int64"}
 # Functions and methods that only move entries about, with the positions of the arguments whose entries they move.
-REARRANGING: dict[str, tuple[int, ...]] = {
-    **dict.fromkeys(("array", "asarray", "asanyarray", "ascontiguousarray", "asfortranarray", "copy", "view"), (0,)),
+REARRANGING: dict[str, Sequence[int]] = {
+    **dict.fromkeys(("array", "asarray", "asanyarray", "ascontiguousarray", "asfortranarray", "copy", *CASTS), (0,)),
     **dict.fromkeys(("matrix", "asmatrix", "getA", "getA1", "item", "tolist", "real"), (0,)),
     **dict.fromkeys(("reshape", "resize", "ravel", "flatten", "squeeze", "expand_dims", "broadcast_to"), (0,)),
-    **dict.fromkeys(("atleast_1d", "atleast_2d", "atleast_3d", "transpose", "swapaxes", "moveaxis", "rollaxis"), (0,)),
+    **dict.fromkeys(("transpose", "matrix_transpose", "swapaxes", "moveaxis", "rollaxis"), (0,)),
     **dict.fromkeys(("concatenate", "concat", "stack", "hstack", "vstack", "dstack", "column_stack", "block"), (0,)),
-    **dict.fromkeys(("split", "array_split", "hsplit", "vsplit", "delete", "take", "take_along_axis"), (0,)),
+    **dict.fromkeys(("split", "array_split", "hsplit", "vsplit", "dsplit", "delete", "take", "take_along_axis"), (0,)),
     **dict.fromkeys(("tile", "repeat", "roll", "flip", "fliplr", "flipud", "rot90", "pad", "row_stack"), (0,)),
     **dict.fromkeys(("diag", "diagflat", "diagonal", "tril", "triu", "sliding_window_view", "as_strided"), (0,)),
-    "append": (0, 1),
-    "insert": (0, 2),
+    **dict.fromkeys(("atleast_1d", "atleast_2d", "atleast_3d", "broadcast_arrays", "meshgrid", "r_"), range(64)),
+    **dict.fromkeys(("append", "copyto", "fill", "fill_diagonal", "full_like"), (0, 1)),
+    **dict.fromkeys(("insert", "put", "putmask", "place", "put_along_axis"), (0, 2)),
+    **dict.fromkeys(("full", "choose", "extract", "select"), (1,)),
 }
-VIEWS = {"T", "mT", "A", "A1", "real", "flat"}
+VIEWS = {"T", "mT", "A", "A1", "real", "flat", "values"}
 
-# Their results do not depend on the values that they are given.
-SHAPE_ONLY = {"zeros_like", "ones_like", "empty_like", "full_like", "shape", "ndim", "size", "isscalar", "iscomplexobj"}
-
-
-def _fill(array: Any, value: Any) -> None:
-    array[...] = value
-
-
-def _add_at(array: Any, indices: Any, values: Any) -> None:
-    """np.add.at, in rounds, so that no entry is added to twice in one."""
-    targets = np.arange(array.size).reshape(array.shape)[indices]
-    values = np.broadcast_to(values, targets.shape).reshape(-1)
-    targets, waiting = targets.ravel(), np.arange(targets.size)
-    while waiting.size:
-        distinct, first = np.unique(targets[waiting], return_index=True)
-        array[np.unravel_index(distinct, array.shape)] += values[waiting[first]]
-        waiting = np.delete(waiting, first)
-
-
-def _fill_diagonal(array: Any, value: Any) -> None:
-    array[np.diag_indices(min(array.shape), array.ndim)] = value
-
-
-# Those that write into their first argument, in terms of assignment.
-WRITING: dict[str, Callable[..., None]] = {
-    "fill": _fill,
-    "copyto": _fill,
-    "add.at": _add_at,
-    "fill_diagonal": _fill_diagonal,
-}
-
-_SCIPY = ("special", "signal")
+# Functions and attributes that tell nothing of the values.
+SHAPE_ONLY = {"zeros", "ones", "empty", "eye", "zeros_like", "ones_like", "empty_like", "isscalar", "iscomplexobj"}
+SHAPE_ONLY |= {"shape", "ndim", "size", "dtype", "itemsize", "nbytes", "strides", "flags", "index", "columns"}
 
 
 def name_of(function: Any) -> str:
-    """ "exp", "linalg.norm" or "special.expit"."""
-    owner = getattr(function, "__self__", None)
-    name = f"{owner.__name__}.{function.__name__}" if isinstance(owner, np.ufunc) else str(function.__name__)
+    """ "exp", "add.reduce", "linalg.norm" or "special.expit"."""
+    name = str(function.__name__)
+    if isinstance(owner := getattr(function, "__self__", None), np.ufunc):
+        return f"{owner.__name__}.{name}"
     if isinstance(function, np.ufunc):
         return name if getattr(np, name, None) is function else f"special.{name}"
     home = str(getattr(function, "__module__", "")).split(".")
-    if home[1:2] == ["linalg"] or (home[0] == "scipy" and home[1] in _SCIPY):
+    if home[1:2] == ["linalg"] or home[:2] in (["scipy", "special"], ["scipy", "signal"]):
         return f"{home[1]}.{name}"
     return {"amax": "max", "amin": "min", "around": "round"}.get(name, name)
 
@@ -84,18 +55,53 @@ def name_of(function: Any) -> str:
 @cache
 def is_elementwise(name: str) -> bool:
     function = getattr(np, name, None)
-    is_plain_ufunc = isinstance(function, np.ufunc) and function.signature is None
-    return is_plain_ufunc or name in ("clip", "where", "special.expit", "special.erf")
+    if name.startswith("special."):
+        return not name.endswith(("softmax", "logsumexp"))
+    return name in ("clip", "where") or (isinstance(function, np.ufunc) and function.signature is None)
 
 
-def clip_arguments(array: Any, low: Any = None, high: Any = None, **named: Any) -> tuple[Any, Any, Any]:
+def only_moves(name: str, named: dict[str, Any]) -> bool:
+    copies = named.get("mode", "constant") in ("constant", "edge", "reflect", "symmetric", "wrap")
+    return copies and named.get("reflect_type") != "odd" if name == "pad" else name in REARRANGING
+
+
+def read(function: Function, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[list[Any], dict[str, Any], Any]:
+    """A call's required arguments in order, its optional ones by name, and its `out`. The result shows its own type."""
+    named = dict(kwargs)
+    if isinstance(function, np.ufunc):
+        args, named["out"] = args[: function.nin], named.get("out", tuple(args[function.nin :]) or None)
+    elif signature := _signature(function):
+        with suppress(TypeError):  # the call itself will say what is wrong
+            bound = signature.bind_partial(*args, **kwargs)
+            used = [signature.parameters[key] for key in bound.arguments]
+            optional = [p.name for p in used if p.default is not p.empty and p.kind != p.POSITIONAL_ONLY]
+            named = {key: bound.arguments.pop(key) for key in optional}
+            args, named = bound.args, named | bound.kwargs
+    out, *_ = (named.pop(key, None) for key in ("out", "dtype", "casting", "optimize"))
+    given = [arg for arg in args if not (isinstance(arg, type | np.dtype) or (type(arg) is str and "float" in arg))]
+    return given, named, out[0] if isinstance(out, tuple) else out
+
+
+@lru_cache(1024)
+def _signature(function: Function) -> inspect.Signature | None:
+    with suppress(ValueError, TypeError):  # before NumPy 2.4, functions that are written in C have none
+        return None if getattr(function, "__module__", "") == "_operator" else inspect.signature(function)
+    return None
+
+
+@cache
+def method(name: str) -> Function:
+    """The method of an array or of a number, as a function."""
+
+    def function(value: Any, /, *args: Any, **kwargs: Any) -> Any:
+        return getattr(value, name)(*args, **kwargs)
+
+    function.__name__ = name
+    vars(function)["__signature__"] = _signature(getattr(np.ndarray, name, function))
+    return function
+
+
+def clip_arguments(array: Any, low: Any = None, high: Any = None, **named: Any) -> list[Any]:
     low = named.get("a_min", named.get("min", low))
     high = named.get("a_max", named.get("max", high))
-    return array, -np.inf if low is None else low, np.inf if high is None else high
-
-
-def without_dtype(args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
-    def is_dtype(arg: Any) -> bool:
-        return isinstance(arg, type | np.dtype) or (isinstance(arg, str) and arg.startswith(("float", "double")))
-
-    return [arg for arg in args if not is_dtype(arg)], {key: value for key, value in kwargs.items() if key != "dtype"}
+    return [array, -np.inf if low is None else low, np.inf if high is None else high]

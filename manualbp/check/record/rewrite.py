@@ -10,7 +10,7 @@ from typing import Any
 
 from manualbp.check.record.calls import stand_in
 from manualbp.check.record.recorder import Recorder
-from manualbp.check.record.traced import Traced, plain, rearranged, source
+from manualbp.check.record.traced import call, has_trace, plain, source
 
 # Names that end in two underscores are not mangled inside a class.
 CALL, KEEP, TURNS, FOREVER, PLAIN, INDEXED = (
@@ -38,10 +38,7 @@ def rewritten(statement: ast.stmt) -> ast.stmt:
 
 def _joined(recorder: Recorder, joiner: Any, parts: Any) -> Any:
     """np.c_[a, b] and np.r_[a, b] are calls in all but their brackets."""
-    data = tuple(i for i, part in enumerate(parts) if not isinstance(part, str))
-    if not any(isinstance(part, Traced) for part in parts):
-        return joiner[parts]
-    return rearranged(recorder, lambda *given: joiner[given], parts, {}, data)
+    return call(recorder, lambda *given: joiner[given], parts, {}, "r_") if has_trace(parts) else joiner[parts]
 
 
 def _hooked(hook: str, *args: ast.expr) -> ast.expr:

@@ -14,7 +14,7 @@ from manualbp.check.record.traced import plain, source
 from manualbp.check.source.code import is_users, is_users_function
 from manualbp.check.source.definitions import Deferred
 
-BUILT_INS = ("float", "isinstance", "max", "min", "map", "print")
+BUILT_INS = ("float", "isinstance", "max", "min", "map")
 COMPUTING = ("numpy", "math", "random", "scipy")
 
 
