@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from manualbp.check.failure import Unusable
-from manualbp.check.source.files import MAX_BYTES, read_bytes
+from manualbp.check.source.files import MAX_BYTES, read_text
 
 CLUTTER = re.compile(r"\..*|__MACOSX|__pycache__|Thumbs\.db|desktop\.ini|~\$.*|site-packages|node_modules", re.S)
 
@@ -45,7 +45,7 @@ def files_in(entry: Path) -> Iterator[Path]:
 def text_of(file: Path) -> str:
     """Empty if the file cannot be read. The checker says why, should it be chosen."""
     try:
-        return read_bytes(file).decode("utf-8-sig", errors="replace")
+        return read_text(file)
     except (Unusable, OSError):
         return ""
 

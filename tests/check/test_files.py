@@ -42,9 +42,9 @@ def test_a_broken_last_definition_is_not_excused_by_an_earlier_one(tmp_path):
     assert report.verdict == "unchecked" and "code cell 2, line 20" in report.reason
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252"])
-def test_encodings_and_line_ends(encoding, tmp_path):
-    (path := tmp_path / "übung 4.py").write_bytes(f"# Übung\n{NG}".replace("\n", "\r\n").encode(encoding))
+@pytest.mark.parametrize(("encoding", "head"), [("utf-8-sig", "# Übung"), ("cp1252", "# coding: cp1252\nübung = 4")])
+def test_encodings_and_line_ends(encoding, head, tmp_path):
+    (path := tmp_path / "übung 4.py").write_bytes(f"{head}\n{NG}".replace("\n", "\r\n").encode(encoding))
     assert check(path)
 
 

@@ -4,12 +4,13 @@ import ast
 import json
 import linecache
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from importlib.util import decode_source
 from pathlib import Path
 
 from manualbp.check.failure import Unusable
-from manualbp.check.source.notebook import Plain, parse, plain_cell, plain_python
+from manualbp.check.source.notebook import Plain, file_written, moved_to, parse, plain_cell, plain_python
 
 MAX_BYTES = {".py": 2 * 2**20, ".m": 2 * 2**20, ".ipynb": 64 * 2**20}  # a notebook carries its pictures
 PYTHON_2 = re.compile(r"^\s*(print\s+[^\s(=]|except\s+[\w.]+\s*,|raise\s+\w+\s*,)|:\s*print\s+[^\s(=]|<>", re.M)
@@ -40,23 +41,40 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    """Comments are often in the system's code page. Their bytes do not matter, so they do not stop the check."""
-    text = read_bytes(path).decode("utf-8-sig", errors="replace")
-    if "\0" in text:
+    """As Python reads it, or as Octave does, which puts up with any bytes in a comment."""
+    content = read_bytes(path)
+    if b"\0" in content:
         raise Unusable(f"{path.name} is not UTF-8 text; it may be UTF-16, which cannot be run. Save it as UTF-8.")
-    return re.sub("\r\n?", "\n", text)
+    try:
+        return decode_source(content if path.suffix.lower() != ".m" else content.decode(errors="replace").encode())
+    except (SyntaxError, UnicodeError, LookupError) as error:
+        raise Unusable(f"Python cannot decode {path.name} ({error!s:.100}). Save it as UTF-8.") from None
 
 
 def read_chunks(path: Path, name: str = "") -> list[Chunk]:
     """`name` is what reports call the file, if not by its own."""
     name = name or path.name
     if path.suffix.lower() == ".ipynb":
-        cells = enumerate(_code_cells(path), start=1)
-        return [_chunk(f"{name}, code cell {number}", text, plain_cell, number) for number, text in cells]
+        return list(_cell_chunks(name, _code_cells(path)))
     chunk = _chunk(name, read_text(path), _plain_script)
     if chunk.problem:
         raise Unusable(chunk.problem)
     return [chunk]
+
+
+def _cell_chunks(name: str, cells: list[str]) -> Iterator[Chunk]:
+    files: dict[str, str] = {}  # what cells have written to each
+    futures: list[ast.stmt] = []  # IPython takes them anywhere, and for all later cells. Python wants them first
+    for number, cell in enumerate(cells, start=1):
+        chunk, (path, mode, text) = _chunk(f"{name}, code cell {number}", cell, plain_cell, number), file_written(cell)
+        files[path] = files.get(path, "") + text if mode == "a" else text
+        if path.endswith(".py") and files[path] != text:  # what is appended may be the rest of a class
+            chunk = replace(_chunk(path, files[path], _plain_script, number), writes=path)
+        elif not chunk.writes:
+            own = [each for each in chunk.statements if getattr(each, "module", "") == "__future__"]
+            futures += moved_to(1, own)
+            chunk = replace(chunk, statements=[*futures, *(each for each in chunk.statements if each not in own)])
+        yield chunk
 
 
 def _code_cells(path: Path) -> list[str]:

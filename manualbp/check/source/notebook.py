@@ -38,16 +38,23 @@ def plain_cell(text: str) -> Plain:
     if magic is None:
         plain = plain_python(WITHOUT_PERCENT.sub(r"\1%", text))
         return Plain(_with_display(plain.statements), plain.shell_lines)
-    line, name, arguments = magic[1].count("\n") + 1, magic[2], magic[3]
-    body = text[magic.end() + 1 :]
+    line, name = magic[1].count("\n") + 1, magic[2]
     if name in RUN_THEIR_CODE:
-        return plain_cell("\n" * line + body)
-    if name in ("writefile", "file") and (path := _file_named(arguments)):
-        if path.endswith(".py"):
-            return Plain(parse("\n" * line + body), writes=path)
-        mode = "a" if re.match(r"\s*(-a|--append)\s", arguments) else "w"
+        return plain_cell("\n" * line + text[magic.end() + 1 :])
+    path, mode, body = file_written(text)
+    if path.endswith(".py"):
+        return Plain(parse("\n" * line + body), writes=path)
+    if path:
         return Plain(_on_line(f"with open({path!r}, {mode!r}, encoding='utf-8') as _: _.write({body!r})", line))
     return Plain([], (line,) if name in SHELL else ())
+
+
+def file_written(cell: str) -> tuple[str, str, str]:
+    """The path, the mode and the text of a %%writefile cell. For any other cell, the path is empty."""
+    arguments, _, body = cell.lstrip().partition("\n")
+    magic, *words = arguments.split() or [""]
+    path = _file_named(arguments.removeprefix(magic)) if magic in ("%%writefile", "%%file") else ""
+    return path, "a" if {"-a", "--append"} & set(words) else "w", body.removesuffix("\n") + "\n"
 
 
 def plain_python(text: str) -> Plain:
@@ -121,7 +128,7 @@ class Magics(ast.NodeTransformer):
         if name == "run" and (path := _file_named(arguments)):
             parts = re.split(r"[/\\]", re.sub(r"\.(i?py|ipynb)$", "", path))
             module = ".".join(part for part in parts if part.strip("."))
-            return _moved([ast.ImportFrom(module, [ast.alias("*")], 0)], line)
+            return moved_to(line, [ast.ImportFrom(module, [ast.alias("*")], 0)])
         if name in SHELL:
             self.shell_lines.append(line)
         return []
@@ -156,13 +163,13 @@ def _with_display(statements: list[ast.stmt]) -> list[ast.stmt]:
 
 def _on_line(code: str, line: int) -> list[ast.stmt]:
     try:
-        return _moved(plain_python(code).statements, line)
+        return moved_to(line, plain_python(code).statements)
     except SyntaxError as error:
         error.lineno = line
         raise
 
 
-def _moved(statements: list[ast.stmt], line: int) -> list[ast.stmt]:
+def moved_to(line: int, statements: list[ast.stmt]) -> list[ast.stmt]:
     for node in ast.walk(ast.Module(statements, [])):
         if "lineno" in node._attributes:
             vars(node).update(lineno=line, end_lineno=line, col_offset=0, end_col_offset=0)

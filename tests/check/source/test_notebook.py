@@ -59,7 +59,7 @@ def test_a_cell(cell, expected, shell_lines, tmp_path):
 def test_what_ipython_provides(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "data").mkdir()
-    cells = ["%pylab inline", "%cd /absent\n%cd data", "%%writefile x.csv\n1\n", "%%writefile -a x.csv\n2\n"]
+    cells = ["%pylab inline", "%cd /absent\n%cd data", "%%writefile x.csv\n1", "%%writefile -a x.csv\n2\n"]
     run(read_chunks(written(tmp_path / "a.ipynb", notebook(*cells, "display(loadtxt('x.csv'), randn(2).shape)"))))
     assert capsys.readouterr().out == "[1. 2.] (2,)\n" and (tmp_path / "data/x.csv").exists()
 
@@ -116,3 +116,20 @@ def test_an_octave_notebook_is_named_as_one(tmp_path):
     text = json.dumps({"cells": [], "metadata": {"kernelspec": {"language": "octave"}}})
     with pytest.raises(Unusable, match=r"as a \.m file"):
         read_chunks(written(tmp_path / "a.ipynb", text))
+
+
+def test_appending_to_a_module_goes_on_where_it_ended(tmp_path):
+    cells = ["%%writefile net.py\nclass Net:\n    a = 1", "%%writefile net.py -a\n    b = 2", "%%file -a net.py\nc = 3"]
+    last = read_chunks(written(tmp_path / "a.ipynb", notebook(*cells)))[-1]
+    names = run([last])
+    assert (last.writes, names["Net"].a, names["Net"].b, names["c"]) == ("net.py", 1, 2, 3)
+    assert linecache.getline(last.label, last.statements[-1].lineno) == "c = 3\n"
+    again = read_chunks(written(tmp_path / "a.ipynb", notebook(*cells, "%%writefile net.py\nd = 4")))[-1]
+    assert lines(again) == [(2, "d = 4")]
+
+
+def test_a_future_import_holds_from_its_cell_on(tmp_path):
+    cells = ["x = 1", "%matplotlib inline\nfrom __future__ import annotations\ny = 2", "def f(a: Unknown): pass"]
+    cells.append("z = 3\nfrom __future__ import division, print_function")
+    names = run(read_chunks(written(tmp_path / "a.ipynb", notebook(*cells))))
+    assert (names["y"], names["z"], names["f"].__annotations__) == (2, 3, {"a": "Unknown"})
