@@ -1,80 +1,85 @@
-"""Where the table and the feedback go, which is never over a submission."""
+"""Where the table, the marks and the feedback go, which is never over a submission or a file of the instructor's."""
 
 import os
 import re
-from collections.abc import Sequence
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from manualbp.grade.archives import DAMAGE, is_zip
 from manualbp.grade.download import Download
-from manualbp.grade.exports import Submission
+from manualbp.grade.feedback import feedback_names
 from manualbp.grade.files import files_in
-from manualbp.terminal import printable
 from manualbp.writing import check_destination
 
 OUR_START = re.compile(rb"(\xef\xbb\xbf)?submission,verdict,cost,|(CORRECT|WRONG|UNCHECKED): ")
-MAX_NAME = 200  # bytes, where file systems allow 255
 
 
 @dataclass(frozen=True)
 class Destinations:
     csv: Path | None = None
-    feedback: Path | None = None
+    feedback: Path | None = None  # a folder or a zip
+    marks: Path | None = None
+
+    @property
+    def zipped(self) -> bool:
+        return self.feedback is not None and is_zip(self.feedback) and not self.feedback.is_dir()
 
     def holds_results(self, entry: Path) -> bool:
         """Whether an entry of the class is only what an earlier run wrote to these same places."""
         leads_there = any(_real(path).is_relative_to(_real(entry)) for path in (self.csv, self.feedback) if path)
-        return leads_there and _is_ours(entry)
+        return leads_there and all(map(_is_ours, files_in(entry)))
 
     def prepare(self, given: Path, download: Download) -> None:
         """Raises ValueError unless it is safe to write. `given` is the zip or folder on the command line."""
-        if self.feedback and _real(self.feedback) in (_real(given), _real(download.folder)):
+        folder = None if self.zipped else self.feedback
+        if folder and _real(folder) in (_real(given), _real(download.folder)):
             raise ValueError("The feedback would be mixed with the submissions. Give it a folder of its own.")
-        submissions = download.roster.submissions
-        paths = [self.csv] if self.csv else []
-        if self.feedback:
-            paths += [self.feedback, *(self.feedback / name for names in feedback_names(submissions) for name in names)]
-        theirs = {_real(entry) for submission in submissions for entry in submission.files}
-        for path in paths:
+        if self.marks:
+            _check_marks(self.marks)
+        named = [path for path in (self.csv, self.feedback, self.marks) if path]
+        if len(set(map(_real, named))) < len(named):
+            raise ValueError("--csv, --feedback and --marks each need a name of their own.")
+        names = feedback_names(download.roster, zipped=False)
+        reports = [folder / name for each in names for name in each] if folder else []
+        theirs = {_real(entry) for submission in download.roster.submissions for entry in submission.files}
+        for path in named + reports:
             real = _real(path)
-            replaces = real.is_relative_to(_real(given)) and real.is_file() and not _is_ours(real)
-            if replaces or not theirs.isdisjoint([real, *real.parents]):
+            if real == _real(given) or not theirs.isdisjoint([real, *real.parents]):
                 raise ValueError(f"{path} is among the submissions, so it was left alone. Choose another name.")
-        if self.feedback:
-            self.feedback.mkdir(parents=True, exist_ok=True)
-        if self.csv:
-            check_destination(self.csv, ".csv")
+            if _has_content(path) and not _is_ours(path):
+                raise ValueError(f"{path} exists, and is no earlier result, so it was left alone. Choose another name.")
+        if folder:
+            folder.mkdir(parents=True, exist_ok=True)
+        for path in [path for path in named if path != folder] + reports:
+            check_destination(path, path.suffix.lower())
+            if not (path.exists() and not path.is_file()) and not os.access(_real(path).parent, os.W_OK):
+                raise ValueError(f"{path} cannot be written: its folder is read-only.")
 
 
-def feedback_names(submissions: Sequence[Submission]) -> list[list[str]]:
-    """For each submission, a file name for each of its students. No two are alike, even where case is ignored."""
-    taken = set()
-
-    def unique(stem: str) -> str:
-        stem = printable(stem).replace("\n", " ").replace("\\", "_").encode()[:MAX_NAME].decode(errors="ignore")
-        name, number = f"{stem}.txt", 1
-        while name.casefold() in taken:
-            number += 1
-            name = f"{stem} ({number}).txt"
-        taken.add(name.casefold())
-        return name
-
-    return [[unique(_stem(each.name, student.name)) for student in each.students] for each in submissions]
+def _check_marks(path: Path) -> None:
+    """Nothing tells an earlier result from the gradebook itself, or from one that was finished by hand."""
+    if path.suffix.lower() != ".csv":
+        raise ValueError(f"--marks writes CSV, and {path} does not end in .csv.")
+    if _has_content(path):
+        raise ValueError(
+            f"{path} exists, and may hold marks of your own, so it was left alone. Give --marks a new name."
+        )
 
 
-def _stem(submission: str, student: str) -> str:
-    """Gradescope's folders have only numbers, so the name is added. It is any text that the student typed."""
-    if student not in submission:
-        submission += "_" + re.sub(r'[:*?<>|"]', "_", student)
-    return submission.replace("/", "_")
+def _has_content(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > 0
 
 
-def _is_ours(entry: Path) -> bool:
-    def start(file: Path) -> bytes:
+def _is_ours(file: Path) -> bool:
+    if not is_zip(file):
         with file.open("rb") as opened:
-            return opened.read(64)
-
-    return all(OUR_START.match(start(file)) for file in files_in(entry))
+            return bool(OUR_START.match(opened.read(64)))
+    try:
+        with zipfile.ZipFile(file) as archive:
+            return all(OUR_START.match(archive.open(member).read(64)) for member in archive.infolist())
+    except DAMAGE:
+        return False
 
 
 def _real(path: Path) -> Path:

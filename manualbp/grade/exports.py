@@ -18,7 +18,7 @@ CANVAS = re.compile(
     r"(?:(?P<upload>\d+)_(?P<file>.+)|text\.html|link\.html)",
     re.S,
 )
-SENT_AGAIN = re.compile(r"(?<=.)-\d\d?(?=\.\w+$)")
+SENT_AGAIN = re.compile(r"(?<=.)-(?:\d\d?|[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12})(?=\.\w+$)")  # a count, or a UUID
 MOODLE = re.compile(r"(?P<prefix>(?P<student>.+?)(?:_(?P<id>\d+))?_assignsubmission_[a-z]+)(?:_(?P<file>.*))?", re.S)
 METADATA = "submission_metadata.yml"
 MAX_METADATA = 256 * 2**20  # it holds the output of every earlier run of an autograder
@@ -36,6 +36,8 @@ class Submission:
     students: tuple[Student, ...]  # several, in a group
     files: Mapping[Path, str]  # each file with its own name, and each folder with "", since it only holds them
     alone: bool = False  # a single file among other students' files
+    exported: bool = True  # named by a classroom system, and not by the student
+    upload: str = ""  # Canvas's id for the newest file, by which it takes feedback back
 
 
 @dataclass(frozen=True)
@@ -59,8 +61,8 @@ def roster(entries: Sequence[Path]) -> Roster:
 
 def plain(entry: Path) -> Submission:
     if entry.is_dir():
-        return Submission(entry.name, (Student(entry.name),), {entry: ""})
-    return Submission(entry.name, (Student(entry.stem),), {entry: entry.name}, alone=not is_zip(entry))
+        return Submission(entry.name, (Student(entry.name),), {entry: ""}, exported=False)
+    return Submission(entry.name, (Student(entry.stem),), {entry: entry.name}, alone=not is_zip(entry), exported=False)
 
 
 def _canvas(entries: Sequence[Path]) -> tuple[list[Submission], list[Path]]:
@@ -79,12 +81,14 @@ def _canvas(entries: Sequence[Path]) -> tuple[list[Submission], list[Path]]:
         name = next(iter(files.values()))["student"] or ""
         oldest_first = sorted(files, key=lambda entry: int(files[entry]["upload"] or 0))
         names = _own_names({entry: files[entry]["file"] or entry.name for entry in oldest_first})
-        submissions.append(Submission(f"{name}_{identity}".lstrip("_"), (Student(name or identity, identity),), names))
+        student, upload = Student(name or identity, identity), files[oldest_first[-1]]["upload"] or ""
+        submissions.append(Submission(f"{name}_{identity}".lstrip("_"), (student,), names, upload=upload))
     return submissions, rest
 
 
 def _own_names(files: Mapping[Path, str]) -> dict[Path, str]:
-    """Canvas calls a file that is sent again helpers-1.py. The newest takes the name back, in place of the original.
+    """Canvas calls a file that is sent again helpers-1.py, and in the end helpers-UUID.py. The newest takes the name
+    back, in place of the original.
 
     With no original among them, the others stay: part-1.py and part-2.py may be two files.
     """

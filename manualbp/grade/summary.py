@@ -2,7 +2,7 @@
 
 import textwrap
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from manualbp.grade.table import Row, one_line
 from manualbp.mistakes.catalogue import CATALOGUE
@@ -58,6 +58,14 @@ def _by_mistake(rows: Sequence[Row]) -> Iterator[str]:
             yield _indented(CATALOGUE[mistake].what)
         more = [f"and {len(names) - MAX_NAMED:,} more"] if len(names) > MAX_NAMED else []
         yield _indented("; ".join(names[:MAX_NAMED] + more))
+
+
+def listing(lists: Mapping[str, Sequence[str]]) -> str:
+    """Every name, and one to a line, since the instructor has to look at each."""
+    lines = []
+    for heading, names in lists.items():
+        lines += ["", f"{len(names):>5,}  {heading}", *(" " * 7 + one_line(name) for name in names)]
+    return "\n".join(lines)
 
 
 def _indented(text: str) -> str:
