@@ -52,7 +52,7 @@ class Destinations:
         if folder:
             folder.mkdir(parents=True, exist_ok=True)
         for path in [path for path in named if path != folder] + reports:
-            check_destination(path, path.suffix.lower())
+            check_destination(path, ".csv")
             if not (path.exists() and not path.is_file()) and not os.access(_real(path).parent, os.W_OK):
                 raise ValueError(f"{path} cannot be written: its folder is read-only.")
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from manualbp.grade.exports import Roster, Student, Submission
 from manualbp.grade.gradebook import Entry, Gradebook
+from manualbp.grade.spreadsheet import folded
 
 
 def enrolled(roster: Roster, book: Gradebook) -> Roster:
@@ -30,26 +31,26 @@ def enrolled(roster: Roster, book: Gradebook) -> Roster:
 
 
 def _with_participants(roster: Roster, book: Gradebook) -> list[Submission]:
-    """The number on a group's folder is the group's own, and may also be some participant's. So names must agree."""
+    """The number on a group's folder is the group's own, and may also be some participant's. So there names decide."""
     by_id = {entry.id: entry for entry in book.entries}
-    groups: defaultdict[tuple[str, ...], list[Entry]] = defaultdict(list)
+    groups: defaultdict[str, list[Entry]] = defaultdict(list)
     for entry in book.entries:
-        for words in set(map(_words, entry.others)) - {()}:
-            groups[words].append(entry)
+        for name in set(map(_as_file_name, entry.groups)) - {""}:
+            groups[name].append(entry)
+    names = {_as_file_name(each.students[0].name) for each in roster.submissions if each.exported}
+    if book.sheet.find("Group") is None and names.isdisjoint(groups):
+        return roster.submissions
 
     def participants(submission: Submission) -> tuple[Student, ...]:
         (student,) = submission.students
-        entry, words = by_id.get(student.id), _words(student.name)
-        is_theirs = entry is not None and not set(words).isdisjoint(_words(f"{entry.name} {entry.alias}"))
-        members = groups[words] if submission.exported else []
-        if is_theirs and (entry not in members or len(members) == 1):
-            return (student,)
-        return tuple(Student(member.name, member.id) for member in members) or (Student(student.name),)
+        name, entry = _as_file_name(student.name), by_id.get(student.id)
+        own = tuple(filter(None, map(_as_file_name, (entry.name, entry.alias)))) if entry else ()
+        if submission.exported and name in groups and name not in own:
+            return tuple(Student(member.name, member.id) for member in groups[name])
+        return (student if name.endswith(own) else Student(student.name),)  # older versions write Group-Full Name
 
     return [replace(submission, students=participants(submission)) for submission in roster.submissions]
 
 
-def _words(name: str) -> tuple[str, ...]:
-    """As far as a file's name keeps them: without punctuation, and however accents are composed."""
-    spaced = unicodedata.normalize("NFKD", name).casefold().replace("_", " ")
-    return tuple(re.sub(r"[^\w\s]", "", spaced).split())
+def _as_file_name(name: str) -> str:
+    return folded(re.sub(r"""[&<>"`|':/\\]""", "", unicodedata.normalize("NFC", name)).replace("_", " "))

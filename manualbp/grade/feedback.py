@@ -10,6 +10,7 @@ from manualbp.terminal import printable
 from manualbp.writing import replacing
 
 MAX_NAME = 200  # bytes, where file systems allow 255
+TAKE_ZIPS = ("Canvas", "Moodle")
 
 
 def feedback_names(roster: Roster, zipped: bool) -> list[list[str]]:
@@ -17,7 +18,9 @@ def feedback_names(roster: Roster, zipped: bool) -> list[list[str]]:
     taken = set()
 
     def unique(submission: Submission, student: Student) -> str:
-        stem = (zipped and _address(roster.system, submission, student)) or _short(_stem(submission.name, student.name))
+        stem = _short(_stem(submission.name, student.name))
+        if zipped and roster.system in TAKE_ZIPS:
+            stem = _address(roster.system, submission, student) or stem.replace("_", "-")  # so that it is no one's
         name, number = f"{stem}.txt", 1
         while name.casefold() in taken:
             number += 1
@@ -30,7 +33,7 @@ def feedback_names(roster: Roster, zipped: bool) -> list[list[str]]:
 
 def undeliverable(roster: Roster) -> list[str]:
     """The submissions whose reports are in the zip, but which the system will pass over."""
-    if roster.system not in ("Canvas", "Moodle"):
+    if roster.system not in TAKE_ZIPS:
         return []
     return [each.name for each in roster.submissions if not _address(roster.system, each, each.students[0])]
 

@@ -1,6 +1,7 @@
 """Where the students, the marks and the maximum are, in Canvas's gradebook export or Moodle's grading worksheet."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from manualbp.grade.spreadsheet import Sheet, folded, read_sheet
 
-NUMBER = re.compile(r"(?P<whole>-?\d[\d.,\s']*?)(?:[.,](?P<fraction>\d+))?")
+NUMBER = re.compile(r"(?P<whole>-?\d[\d.,\s']*?)(?:[.,](?P<fraction>\d+))?(?P<exponent>[eE][-+]?\d\d?)?")
 CANVAS_ID = re.compile(r"0*(?P<id>\d+)(?:[.,]0{1,2})?")  # a program that reads it as a number may save 101.0
 ASSIGNMENT = re.compile(r"(?P<title>.*?)(?: ?\((?P<id>\d+)\))?")
 PARTICIPANT = re.compile(r"(?P<word>\D+)(?P<id>\d+)")
@@ -22,7 +23,7 @@ class Entry:
     id: str
     name: str
     mark: str
-    others: tuple[str, ...] = ()  # in Moodle, the cells that may name the student's group
+    groups: tuple[str, ...] = ()  # in Moodle, the cells that may name the student's group
     alias: str = ""  # what Moodle calls everyone when marking is blind
 
 
@@ -42,7 +43,8 @@ def number(cell: str) -> Decimal | None:
     """To both systems, the last point or comma starts the fraction."""
     if not (match := NUMBER.fullmatch(cell.strip())):
         return None
-    return Decimal(re.sub(r"[^-\d]", "", match["whole"]) + "." + (match["fraction"] or ""))
+    whole, fraction, exponent = match.groups("")
+    return Decimal(re.sub(r"[^-\d]", "", whole) + f".{fraction}{exponent}")
 
 
 def read_gradebook(path: Path, system: str, column: str | None) -> Gradebook:
@@ -70,8 +72,9 @@ def _canvas(sheet: Sheet, wanted: str | None) -> Gradebook:
     ids, section = sheet.find("ID"), sheet.find("Section")
     if ids not in (1, 2) or section is None:  # the name may be split in two
         raise ValueError(
-            f"The download is from Canvas, but {sheet.path} is not its gradebook, which starts with Student and ID, "
-            f"and has Section. This starts with {', '.join(sheet.header[:3])}. In Grades, choose Export."
+            f"The download is from Canvas, but {sheet.path} is not a gradebook that it takes: that starts with "
+            f"Student and ID, and has Section. This starts with {', '.join(sheet.header[:3])}. In Grades, choose "
+            "Export, and keep the columns in their order."
         )
     maxima = next((cells for cells in sheet.rows.values() if "points possible" in folded(cells[0])), None)
     if maxima is None:
@@ -122,7 +125,8 @@ def _moodle(sheet: Sheet, wanted: str | None) -> Gradebook:
     if not found:
         raise ValueError(
             f"The download is from Moodle, but {sheet.path} is not its grading worksheet, in which each row starts "
-            "like Participant 123. Turn on the assignment's Offline grading worksheet, and download that."
+            "like Participant 123. Turn on the assignment's Offline grading worksheet, download that, and keep its "
+            "columns in their order."
         )
     students = replace(sheet, rows={line: sheet.rows[line] for line in found})
     top = _maximum_column(students)
@@ -133,27 +137,34 @@ def _moodle(sheet: Sheet, wanted: str | None) -> Gradebook:
 
     names = sheet.find("Full name")
     names = ids + 1 if names is None else names
+    group = sheet.find("Group")
+    between = range(names + 1, min(column, top)) if group is None else [group]
     entries = []
     for line, cells in students.rows.items():
-        others = tuple(cell for n, cell in enumerate(cells) if n not in (ids, names))
+        groups = tuple(cells[n] for n in between)
         name = "".join(cells[names : names + 1]).strip()
-        entries.append(Entry(line, found[line]["id"], name, cells[column].strip(), others, found[line]["word"]))
+        entries.append(Entry(line, found[line]["id"], name, cells[column].strip(), groups, found[line]["word"]))
     return Gradebook("Moodle", replace(sheet, delimiter=","), column, students.column(top)[0], entries)
 
 
 def _maximum_column(sheet: Sheet) -> int:
     """It holds the same number in every row, and Moodle puts no number after it."""
-    columns = range(len(sheet.header))
     if (named := sheet.find("Maximum grade")) is not None:
-        columns = range(named, named + 1)
-    elif sheet.find("Grade") is not None:
-        columns = range(0)
-    for n in reversed(columns):
-        values = set(map(number, sheet.column(n)))
-        if len(values) == 1 and None not in values:
-            return n
+        usual, _ = Counter(map(number, sheet.column(named))).most_common(1)[0]
+        for line, cell in zip(sheet.rows, sheet.column(named), strict=True):
+            if number(cell) != usual:
+                raise ValueError(
+                    f"{sheet.path}, line {line}: the Maximum grade is {cell or 'blank'}, unlike that of the other "
+                    "rows. Download the worksheet again."
+                )
+        return named
+    if sheet.find("Grade") is None:
+        for n in reversed(range(len(sheet.header))):
+            values = set(map(number, sheet.column(n)))
+            if len(values) == 1 and None not in values:
+                return n
     raise ValueError(
-        f"{sheet.path} has no Maximum grade that is the same number in every row. "
+        f"{sheet.path} has no column for the maximum grade, with the same number in every row. "
         "Set the assignment's type of grade to Point, and download the worksheet again."
     )
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from decimal import ROUND_HALF_UP, Decimal
+from decimal import Decimal
 
 from manualbp.grade.gradebook import Gradebook, number
 from manualbp.grade.spreadsheet import Sheet
@@ -54,4 +54,4 @@ def _points(score: str, book: Gradebook) -> Decimal:
     """Rounding must not pass the maximum, or Moodle would skip the mark."""
     maximum = number(book.maximum)
     assert maximum
-    return min((Decimal(score) * maximum).quantize(Decimal("0.01"), ROUND_HALF_UP), maximum)
+    return min(Decimal(f"{Decimal(score) * maximum:.2f}"), maximum)

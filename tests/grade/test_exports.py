@@ -10,6 +10,7 @@ from manualbp.grade import download, gathering
 from manualbp.grade.download import find_class
 from manualbp.grade.gathering import gathered
 
+UUID = "0b6f7c1e-52aa-4d09-9e31-7c20d4f8a612"
 METADATA = """\
 ---
 submission_11:
@@ -124,6 +125,8 @@ def test_each_student_has_their_own_files(read, tmp_path, layout, packing):
     "files, expected",
     [
         ({"1_helpers.py": "old", "10_helpers-1.py": "new"}, {"helpers.py": "new"}),
+        ({"8_a-7.py": "old", f"9_a-{UUID}.py": "new"}, {"a-7.py": "old", "a.py": "new"}),
+        ({"1_a.py": "old", f"9_a-{UUID}.py": "new"}, {"a.py": "new"}),
         ({"9_part-1.py": "one", "10_part-2.py": "two"}, {"part-1.py": "one", "part.py": "two"}),
         ({"1_a.py": "data.csv", "2_data-1.csv": ""}, {"a.py": "data.csv", "data.csv": ""}),
         ({"1_a.py": "fold-1.csv", "2_fold-1.csv": ""}, {"a.py": "fold-1.csv", "fold-1.csv": ""}),
