@@ -41,7 +41,7 @@ def read_sheet(path: Path) -> Sheet:
         raise ValueError(f'{path} is not CSV in UTF-8. Export it again, or save it as "CSV UTF-8".') from None
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))  # Moodle puts a whole online text in one cell
 
-    headers = [(*header, delimiter) for delimiter in ",;\t" if (header := _header(text, delimiter))]
+    headers = [(*first, delimiter) for delimiter in ",;\t" if (first := _header(text, delimiter))]
     if not headers:
         raise ValueError(f"{path} has no header of {MIN_COLUMNS} columns or more, so it is not a gradebook.")
     start, header, delimiter = min(headers, key=lambda found: (found[0], -len(found[1])))
