@@ -20,10 +20,10 @@ class Linear:
         self.db = np.sum(grad, axis=0)
         return grad @ self.W.T
 
-    def step(self, lr):
+    def step(self, learning_rate):
         # Update
-        self.W -= lr * self.dW
-        self.b -= lr * self.db
+        self.W -= learning_rate * self.dW
+        self.b -= learning_rate * self.db
 
 
 class LeakyReLU:

@@ -1,0 +1,77 @@
+"""Put changed programs to the checker, and score its answers."""
+
+import gc
+import multiprocessing
+import subprocess
+import tempfile
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from benchmarks.mutation.labels import MANY, STILL_RIGHT, label
+from benchmarks.mutation.samples import Sample
+from manualbp import check
+
+FILE = "train.py"  # a name that gives nothing away
+
+
+@dataclass(frozen=True)
+class Trial:
+    sample: Sample
+    verdict: str
+    first_line: int | None
+    fixed: bool | None  # None if no diff was offered
+    report: str
+
+    @property
+    def line_is_right(self) -> bool:
+        return self.verdict == "wrong" and self.first_line in self.sample.change.lines
+
+    @property
+    def fault(self) -> str:
+        """The worst thing about the answer, or nothing."""
+        if self.verdict == ("correct" if self.sample.is_slip else "wrong"):
+            return f"false {self.verdict}"
+        if self.fixed is False:
+            return "false fix"
+        if self.verdict == "unchecked":
+            return "unchecked"
+        return "other line" if self.sample.is_slip and not self.line_is_right else ""
+
+
+def trials(samples: Iterable[Sample], jobs: int) -> Iterator[Trial]:
+    """In order, as they come. A worker lives for the whole run, so that it starts JAX once."""
+    context = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(jobs, context, initializer=gc.set_threshold, initargs=(200_000,)) as pool:
+        pending = deque()
+        for sample in samples:
+            pending.append(pool.submit(trial, sample))
+            while pending and (pending[0].done() or len(pending) > 4 * jobs):
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
+
+
+def trial(sample: Sample) -> Trial:
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, FILE)
+        path.write_text(sample.change.program.source, encoding="utf-8")
+        report = check.check(path)
+    diff = getattr(report, "diff", None)
+    first_line = report.places[0].line if report.places else None
+    return Trial(sample, report.verdict, first_line, repairs(diff, sample) if diff else None, str(report))
+
+
+def repairs(diff: str, sample: Sample) -> bool:
+    """Whether the diff applies, and gives a right program by our own comparison with the original."""
+    changed = sample.change.program
+    hunks = diff[diff.find("@@") :]
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, FILE)
+        path.write_text(changed.source, encoding="utf-8")
+        patch = f"--- a/{FILE}\n+++ b/{FILE}\n{hunks}".encode()
+        if subprocess.run(["git", "apply"], input=patch, cwd=folder, capture_output=True).returncode:
+            return False
+        patched = replace(changed, source=path.read_text(encoding="utf-8"))
+    return label(sample.original, patched, MANY) in STILL_RIGHT
