@@ -1,14 +1,19 @@
 """Watch a file run, in a child process."""
 
-import time
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from math import inf
 from pathlib import Path
 
+from manualbp.check.child.clock import BUSY, WAITING
 from manualbp.check.failure import ADAPTER_STOPPED, Cause
 from manualbp.check.launch import child, file_request
 from manualbp.check.options import Options
 from manualbp.check.record import tape
-from manualbp.check.record.tape import TAPE_FILE, Tape
+from manualbp.check.record.pacing import FEWEST_STEPS
+from manualbp.check.record.shrinking import Shrinking
+from manualbp.check.record.tape import FULL, LONG_LOOP, REDRAWN, TAPE_FILE, Tape
 from manualbp.check.report.place import Place, quoted
 from manualbp.check.report.report import Report
 from manualbp.check.source.crashes import Crash
@@ -16,6 +21,7 @@ from manualbp.check.source.crashes import Crash
 SHARE_OF_THE_TIME = 0.8  # then the child stops the program, and has the rest to hand over the tape
 MAX_WARNINGS = 3  # about what the program was kept from doing
 SPARE_SECONDS = 1
+IF_SLOW = "Allow more with --timeout."
 OUR_CRASH = "The checker cannot follow this line, which runs well when it is not watched."
 
 
@@ -24,31 +30,76 @@ class Recording:
     tape: Tape
     crashes: list[Crash]
     warnings: list[str]
-    ended_early: str  # why the program was stopped before it was seen to train, if it was: "time" or "size"
+    ended_early: str  # why the program was stopped, if it was: BUSY, WAITING, FULL or LONG_LOOP
+    seconds: float = 0.0  # of processor time
+    in_training: tuple[Crash, ...] = ()  # the crashes that broke off a training
+    shrinking: Shrinking | None = None  # that it ran with or, after LONG_LOOP, should be run with
     is_our_crash: bool = False  # the first one does not happen when the program is not traced
 
 
 def record(path: Path, options: Options) -> Recording:
-    started, allowed = time.monotonic(), options.timeout * SHARE_OF_THE_TIME
-    recording = _run(path, options, allowed, is_traced=True)
+    """Watching may be what broke a program, so a crash that would decide the verdict is tried again without."""
+    recording = _recorded_at_some_size(path, options)
+    if recording.in_training:
+        own = _lines(_run(path, options, is_traced=False).crashes)
+        return replace(recording, in_training=tuple(each for each in recording.in_training if _lines([each]) <= own))
     if not recording.crashes or recording.tape.updates:
         return recording
     crash = recording.crashes[0]
     if crash.is_certain or not crash.label or len(recording.tape.nodes) <= 1:
         return recording
-    # Tracing may be what broke it. Left alone, the program gets to the same line sooner.
-    seconds = min(time.monotonic() - started + SPARE_SECONDS, allowed)
-    own = _run(path, options, seconds, is_traced=False).crashes
-    return replace(recording, is_our_crash=all((each.label, each.line) != (crash.label, crash.line) for each in own))
+    # Left alone, the program gets to the same line sooner.
+    own = _lines(_run(path, options, recording.seconds + SPARE_SECONDS, is_traced=False).crashes)
+    return replace(recording, is_our_crash=not _lines([crash]) <= own)
 
 
-def _run(path: Path, options: Options, seconds: float, *, is_traced: bool) -> Recording:
-    with child("manualbp.check.record.program", options) as program:
-        request = file_request(path, options)
-        reply = program.ask(**request, arguments=options.arguments, seconds=seconds, is_traced=is_traced)
+def _lines(crashes: list[Crash]) -> set[tuple[str, int]]:
+    return {(each.label, each.line) for each in crashes}
+
+
+def _recorded_at_some_size(path: Path, options: Options) -> Recording:
+    """At its own size if that is cheap, or else at a smaller one, or else at its own after all."""
+    first = _run(path, options, may_shrink=True)
+    if first.ended_early != LONG_LOOP:
+        return first
+    if first.shrinking:
+        smaller = _run(path, options, shrinking=first.shrinking)
+        if smaller.tape.updates and not smaller.in_training:
+            return replace(smaller, shrinking=first.shrinking)
+    return _run(path, options)
+
+
+def _run(
+    path: Path,
+    options: Options,
+    seconds: float = inf,
+    *,
+    is_traced: bool = True,
+    may_shrink: bool = False,
+    shrinking: Shrinking | None = None,
+) -> Recording:
+    with child("manualbp.check.record.program", replace(options, timeout=20 * options.timeout)) as program:
+        program.process.if_slow = IF_SLOW
+        reply = program.ask(
+            **file_request(path, options),
+            arguments=options.arguments,
+            seconds=min(seconds, options.timeout * SHARE_OF_THE_TIME),
+            is_traced=is_traced,
+            may_shrink=may_shrink,
+            shrinking=shrinking,
+        )
+        program.process.stop()  # so that nothing can change the file while it is mapped
         with program.opened(TAPE_FILE) as file:
             recorded = tape.load(file)
-    return Recording(recorded, [*map(Crash.from_dict, reply["crashes"])], reply["warnings"], reply["ended_early"])
+    return Recording(
+        recorded,
+        [*map(Crash.from_dict, reply["crashes"])],
+        reply["warnings"],
+        reply["ended_early"],
+        reply["seconds"],
+        tuple(map(Crash.from_dict, reply["in_training"])),
+        reply["shrinking"] and Shrinking(**reply["shrinking"]),
+    )
 
 
 def report_on_recording(recording: Recording, source: str, options: Options) -> Report:
@@ -60,16 +111,38 @@ def report_on_recording(recording: Recording, source: str, options: Options) -> 
         nodes[:] = [replace(node, operands=()) if node.name in (tape.DECIDED, tape.SAMPLED) else node for node in nodes]
         report = report_on_tape(recording.tape, source, options.pins)
     warnings = recording.warnings[:MAX_WARNINGS]
-    if report.cause == Cause.NOT_FOUND:
-        report = _stopped(report, recording, options)
-    elif crash := next((each for each in recording.crashes if each.label), None):
-        warnings.append(_later_crash(crash))
-    return replace(report, warnings=(*report.warnings, *warnings))
+    if report.cause == Cause.NOT_FOUND or (report.verdict == "unchecked" and _is_cut_short(recording)):
+        return _stopped(report, recording, options).with_warnings(warnings)
+    if report.verdict == "correct" and recording.in_training:
+        crash = recording.in_training[0]
+        reason = f"Its steps were right until it broke off its training. {crash}"
+        places = (Place.of(crash.label, crash.line, crash.code, crash.text),)
+        return Report("unchecked", reason, warnings=tuple(warnings), source=source, places=places, cause=Cause.DIED)
+    return report.with_warnings([*warnings, *_not_watched(recording)])
 
 
-def _later_crash(crash: Crash) -> str:
+def _is_cut_short(recording: Recording) -> bool:
+    """Whether a limit ended the run before any parameter had been redrawn a few times."""
+    redrawn = Counter(node.site for node in recording.tape.nodes if node.name == REDRAWN)
+    return bool(recording.ended_early) and max(redrawn.values(), default=0) < FEWEST_STEPS
+
+
+def _not_watched(recording: Recording) -> Iterator[str]:
+    if shrinking := recording.shrinking:
+        yield (
+            f"A loop of {shrinking.length:,} turns was too long to record, so it was run with {shrinking.to} in the"
+            f" place of {shrinking.length:,}, in its code and as the length of its data."
+        )
+    if crash := next((each for each in recording.crashes if each.label), None):
+        yield _later_crash(crash, is_own=crash.is_certain or crash in recording.in_training)
+    if recording.ended_early and (frames := recording.tape.sites[recording.tape.nodes[-1].site]):
+        why = {FULL: "the tape was full", BUSY: "its time was up", WAITING: "it began to wait"}[recording.ended_early]
+        yield f"It was watched as far as {frames[0].label}, line {frames[0].line}, and then {why}."
+
+
+def _later_crash(crash: Crash, *, is_own: bool) -> str:
     where, what = f"{crash.label}, line {crash.line}", crash.text.rstrip(".")
-    doubt = "" if crash.is_certain else " That may come from watching, which cuts loops short and changes the weights."
+    doubt = "" if is_own else " That may come from watching, which cuts loops short and changes the weights."
     return f"{where}: {what}.{doubt} Anything that needed this was not watched."
 
 
@@ -86,10 +159,14 @@ def _stopped(report: Report, recording: Recording, options: Options) -> Report:
             return replace(report, reason=reason, cause=Cause.ADAPTER, places=places)
         reason = f"It stopped before it was seen to train. {crash}" if crash.label else str(crash)
         return replace(report, reason=reason, cause=crash.cause, places=places)
-    if recording.ended_early == "time":
-        reason = f"It timed out after {options.timeout:g} s, before it was seen to train. Allow more with --timeout."
+    if recording.ended_early == BUSY:
+        reason = f"It timed out after {options.timeout:g} s of processor time, before it was seen to train. {IF_SLOW}"
         return replace(report, reason=reason, cause=Cause.TIMED_OUT)
-    if recording.ended_early == "size":
-        reason = "It did more arithmetic than a tape holds before it was seen to train. Check it on less data."
+    if recording.ended_early == WAITING:
+        reason = "It timed out while it slept or waited for something, before it was seen to train. Remove the waiting."
+        return replace(report, reason=reason, cause=Cause.TIMED_OUT)
+    if recording.ended_early == FULL:
+        steps = f"before {FEWEST_STEPS} steps of training were seen"
+        reason = f"Its arithmetic filled the tape {steps}. Check it with a smaller batch, or a smaller network."
         return replace(report, reason=reason, cause=Cause.OTHER)
     return report

@@ -1,18 +1,55 @@
 """Which results are new values of parameters. This is a guess, and a bad one can only leave a program unchecked.
 
-A parameter is a chain of values, each the last plus or minus something, perhaps decayed or clipped. Sums and an
-optimizer's averages are chains too. A parameter alone is read by code that stands before its update, and comes back
-into that update by a long way round: the forward and the backward pass.
+A parameter is a chain of values, each the last plus or minus something, perhaps decayed, clipped or projected. Sums and
+an optimizer's averages are chains too. A parameter alone is read by code that stands before its update, and comes
+back into that update by a long way round: the forward and the backward pass.
 """
 
-from collections import deque
-from collections.abc import Container, Iterator
+from collections import Counter, deque
+from collections.abc import Callable, Container, Iterator
+from itertools import permutations
+from math import isfinite
 
 from manualbp.check.record.tape import REDRAWN, Operand, Tape
 
-CARRYING = {"add", "subtract", "clip", "multiply", "divide"}
+KEEPING_THE_FIRST = {"subtract", "clip", "round", "positive"}
+BOUNDING = {"maximum", "minimum"}
+CARRYING = {"add", "multiply", "divide", *KEEPING_THE_FIRST, *BOUNDING}
+LONGEST_NORM = 12  # nodes from an array to the factor that projects it
 MAX_SEARCHED = 100  # nodes, on the way back to a chain's last value
 SHORTEST_PASS = 4  # z + b, h − y, times the rate, and the update. An average, m + 0.1·(g − m), takes three
+
+
+class Finder:
+    """Keeps `tape.updates` as the tape grows."""
+
+    def __init__(self, tape: Tape) -> None:
+        self.tape = tape
+        self.impostors: set[int] = set()
+        self._counts: Counter[int] = Counter()
+        self._next_look: dict[int, float] = {}
+
+    def is_update(self, index: int, next_turn: Callable[[int], int]) -> bool:
+        """Each site is examined less often the more it has run, so the cost stays in proportion to the tape."""
+        node = self.tape.nodes[index]
+        if node.name not in CARRYING or node.site in self.impostors:
+            return False
+        self._counts[node.site] += 1
+        if self._counts[node.site] >= self._next_look.get(node.site, 2):
+            self._next_look[node.site] = self._counts[node.site] * 1.2
+            self._examine(index, next_turn)
+        return node.site in self.tape.updates
+
+    def _examine(self, index: int, next_turn: Callable[[int], int]) -> None:
+        tape, site = self.tape, self.tape.nodes[index].site
+        old = previous(tape, index, {site})
+        if old is None:
+            if _is_twin(tape, index):
+                tape.updates.add(site)
+        elif _is_fed_back(tape, old, index, next_turn(old)):
+            tape.updates.add(site)
+            self.impostors |= _impostors(tape, old, index)
+            tape.updates -= self.impostors
 
 
 def previous(tape: Tape, node: int, sites: Container[int]) -> int | None:
@@ -51,13 +88,25 @@ def _kept_operands(tape: Tape, index: int) -> list[Operand]:
     kept: list[Operand] = []
     if node.name == "add":
         kept = list(node.operands)
-    elif node.name in ("subtract", "clip"):
+    elif node.name in KEEPING_THE_FIRST:
         kept = [node.operands[0]]
+    elif node.name in BOUNDING:
+        kept = [a for a, b in permutations(node.operands, 2) if isfinite(_setting(tape, b))]
     elif node.name == "multiply":
-        kept = [a for a, b in (node.operands, node.operands[::-1]) if 0.5 < _setting(tape, b) < 1.5]
-    elif node.name == "divide" and 1 <= _setting(tape, node.operands[1]) < 2:
-        kept = [node.operands[0]]
+        kept = [a for a, b in permutations(node.operands, 2) if 0.5 < _setting(tape, b) < 1.5 or _is_norm(tape, a, b)]
+    elif node.name == "divide":
+        a, b = node.operands[:2]
+        kept = [a] if 1 <= _setting(tape, b) < 2 or _is_norm(tape, a, b) else []
     return [operand for operand in kept if operand.size == node.size]
+
+
+def _is_norm(tape: Tape, array: Operand, factor: Operand) -> bool:
+    """Whether the factor was just made from the array, as when weights are held to a length."""
+    if not 0 < factor.size < array.size or len(array.nodes) != 1:
+        return False
+    since = factor.nodes[-1] - LONGEST_NORM
+    made_from = tape.ancestors({factor.nodes[-1]}, since)
+    return any(array.nodes[0] in tape.nodes[node].reads for node in made_from)
 
 
 def _setting(tape: Tape, operand: Operand) -> float:
@@ -69,7 +118,7 @@ def _setting(tape: Tape, operand: Operand) -> float:
     return float(value[operand.first - tape.starts[operand.nodes[0]]])
 
 
-def is_fed_back(tape: Tape, old: int, new: int, turn_start: int) -> bool:
+def _is_fed_back(tape: Tape, old: int, new: int, turn_start: int) -> bool:
     """`turn_start` is the node at which a loop began its next turn after `old`."""
     site = tape.nodes[new].site
     lengths: dict[int, int] = {}  # of the longest way from `old`
@@ -83,7 +132,15 @@ def is_fed_back(tape: Tape, old: int, new: int, turn_start: int) -> bool:
     return lengths.get(new, 0) >= SHORTEST_PASS
 
 
-def impostors(tape: Tape, old: int, new: int) -> set[int]:
+def _is_twin(tape: Tape, index: int) -> bool:
+    """The line that steps a parameter is the same update when it is called from another place."""
+    node, old = tape.nodes[index], previous(tape, index, tape.updates)
+    if old is None or tape.nodes[old].name != REDRAWN or tape.nodes[old - 1].name != node.name:
+        return False
+    return tape.sites[tape.nodes[old].site][-1:] == tape.sites[node.site][-1:] and old in node.reads
+
+
+def _impostors(tape: Tape, old: int, new: int) -> set[int]:
     """Sites that were taken for updates, and that this link of a real parameter's chain shows to be none.
 
     A residual connection starts afresh within the link. A velocity, in Nesterov's rule, is added to the parameter.

@@ -1,38 +1,40 @@
-"""Steer a program that is seen to train: give it good weights after each update, and cut its loops short."""
+"""Steer a program, so that a short run meets every kind of step that it takes.
 
-import time
-from collections import Counter
+- Each new value of a parameter (`chains.py`) is replaced by a random one (`redrawing.py`).
+- Once a training has taken some steps in a row, its loops skip to a few late turns (`loops.py`), and to the last.
+- A long loop after a training is left. No step on redrawn weights is ever made from what such a loop gave.
+- A long loop within a step ends the run, which is then tried at a smaller size (`shrinking.py`).
+- The run ends when it has done too much work.
+
+Work is counted and never timed. Its unit is one small operation.
+"""
+
+import sys
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from math import sqrt
+from itertools import islice, repeat
+from operator import length_hint
 from typing import Any
-
-import numpy as np
 
 from manualbp.arrays import Array
 from manualbp.check.record import chains
-from manualbp.check.record.tape import PRODUCTS, REDRAWN, Node, Operand, Tape
+from manualbp.check.record.loops import Loop
+from manualbp.check.record.redrawing import Redrawer
+from manualbp.check.record.shrinking import Shrinking
+from manualbp.check.record.tape import REDRAWN, Node, Tape
 
-MAX_NODES = 600_000
-MAX_ENTRIES, MAX_KEPT_ENTRIES = 1_500_000_000, 120_000_000
-# Between two updates, once a training has been seen: within its loop, where a loss may yet come, and after it.
-MAX_NODES_FOR_A_LOSS, MAX_IDLE_NODES = 200_000, 30_000
-MAX_TRAININGS = 12
-MAX_LINKS = 500  # updates of one parameter, where no loop could be cut short
-# A step is watched this often, unless the training has taken the nodes or the entries beside it.
-STEPS, ENOUGH_NODES, ENOUGH_ENTRIES = 12, 30_000, 30_000_000
-FEWEST_STEPS = 4
+ENTRIES_TO_A_UNIT = 2000
+IDLE_TURN = 0.02  # the work of a turn, besides its operations
+STEPS, FEWEST_STEPS = 10, 4  # in a row, on redrawn weights: where they are cheap, and where they are not
+FEWEST_TURNS = 4  # of a loop that does not train
+LOOP_WORK = 30_000  # for a training's first steps, as much again for its late turns, and for any other loop
+LATER_WORK = 150_000  # from one training to the next
+MAX_WORK, MAX_BYTES = 600_000, 800 * 2**20
+MAX_TURNS = 10**6  # that are counted, to learn a loop's length
+MAX_ENTRIES = 2**31 - 1  # ids of large arrays have 32 bits
 
 
 class Enough(BaseException):
     """Ends the program. `except Exception` does not catch it."""
-
-
-@dataclass(eq=False)
-class Loop:
-    start: int  # the length of the tape as the loop began
-    turn_start: int
-    trains: bool = False  # whether a turn has stepped what an earlier turn stepped
 
 
 class Pacer:
@@ -40,164 +42,169 @@ class Pacer:
         self.tape = tape
         self.one_training = one_training
         self.steers = steers
-        self.loops: list[Loop] = []
-        self.trainings = 0
-        self.last_update: tuple[int, float] | None = None  # its node, and its time
-        self._kept = 0  # entries whose values the tape holds
-        self._steps = 0  # of the training that is under way
-        self._began = 0  # its first node
-        self._has_enough = False
-        self._is_heavy = False  # then no more steps are taken, and the run only looks on for a loss
-        self._counts: Counter[int] = Counter()
-        self._next_look: dict[int, float] = {}
-        self._impostors: set[int] = set()
-        self._turns: dict[int, int] = {}  # how many steps lie behind each redrawn value
-        self._links: dict[int, int] = {}  # and how many updates
-        self._gains: dict[int, float] = {}  # how much a product has magnified a node
-        self._inherited: dict[int, float] = {}
-        self._random = np.random.default_rng(0)
+        self.may_shrink = False
+        self.met_long_loop = False
+        self.shrinking: Shrinking | None = None  # that would shorten it
+        self.work = 0.0
+        self.loops: list[Loop] = []  # that are running, outermost first
+        self.exits: set[tuple[str, int]] = set()  # lines at which a loop that trains was left, by a break or a crash
+        self._finder = chains.Finder(tape)
+        self._redrawer = Redrawer(tape)
+        self._whole = Loop(0, 0, 0)  # the run itself, which counts the steps that are in no loop of ours
+        self._ages: dict[int, int] = {}  # how many steps lie behind each redrawn value
+        self._last_step = 0  # its node
+        self._has_trained = False
+        self._left: list[range] = []  # the nodes of the loops that were left since the last step
+        self._max_work = float(MAX_WORK)
+        self._counted = self._bytes = 0
 
     def after(self, index: int) -> Array | None:
         """If this node is a parameter's new value, the random one that follows it on the tape and takes its place."""
-        node = self.tape.nodes[index]
-        self._keep_to_budget(index)
+        self._count_work()
         if not self.steers:
             return None
-        if node.name in PRODUCTS and len(node.operands) == 2:
-            self._note_gains(node)
-        if node.name not in chains.CARRYING:
+        node = self.tape.nodes[index]
+        self._redrawer.note(node)
+        impostors = len(self._finder.impostors)
+        if not self._finder.is_update(index, self._next_turn):
             return None
-        self._look_at(index)
-        if node.site not in self.tape.updates:
-            return None
+        if len(self._finder.impostors) > impostors:  # the steps so far were disturbed
+            for loop in (self._whole, *self.loops):
+                loop.first_age, loop.steps = None, 0
         old = chains.previous(self.tape, index, self.tape.updates)
-        value = self._redraw(node, old, index + 1)
+        self._refuse_if_cut(index, old)
+        value = self._redrawer.draw(node, old, index + 1)
         self.tape.append(Node(REDRAWN, (), "", node.shape, node.site, value))
-        self._count(old, index + 1)
+        if old is not None:
+            self._count_step(old, index + 1)
         return value
 
-    def _keep_to_budget(self, index: int) -> None:
-        value = self.tape.nodes[index].value
-        self._kept += 0 if value is None else value.size
-        idle = index - self.last_update[0] if self._has_enough and self.last_update else 0
-        is_idle = idle > MAX_IDLE_NODES and (idle > MAX_NODES_FOR_A_LOSS or not self.is_in_training())
-        if is_idle or index > MAX_NODES or self.tape.starts[-1] > MAX_ENTRIES or self._kept > MAX_KEPT_ENTRIES:
+    def turns(self, items: Iterable[Any]) -> Iterator[Any]:
+        """The items that a loop gets. Those of a `while` loop are `repeat(None)`."""
+        frame, iterator = sys._getframe(1), iter(items)
+        loop = Loop(len(self.tape.nodes), self.work, length_hint(items))
+        self.loops.append(loop)
+        try:
+            for item in iterator:
+                sites = len(self.tape.sites)
+                yield loop.begin_turn(item, len(self.tape.nodes))
+                self._spend(IDLE_TURN)
+                if self._last_step >= loop.turn_start:
+                    loop.stepping_turns.append((loop.turn, self.work))
+                if self._is_long(loop) and len(self.tape.sites) == sites:  # it only repeats itself
+                    if self._is_between_trainings():
+                        self._left.append(range(loop.start, len(self.tape.nodes)))
+                        return
+                    if self.may_shrink and type(items) is not repeat:
+                        self._end_to_shrink(loop, iterator)
+                if loop.trains and self._may_skip(loop, is_while=type(items) is repeat):
+                    yield from () if type(items) is repeat else self._late_items(loop, iterator)
+                    return
+        except GeneratorExit:
+            if loop.trains:
+                self.exits.add((frame.f_code.co_filename, frame.f_lineno))
+            raise
+        finally:
+            self.loops.remove(loop)
+
+    def _count_work(self) -> None:
+        for node in self.tape.nodes[self._counted :]:
+            self.work += 1 + max([node.size, *(each.size for each in node.operands)]) / ENTRIES_TO_A_UNIT
+            arrays = (node.value, *(each.listed for each in node.operands))
+            self._bytes += sum(array.nbytes for array in arrays if array is not None)
+        self._counted = len(self.tape.nodes)
+        if self.work > self._max_work or self._bytes > MAX_BYTES or self.tape.starts[-1] > MAX_ENTRIES:
             raise Enough
 
-    def is_in_training(self) -> bool:
-        return self.last_update is not None and any(loop.start < self.last_update[0] for loop in self.loops[:1])
-
-    def _look_at(self, index: int) -> None:
-        """Each site is examined less often the more it has run, so the cost stays in proportion to the tape."""
-        tape, site = self.tape, self.tape.nodes[index].site
-        self._counts[site] += 1
-        if self._counts[site] < self._next_look.get(site, 2) or site in self._impostors:
-            return
-        self._next_look[site] = self._counts[site] * 1.2
-        old = chains.previous(tape, index, {site})
-        if old is None:
-            self._join_twin(index)
-        elif chains.is_fed_back(tape, old, index, self._next_turn(old)):
-            tape.updates.add(site)
-            if impostors := chains.impostors(tape, old, index):
-                self._impostors |= impostors
-                tape.updates -= impostors
-                self._turns.clear()
-                self._steps = 0
+    def _spend(self, work: float) -> None:
+        """Before a training, turns without arithmetic are the reading of data, which only the time limit ends."""
+        if self._has_trained:
+            self.work += work
+            if self.work > self._max_work:
+                raise Enough
 
     def _next_turn(self, node: int) -> int:
         turned = (loop.turn_start for loop in self.loops if loop.start <= node < loop.turn_start)
         return min(turned, default=len(self.tape.nodes))
 
-    def _join_twin(self, index: int) -> None:
-        """The line that steps a parameter is the same update when it is called from another place."""
-        tape, node = self.tape, self.tape.nodes[index]
-        old = chains.previous(tape, index, tape.updates)
-        if old is None or tape.nodes[old].name != REDRAWN or tape.nodes[old - 1].name != node.name:
-            return
-        if tape.sites[tape.nodes[old].site][-1:] == tape.sites[node.site][-1:] and old in node.reads:
-            tape.updates.add(node.site)
-
-    def _note_gains(self, node: Node) -> None:
-        a, b = node.operands
-        terms = max(a.size, b.size) if node.name == "multiply" else sqrt(a.size * b.size / max(node.size, 1))
-        for one, other in ((a, b), (b, a)):
-            gain = self._magnitude(other) * sqrt(min(terms, one.size))
-            for maker in one.nodes:
-                known = self._gains.get(maker, 0)
-                is_read_whole = one.size >= self.tape.nodes[maker].size  # then a second read is the backward pass's
-                self._gains[maker] = known if known and is_read_whole else max(gain, known)
-
-    def _magnitude(self, operand: Operand) -> float:
-        value = self.tape.nodes[operand.nodes[-1]].value if operand.nodes else None
-        if value is None or not value.size:
-            return 1.0
-        if value.size == 1:
-            return abs(float(value[0]))
-        sample = value[:: (value.size // 1000) | 1]
-        return sqrt(sample @ sample / sample.size)
-
-    def _redraw(self, node: Node, old: int | None, new: int) -> Array:
-        """Weights that make each z about 1, so that no unit is saturated, and none is so near 0 as to look linear."""
-        gain = sqrt(max(node.shape, default=1))
-        if old is not None:
-            gain = max(self._gains.get(old, 0), self._inherited.get(old, 0) / 2)
-        gain = self._inherited[new] = gain if np.isfinite(gain) else 1.0
-        drawn = self._random.uniform(-0.8, 0.8, node.size)
-        return np.asarray((drawn + np.copysign(0.2, drawn)) / max(gain, 1))
-
-    def _count(self, old: int | None, new: int) -> None:
-        if self._is_heavy and old is not None and self._turns.get(old, 0) >= self._steps:
-            raise Enough
-        self.last_update = (new, time.monotonic())
-        self._links[new] = self._links.get(-1 if old is None else old, 0) + 1
-        if self._links[new] > MAX_LINKS:
-            raise Enough
-        if not any(loop.trains for loop in self.loops) and self._has_enough and old not in self._turns:
-            self._begin_training(new)
-        if old is None or old not in self._gains:  # a bias, or a weight that is stepped again before it is used
-            self._turns[new] = self._turns.get(-1 if old is None else old, 0)
-            return
-        for loop in self.loops:
-            loop.trains |= loop.start <= old < loop.turn_start
-        self._turns[new] = self._turns.get(old, 0) + 1
-        self._began = self._began or old
-        if self._turns[new] > self._steps:
-            self._steps = self._turns[new]
-            self._note_step(new)
-
-    def _begin_training(self, node: int) -> None:
-        if self._is_heavy:
-            raise Enough
-        self._has_enough, self._steps, self._began = False, 0, node
-
-    def _note_step(self, node: int) -> None:
-        entries = self.tape.starts[-1] - self.tape.starts[self._began]
-        is_heavy = node - self._began > ENOUGH_NODES or entries > ENOUGH_ENTRIES
-        if self._steps > (FEWEST_STEPS if is_heavy else STEPS) and not self._has_enough:
-            self._has_enough, self._is_heavy = True, is_heavy
-            self.trainings += 1
-            if self.one_training or self.trainings > MAX_TRAININGS:
+    def _refuse_if_cut(self, index: int, old: int | None) -> None:
+        """A loop that was left turns out to be part of a step, so the run ends before that step's update."""
+        if self._left and old is not None and self.tape.nodes[old].name == REDRAWN:
+            made_from = self.tape.ancestors({index}, since=old)
+            if any(old < nodes.start and not made_from.isdisjoint(nodes) for nodes in self._left):
+                del self.tape.nodes[index:], self.tape.starts[index + 1 :]
+                self._max_work = 0
                 raise Enough
 
-    def turns(self, items: Iterable[Any]) -> Iterator[Any]:
-        """The items of a loop. Once it has trained enough, it skips to the turns in which a loss may be printed."""
-        loop = Loop(len(self.tape.nodes), len(self.tape.nodes))
-        self.loops.append(loop)
-        try:
-            for count, item in enumerate(items):
-                if loop.trains and self._has_enough:
-                    yield from _last_turns(items[count:]) if isinstance(items, range) and not self._is_heavy else ()
-                    return
-                loop.turn_start = len(self.tape.nodes)
-                yield item
-        finally:
-            self.loops.remove(loop)
-            if loop.trains and not any(outer.start <= loop.start for outer in self.loops):
-                self._turns.clear()
+    def _count_step(self, old: int, new: int) -> None:
+        """A bias takes no step of its own, nor does a weight that is changed twice before it is used."""
+        is_step = self._redrawer.was_multiplied(old)
+        self._ages[new] = age = self._ages.get(old, 0) + is_step
+        if not is_step:
+            return
+        self._last_step = new
+        self._left = [nodes for nodes in self._left if old < nodes.start]
+        steps = self._whole.steps
+        for loop in (self._whole, *self.loops):
+            loop.note_step(old, age)
+        is_steered = self._trainings() and not self.one_training
+        if self._whole.steps > steps and not is_steered and self._has_enough(self._whole):
+            if self.one_training:
+                raise Enough
+            self._allow_later_work()
 
+    def _has_enough(self, loop: Loop) -> bool:
+        return loop.steps >= (FEWEST_STEPS if self.work - loop.work_before > LOOP_WORK else STEPS)
 
-def _last_turns(rest: range) -> list[int]:
-    """A round number, the turn before it, and the last turn."""
-    round_number = 10 ** (len(str(abs(rest[-1]))) - 1)
-    return sorted({turn for turn in (round_number - 1, round_number) if turn in rest and turn > 90} | {rest[-1]})
+    def _allow_later_work(self, *, afresh: bool = False) -> None:
+        if afresh or not self._has_trained:
+            self._has_trained, self._max_work = True, min(MAX_WORK, self.work + LATER_WORK)
+
+    def _is_long(self, loop: Loop) -> bool:
+        return not loop.trains and self.work - loop.work_before > LOOP_WORK and loop.turn + 1 >= FEWEST_TURNS
+
+    def _is_between_trainings(self) -> bool:
+        return self._has_trained and all(self._has_enough(each) for each in self._trainings()[:1])
+
+    def _trainings(self) -> list[Loop]:
+        return [loop for loop in self.loops if loop.trains]
+
+    def _end_to_shrink(self, loop: Loop, rest: Iterator[Any]) -> None:
+        self.met_long_loop, self.may_shrink = True, False
+        work_of_a_turn = (self.work - loop.work_before) / (loop.turn + 1)
+        length = loop.length or loop.turn + 1 + sum(1 for _ in islice(rest, MAX_TURNS))
+        self.shrinking = Shrinking.of(self.tape, length, work_of_a_turn)
+        if self.shrinking or not loop.length:
+            raise Enough
+        self.met_long_loop = False
+
+    def _may_skip(self, loop: Loop, *, is_while: bool) -> bool:
+        """Only just after a step. A `while` loop cannot skip, so an outer one runs on for as long as is cheap."""
+        training = self._trainings()[0]
+        if len(loop.stepping_turns) < 2 or loop.stepping_turns[-1][0] != loop.turn or not self._has_enough(training):
+            return False
+        self._allow_later_work(afresh=training is loop and not is_while)
+        return not is_while or training is not loop or self.work - loop.work_before > LOOP_WORK
+
+    def _late_items(self, loop: Loop, rest: Iterator[Any]) -> Iterator[Any]:
+        """Where a step takes several turns, as with `if i % 32 == 0: update()`, they are skipped or run together."""
+        (earlier, work_earlier), (last, work) = loop.stepping_turns[-2:]
+        period, affordable = last - earlier, int(LOOP_WORK / max(work - work_earlier, 1))
+        if not affordable:
+            return
+        is_outermost = loop is self._trainings()[0]
+        late = loop.late_turns()[: affordable - 1] if is_outermost else []
+        visited = {(turn - last - 1) // period for turn in late}
+        skipped: list[Any] = []  # the items of the latest step, if that was not run
+        for ahead, item in enumerate(rest):
+            if ahead % period == 0:
+                skipped.clear()
+            if ahead // period in visited:
+                yield loop.begin_turn(item, len(self.tape.nodes))
+                continue
+            skipped.append(item)
+            self._spend(IDLE_TURN)
+            if self.work - work > 2 * LOOP_WORK:  # it may have no end
+                return
+        for item in skipped:
+            yield loop.begin_turn(item, len(self.tape.nodes))

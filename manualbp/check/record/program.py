@@ -12,6 +12,7 @@ from types import ModuleType
 from typing import IO, Any
 
 from manualbp.check.child import streams, wire
+from manualbp.check.child.clock import Clock
 from manualbp.check.child.guard import Guard, guard
 from manualbp.check.child.libraries import with_hook
 from manualbp.check.record import tape
@@ -19,11 +20,12 @@ from manualbp.check.record.pacing import Enough
 from manualbp.check.record.plots import skip_plots_and_pauses
 from manualbp.check.record.recorder import Recorder
 from manualbp.check.record.rewrite import install_hooks, rewritten
-from manualbp.check.source.crashes import Crash, crash_of
+from manualbp.check.record.shrinking import Shrinker, Shrinking
+from manualbp.check.source.crashes import Crash, crash_of, users_frames
 from manualbp.check.source.files import Chunk, read_chunks
 from manualbp.check.source.modules import PACKAGE, Siblings, offer_submission
 
-MAX_SECONDS_FOR_A_LOSS, MAX_IDLE_SECONDS = 12, 4  # since the last update: within the training's loop, and after it
+INTERVAL = 0.1  # seconds from one look at the clock to the next
 
 
 @dataclass(eq=False)
@@ -34,6 +36,7 @@ class Run:
     replies: IO[bytes]
     rewrite: Callable[[ast.stmt], ast.stmt]
     crashes: list[Crash] = field(default_factory=list)
+    in_training: list[Crash] = field(default_factory=list)  # those of them that broke off a training
 
     def execute(self, module: ModuleType, chunks: Sequence[Chunk]) -> None:
         for chunk in chunks:
@@ -58,35 +61,42 @@ class Run:
         except (Exception, SystemExit) as error:
             if not (isinstance(error, SystemExit) and not error.code):
                 self.crashes.append(crash_of(error, is_from_our_code=not isinstance(error, SystemExit | SyntaxError)))
+                lines = {(code.co_filename, line) for code, line in users_frames(error)}
+                self.in_training += self.crashes[-1:] if lines & self.recorder.pacer.exits else []
 
     def finish(self, ended_early: str = "") -> None:
         with self.recorder.lock:
             tape.save(self.recorder.tape, self.tape_file)
             self.tape_file.flush()
             reply = {"crashes": self.crashes, "warnings": self.guard.warnings, "ended_early": ended_early}
+            reply |= {"in_training": self.in_training, "shrinking": self.recorder.pacer.shrinking}
+            reply |= {"seconds": time.process_time()}
             self.replies.write(wire.encode({"result": reply}))
             self.replies.flush()
             os._exit(0)
 
     def keep_time(self, seconds: float) -> None:
-        """What a program does after its training can take any time, and is not worth waiting for."""
-        deadline, pause = time.monotonic() + seconds, threading.Event()
-        while not pause.wait(0.1):
-            pacer, now = self.recorder.pacer, time.monotonic()
-            if now > deadline:
-                self.finish("time")
-            wait = MAX_SECONDS_FOR_A_LOSS if pacer.is_in_training() else MAX_IDLE_SECONDS
-            if pacer.trainings and pacer.last_update and now > pacer.last_update[1] + wait:
-                self.finish()
+        clock, pause = Clock(seconds), threading.Event()
+        while not (overrun := clock.overrun(time.process_time(), INTERVAL)):
+            pause.wait(INTERVAL)
+        self.finish(overrun)
+
+
+def _rewriter(request: dict[str, Any]) -> Callable[[ast.stmt], ast.stmt]:
+    if not request["shrinking"]:
+        return rewritten if request["is_traced"] else with_hook
+    shrinker = Shrinker(Shrinking(**request["shrinking"]))
+    return lambda statement: shrinker.visit(rewritten(statement))
 
 
 def watch(request: dict[str, Any], replies: IO[bytes]) -> None:
     path, scratch = Path(request["path"]), Path.cwd()
     root, adapter = (request[key] and Path(request[key]) for key in ("root", "adapter"))
     tape_file = (scratch / tape.TAPE_FILE).open("wb")
-    rewrite = rewritten if request["is_traced"] else with_hook
+    rewrite = _rewriter(request)
     readable = request["readable"] and request["readable"].split("\0")
     run = Run(Recorder(), guard(adapter or path, readable, scratch), tape_file, replies, rewrite)
+    run.recorder.pacer.may_shrink = request["may_shrink"]
     skip_plots_and_pauses()
     install_hooks(run.recorder, run.guard.libraries.around)
     threading.Thread(target=run.keep_time, args=[request["seconds"]], daemon=True).start()
@@ -104,7 +114,7 @@ def watch(request: dict[str, Any], replies: IO[bytes]) -> None:
     try:
         run.attempt(start)
     except Enough:
-        run.finish("size")
+        run.finish(tape.LONG_LOOP if run.recorder.pacer.met_long_loop else tape.FULL)
     run.finish()
 
 

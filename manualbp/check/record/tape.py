@@ -5,6 +5,8 @@ an array of ids. So slices, transposes and writes through views need no record: 
 """
 
 import json
+import mmap
+import os
 from bisect import bisect_right
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -18,7 +20,9 @@ from manualbp.arrays import Array
 
 Ids = NDArray[np.int64]
 FEW = 200  # ids, which plain Python looks through faster than NumPy
+MAX_READ = 16 * 2**20  # bytes
 TAPE_FILE = "tape"  # in the child's scratch folder
+FULL, LONG_LOOP = "full", "long loop"  # why a tape may end before its program does
 
 # Nodes that are no operation of NumPy's.
 CONSTANT = "constant"  # a literal, or an array that was not traced
@@ -190,19 +194,31 @@ def save(tape: Tape, file: IO[bytes]) -> None:
     sites = [[list(vars(frame).values()) for frame in site] for site in tape.sites]
     file.write(json.dumps([nodes, sites, sorted(tape.updates), tape.sources]).encode() + b"\n")
     for array in arrays:
+        file.write(bytes(-file.tell() % array.itemsize))
         file.write(np.ascontiguousarray(array).ravel().data)
 
 
 def load(file: IO[bytes]) -> Tape:
+    """Large files are mapped, so nothing may write to this one any more. Windows could not delete a mapped file."""
+    header = file.readline()
+    is_mapped = os.name != "nt" and file.seek(0, os.SEEK_END) > MAX_READ
+    file.seek(0)
+    contents = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if is_mapped else file.read()
+    offset = len(header)
+
     def array(kind: str | None, shape: list[int]) -> Any:
+        nonlocal offset
         if kind is None:
             return None
-        return np.frombuffer(file.read(prod(shape) * np.dtype(kind).itemsize), kind).reshape(shape)
+        offset += -offset % np.dtype(kind).itemsize
+        found = np.frombuffer(contents, kind, prod(shape), offset)
+        offset += found.nbytes
+        return found.reshape(shape)
 
     def frame(label: str, line: int, function: str, code: str, start: int, span: Any) -> Frame:
         return Frame(label, line, function, code, start, tuple(span))
 
-    nodes, sites, updates, sources = json.loads(file.readline())
+    nodes, sites, updates, sources = json.loads(header)
     tape = Tape(sites=[tuple(frame(*each) for each in site) for site in sites], updates=set(updates), sources=sources)
     for name, fields, arguments, shape, site, kind, dtype in nodes:
         operands = [Operand(tuple(s), tuple(n), first, tuple(by), array(k, s)) for s, n, first, by, k in fields]
