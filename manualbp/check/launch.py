@@ -59,7 +59,8 @@ def child(module: str, options: Options) -> Iterator[Child]:
     search = [os.path.abspath(folder) for folder in search[search[0].endswith("-packages") :] if folder]
     with tempfile.TemporaryDirectory(prefix="manualbp-", ignore_cleanup_errors=True) as scratch:
         inherited = {k: v for k, v in os.environ.items() if options.readable is None or NEEDED.fullmatch(k)}
-        environment = inherited | ENVIRONMENT | {"TMPDIR": scratch, "PYTHONPATH": os.pathsep.join(search)}
+        temporary = dict.fromkeys(["TMPDIR", "TEMP", "TMP"], scratch)
+        environment = inherited | ENVIRONMENT | temporary | {"PYTHONPATH": os.pathsep.join(search)}
         command = [sys.executable, "-P", "-m", module]
         process = Process(command, options.timeout, Path(scratch), environment, options.cancelled)
         try:
