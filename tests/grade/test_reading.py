@@ -111,6 +111,7 @@ def test_the_checker_takes_a_tape_from_scratch_alone(tmp_path, secret):
             Child(None, tmp_path).opened(name)
 
 
+@pytest.mark.slow
 def test_an_adapter_brings_its_modules_and_no_more(tmp_path, secret, enforcement):
     adapter = secret.with_name("adapter.py")
     adapter.write_text(
