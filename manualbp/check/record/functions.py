@@ -67,26 +67,27 @@ def only_moves(name: str, named: dict[str, Any]) -> bool:
 
 def read(function: Function, args: Sequence[Any], kwargs: dict[str, Any]) -> tuple[list[Any], dict[str, Any], Any]:
     """A call's required arguments in order, its optional ones by name, and its `out`. The result shows its own type."""
-    named = dict(kwargs)
-    if isinstance(function, np.ufunc):
-        args, named["out"] = args[: function.nin], named.get("out", tuple(args[function.nin :]) or None)
-    elif signature := _signature(function):
-        with suppress(TypeError):  # the call itself will say what is wrong
-            bound = signature.bind_partial(*args, **kwargs)
-            used = [signature.parameters[key] for key in bound.arguments]
-            optional = [p.name for p in used if p.default is not p.empty and p.kind != p.POSITIONAL_ONLY]
-            named = {key: bound.arguments.pop(key) for key in optional}
-            args, named = bound.args, named | bound.kwargs
-    out, *_ = (named.pop(key, None) for key in ("out", "dtype", "casting", "optimize"))
-    given = [arg for arg in args if not (isinstance(arg, type | np.dtype) or (type(arg) is str and "float" in arg))]
-    return given, named, out[0] if isinstance(out, tuple) else out
+    every = (*args, *kwargs.values())
+    required, optional = _places(function, len(args), tuple(kwargs))
+    named = {key: every[place] for key, place in optional.items()}
+    out = named.pop("out", None)
+    return [every[place] for place in required], named, out[0] if type(out) is tuple else out
 
 
 @lru_cache(1024)
-def _signature(function: Function) -> inspect.Signature | None:
-    with suppress(ValueError, TypeError):  # before NumPy 2.4, functions that are written in C have none
-        return None if getattr(function, "__module__", "") == "_operator" else inspect.signature(function)
-    return None
+def _places(function: Function, count: int, keywords: tuple[str, ...]) -> tuple[Sequence[int], dict[str, int]]:
+    """Where each argument stands, in any call that has so many by position and then these keywords."""
+    required: Sequence[int] = range(count)
+    optional = {key: count + i for i, key in enumerate(keywords)}
+    if isinstance(function, np.ufunc) and count > function.nin:
+        required, optional["out"] = range(function.nin), function.nin
+    with suppress(TypeError, ValueError):  # before NumPy 2.4, what is written in C has no signature
+        bound = inspect.signature(function).bind_partial(*required, **optional)
+        used = [bound.signature.parameters[key] for key in bound.arguments]
+        names = [p.name for p in used if p.default is not p.empty and p.kind != p.POSITIONAL_ONLY]
+        optional = {name: bound.arguments.pop(name) for name in names} | bound.kwargs
+        required = bound.args
+    return required, {key: place for key, place in optional.items() if key not in ("dtype", "casting", "optimize")}
 
 
 @cache
@@ -97,7 +98,8 @@ def method(name: str) -> Function:
         return getattr(value, name)(*args, **kwargs)
 
     function.__name__ = name
-    vars(function)["__signature__"] = _signature(getattr(np.ndarray, name, function))
+    with suppress(AttributeError, ValueError):
+        vars(function)["__signature__"] = inspect.signature(getattr(np.ndarray, name))
     return function
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from copy import deepcopy
 from functools import partial
 from itertools import repeat
+from operator import matmul
 from typing import Any
 
 from manualbp.check.record.calls import stand_in
@@ -13,8 +14,8 @@ from manualbp.check.record.recorder import Recorder
 from manualbp.check.record.traced import call, has_trace, plain, source
 
 # Names that end in two underscores are not mangled inside a class.
-CALL, KEEP, TURNS, FOREVER, PLAIN, INDEXED = (
-    f"__manualbp_{name}__" for name in ("call", "keep", "turns", "forever", "plain", "indexed")
+CALL, KEEP, TURNS, FOREVER, PLAIN, INDEXED, PRODUCT = (
+    f"__manualbp_{name}__" for name in ("call", "keep", "turns", "forever", "plain", "indexed", "product")
 )
 
 
@@ -27,6 +28,7 @@ def install_hooks(recorder: Recorder, around: Callable[[Any, Any], Any] = lambda
         FOREVER: partial(repeat, None),
         PLAIN: plain,
         INDEXED: partial(_joined, recorder),
+        PRODUCT: partial(_product, recorder),
     }
     vars(builtins).update(hooks)
 
@@ -39,6 +41,12 @@ def rewritten(statement: ast.stmt) -> ast.stmt:
 def _joined(recorder: Recorder, joiner: Any, parts: Any) -> Any:
     """np.c_[a, b] and np.r_[a, b] are calls in all but their brackets."""
     return call(recorder, lambda *given: joiner[given], parts, {}, "r_") if has_trace(parts) else joiner[parts]
+
+
+def _product(recorder: Recorder, left: Any, right: Any) -> Any:
+    """A DataFrame or a sparse matrix would ask for plain values, and never give the traced array its turn."""
+    is_grabbing = has_trace(right) and type(left).__module__.startswith(("pandas", "scipy.sparse"))
+    return call(recorder, matmul, (left, right), {}) if is_grabbing else left @ right
 
 
 def _hooked(hook: str, *args: ast.expr) -> ast.expr:
@@ -67,6 +75,8 @@ class _Rewriter(ast.NodeTransformer):
         self.generic_visit(node)
         if isinstance(node.op, ast.Mod) and isinstance(getattr(node.left, "value", None), str):
             node.right = _hooked(PLAIN, node.right)
+        if isinstance(node.op, ast.MatMult):
+            return ast.copy_location(_hooked(PRODUCT, node.left, node.right), node)
         return node
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:

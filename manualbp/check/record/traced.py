@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from copy import copy
 from functools import partial, reduce
 from inspect import isroutine
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,8 @@ from manualbp.check.record.tape import DECIDED, ESCAPE, LOST, PRODUCTS, SOURCE, 
 from manualbp.check.source.code import is_users_function
 
 MAX_TRACED = 4_000_000  # entries of a source. A larger one is data, and needs no ids
+_JSON = json.JSONEncoder(default=lambda arg: arg.item() if isinstance(arg, np.generic) else repr(arg))
+UNFOLLOWED = (ValueError, TypeError, IndexError, AttributeError)  # in working out ids, as for numbers among text
 
 
 class Traced:
@@ -98,25 +101,30 @@ class TracedArray(Traced):
         return iter(self.value) if is_of_labels else map(partial(paired, self.recorder), self.value, self.ids)
 
     def __getitem__(self, key: Any) -> Any:
-        key = key if type(key) is int else _deciding(self.recorder, key)
+        key = _deciding(self.recorder, key)
         ids = type(self.value)(self.ids, *self.value.axes) if _is_table(self.value) else self.ids
         return paired(self.recorder, self.value[key], ids[key])
 
     def __setitem__(self, key: Any, new: Any) -> None:
-        key = key if type(key) is int else _deciding(self.recorder, key)
+        key = _deciding(self.recorder, key)
         self.value[key] = plain(new)
         if _is_table(self.value):
-            mark(self.recorder, ESCAPE, (self, new))
-            self.ids = np.zeros(self.shape, int)
+            self._forget(new)
             return
         self.ids[key] = ids_of(self.recorder, new)
         if _is_changed(new, getattr(self.value, "dtype", float)):
             _store(self, key, moved(self.recorder, self.value[key], self.ids[key], new))
 
+    def _forget(self, args: Any) -> None:
+        """After a write that cannot be followed."""
+        mark(self.recorder, ESCAPE, (self, args))
+        self.ids = np.zeros(self.shape, int)
+
 
 def is_real(value: Any) -> bool:
-    is_array = isinstance(value, np.ndarray) and not isinstance(value, np.ma.MaskedArray)
-    return isinstance(value, float | np.floating) or (is_array and value.dtype.kind == "f")
+    if isinstance(value, np.ndarray):
+        return value.dtype.kind == "f" and type(value).__name__ != "MaskedArray"
+    return isinstance(value, (float, np.floating))
 
 
 def is_whole(value: Any) -> bool:
@@ -152,12 +160,12 @@ def traced_in(value: Any) -> Iterator[Traced]:
         yield value
     elif type(value) is dict or _is_container(value):
         for item in value.values() if type(value) is dict else value:
-            if type(item) not in (int, float, str):
+            if type(item) not in (int, float, str, slice):
                 yield from traced_in(item)
 
 
 def has_trace(value: Any) -> bool:
-    return next(traced_in(value), None) is not None
+    return isinstance(value, Traced) or (type(value) is not int and next(traced_in(value), None) is not None)
 
 
 def plain(value: Any) -> Any:
@@ -166,7 +174,7 @@ def plain(value: Any) -> Any:
         return value.value
     if type(value) is tuple:
         return tuple(map(plain, value))
-    if not (type(value) is dict or _is_container(value)) or not has_trace(value):
+    if type(value) not in (dict, list, deque, np.ndarray) or next(traced_in(value), None) is None:
         return value
     return {key: plain(item) for key, item in value.items()} if type(value) is dict else _mapped(plain, value)
 
@@ -182,7 +190,7 @@ def ids_of(recorder: Recorder, value: Any) -> Any:
 
 
 def paired(recorder: Recorder, value: Any, ids: Any) -> Any:
-    if isinstance(value, float | int | np.number):
+    if isinstance(value, (float, int, np.number)):
         return Traced(recorder, value, int(ids))
     if _is_container(value):
         return _mapped(partial(paired, recorder), value, ids)
@@ -199,7 +207,8 @@ def operand(recorder: Recorder, value: Any) -> Operand:
     if has_trace(value):
         ids = ids_of(recorder, value)
         return recorder.tape.operand(np.array(ids.tolist() if isinstance(ids, np.ndarray) else ids, np.int64))
-    return recorder.constant(value.toarray() if hasattr(value, "toarray") else np.asarray(value, float))
+    is_sparse = hasattr(value, "toarray") and prod(value.shape) <= MAX_TRACED
+    return recorder.constant(value.toarray() if is_sparse else np.asarray(value, float))
 
 
 def mark(recorder: Recorder, name: str, args: Any) -> None:
@@ -208,6 +217,8 @@ def mark(recorder: Recorder, name: str, args: Any) -> None:
 
 
 def _deciding(recorder: Recorder, args: Any) -> Any:
+    if not has_trace(args):
+        return args
     mark(recorder, DECIDED, args)
     return plain(args)
 
@@ -286,7 +297,10 @@ def call(recorder: Recorder, function: Function, args: Any, kwargs: Any, name: s
     if not isinstance(target, TracedArray):
         mark(recorder, DECIDED if _is_choice(out) else ESCAPE, (args, kwargs))
         return result
-    _write_into(target, function, name, [target if arg is out else arg for arg in given], named)
+    try:
+        _write_into(target, function, name, [target if arg is out else arg for arg in given], named)
+    except UNFOLLOWED:
+        target._forget(args)
     if target is not out:
         mark(recorder, ESCAPE, target)  # other names for this array see new values, and no ids
     return target if result is target.value else paired(recorder, result, target.ids)
@@ -294,7 +308,8 @@ def call(recorder: Recorder, function: Function, args: Any, kwargs: Any, name: s
 
 def _write_into(target: TracedArray, function: Function, name: str, given: list[Any], named: dict[str, Any]) -> None:
     """Give ids to the entries that a call has written."""
-    recorder, key = target.recorder, Ellipsis
+    recorder = target.recorder
+    key: Any = Ellipsis
     if name in ("add.at", "subtract.at"):  # each entry that is hit gets the sum of what hits it
         places = np.arange(target.size).reshape(target.shape)[_deciding(recorder, given[1])]
         hit, which = np.unique(np.ravel(places), return_inverse=True)
@@ -322,7 +337,7 @@ def _followed(recorder: Recorder, function: Function, name: str, given: Any, nam
         if isinstance(result, np.ndarray) and result.dtype == object and functions.is_elementwise(name):
             return _mapped(function, *np.broadcast_arrays(*map(_boxed, given)))  # such as weights of several shapes
         return _computed(recorder, name, given, named, result)
-    except (ValueError, TypeError, IndexError, AttributeError):  # as for numbers among text
+    except UNFOLLOWED:
         return lost(recorder, result, (given, named))
 
 
@@ -344,6 +359,8 @@ def _rearranged(recorder: Recorder, function: Function, name: str, given: Any, n
         named = named | {key: ids_of(recorder, named[key])}
     if "strides" in named:  # they are in bytes
         named = named | {"strides": [stride * first.ids.itemsize // first.itemsize for stride in named["strides"]]}
+    if name in ("array", "asarray"):  # where there is no signature, a type may be among the rest
+        args = args[:1]
     if _is_container(result) and isinstance(result, np.ndarray):
         named = named | {"dtype": object}
     ids = np.copy(args[0]) if name in functions.CASTS else function(*args, **_deciding(recorder, named))
@@ -357,10 +374,10 @@ def _rearranged(recorder: Recorder, function: Function, name: str, given: Any, n
 def _computed(recorder: Recorder, name: str, given: list[Any], named: dict[str, Any], result: Any) -> Any:
     if name == "divmod":
         return tuple(map(partial(_computed, recorder), ("floor_divide", "remainder"), [given] * 2, [{}] * 2, result))
-    is_arithmetic = functions.is_elementwise(name) or name in PRODUCTS or name == "sum"
-    stays_whole = is_whole(result) and is_arithmetic and any(is_whole(each.value) for each in traced_in(given))
-    if not (stays_whole or is_real(result.to_numpy() if _is_table(result) else result)):
-        return lost(recorder, result, (given, named))
+    if not is_real(result.to_numpy() if _is_table(result) else result):
+        is_arithmetic = functions.is_elementwise(name) or name in PRODUCTS or name == "sum"
+        if not (is_whole(result) and is_arithmetic and any(is_whole(each.value) for each in traced_in(given))):
+            return lost(recorder, result, (given, named))
     if name == "multiply" and any(type(arg) in (int, float) and arg == 0 for arg in given):  # so some clear a sum
         return source(recorder, result)
     if name == "clip":
@@ -380,8 +397,7 @@ def _computed(recorder: Recorder, name: str, given: list[Any], named: dict[str, 
 
     leading = 2 if name in PRODUCTS else 1
     arguments = [described(arg, i < leading) for i, arg in enumerate(given)], {k: described(named[k]) for k in named}
-    text = json.dumps(arguments, default=lambda arg: arg.item() if isinstance(arg, np.generic) else repr(arg))
-    return written(recorder, name, operands, text, result)
+    return written(recorder, name, operands, _JSON.encode(arguments), result)
 
 
 def _arithmetic(function: Function, name: str, key: str, form: str) -> Function:
@@ -395,10 +411,9 @@ def _arithmetic(function: Function, name: str, key: str, form: str) -> Function:
                 return written(recorder, name, [operand(recorder, arg) for arg in args], "", result)
         if type(self) is Traced and (_is_table(other) or type(other) in (list, tuple, str)):
             return function(*[self._escaped() if arg is self else arg for arg in args])
-        if is_users_function(getattr(type(other), f"__r{key}__", None)):
+        if not isinstance(other, Traced) and is_users_function(getattr(type(other), f"__r{key}__", None)):
             return NotImplemented
-        values = plain(args)
-        is_product = name == "multiply" and any(isinstance(v, np.matrix) for v in values) and all(map(np.ndim, values))
+        is_product = name == "multiply" and np.matrix in map(type, plain(args)) and all(map(np.ndim, plain(args)))
         return call(recorder, function, args, {}, "matmul" if is_product else name, self if form == "i" else None)
 
     return method
