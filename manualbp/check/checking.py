@@ -14,10 +14,11 @@ from manualbp.check.options import DEFAULT_TIMEOUT, Options
 from manualbp.check.report.report import HINTS, RESULTS, Finding, Part, Report, with_hint
 from manualbp.check.routes import report_on_file, report_on_function
 from manualbp.check.source.files import MAX_BYTES
-from manualbp.check.standard.findings import report_on
-from manualbp.check.standard.judgement import judge
+from manualbp.check.standard.judging.comparison import compare
+from manualbp.check.standard.judging.findings import report_on
 from manualbp.check.standard.program import program_reading
 from manualbp.check.standard.subjects import function_subject
+from manualbp.mistakes.families.slopes import DERIVATIVE_FORMULA_ON_Z
 from manualbp.verify.activation import check_activation
 from manualbp.verify.pins import Pins
 from manualbp.writing import write_result
@@ -107,7 +108,7 @@ def check_program(command: str, *, timeout: float, hint: str, penalty: bool, **p
 
     def report() -> Report:
         with program_reading(command, given, timeout, penalty=penalty) as reading:
-            return report_on(judge(reading, shrink=True), "the program")
+            return report_on(compare(reading), "the program", shrink=True)
 
     return with_hint(_safely(report, "the program"), hint)
 
@@ -121,7 +122,7 @@ def save_case(report: Report, path: Path) -> bool:
 
 def _on_activation(activation: Activation) -> Report:
     found = check_activation(activation)
-    mistakes = (Finding.of("derivative-formula-on-z"),) if found.verdict == "wrong" and found.right_for == "a" else ()
+    mistakes = (Finding.of(DERIVATIVE_FORMULA_ON_Z.id),) if found.verdict == "wrong" and found.right_for == "a" else ()
     results = dict.fromkeys(RESULTS, "absent") | {"gradient": found.verdict}
     parts = () if found.verdict == "unchecked" else (Part("derivative", found.verdict),)
     return Report(found.verdict, found.sentence, mistakes, results=results, source="the activation", parts=parts)

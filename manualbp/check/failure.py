@@ -13,7 +13,8 @@ class Cause(StrEnum):
     NOT_FOUND = auto()  # the file holds no backprop, and does not train
     STARTER = auto()  # the backward pass is still to be written
     MISSING_MODULE = auto()
-    AMBIGUOUS = auto()  # of two functions, one is right and one is wrong
+    UNSETTLED = auto()  # calling it settles nothing, and watching it train would
+    AMBIGUOUS = auto()  # it is right as one function, or at some sizes, and not as or at another
     TIMED_OUT = auto()
     DIED = auto()  # its process ended, or was stopped at another limit
     ADAPTER = auto()  # the fault is in the instructor's adapter, not in the submission

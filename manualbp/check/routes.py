@@ -1,22 +1,25 @@
-"""Take both routes where both apply, and make one report of the two.
+"""Take each route that applies to a file or a function, and make one report of what they show.
 
-A fault that either route proves, in code that the program uses, is `wrong`.
+There are three: watch the program's own script, call a course's function, and watch a script that is guessed.
 """
 
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from manualbp.check.compare.watching import record, report_on_recording
+from manualbp.check.compare.watching import Recording, record, report_on_recording
 from manualbp.check.failure import Cause, Unusable
+from manualbp.check.frameworks import not_followed
 from manualbp.check.head_start import start_oracle
 from manualbp.check.options import Options
+from manualbp.check.report.advice import ADD_ADAPTER, ADD_TRAINING, RUN_IT
+from manualbp.check.report.evidence import Evidence, joined, most_telling
 from manualbp.check.report.report import Report
-from manualbp.check.source.outline import outline
-from manualbp.check.standard.advice import NOT_FOUND
-from manualbp.check.standard.route import Called, by_course, by_script
+from manualbp.check.scripts.runs import functions_on
+from manualbp.check.scripts.verdict import evidence_of
+from manualbp.check.source.outline import Outline, outline
+from manualbp.check.standard.route import by_course
 from manualbp.check.standard.subjects import Subject, file_subject
 
 # After these, no guessed script would do better.
@@ -25,130 +28,111 @@ FINAL = (Cause.STARTER, Cause.AMBIGUOUS, Cause.TIMED_OUT, Cause.DIED, Cause.OUR_
 
 @dataclass(frozen=True)
 class Watched:
-    report: Report
-    functions: frozenset[str] = field(default_factory=frozenset)  # that the program was seen to use
+    evidence: Evidence
+    recording: Recording | None = None
 
 
 def report_on_file(path: Path, target: str | None, options: Options) -> Report:
-    is_python = path.suffix.lower() != ".m"
-    if options.adapter and not is_python:
-        raise Unusable("An adapter imports the file, so that has to be Python.")
-    is_run, is_called = _routes_of_python(path, target, options) if is_python else (False, True)
+    if path.suffix.lower() == ".m":
+        if options.adapter:
+            raise Unusable("An adapter imports the file, so that has to be Python.")
+        start_oracle(for_calls=True)
+        with file_subject(path, target, options) as subject:
+            return _evidence(None, by_course(subject, path.name, options), None, path.name, options).report
+
+    contents = outline(options.adapter or path)
+    is_adapted = "adapter" in contents.definitions
+    is_run = not is_adapted if options.adapter else contents.has_script and options.run and not target
+    is_called = not is_run or bool(contents.definitions and not options.adapter)
     with ThreadPoolExecutor(1) as pool, ExitStack() as stack:
         watching = pool.submit(_watch, path, options) if is_run else None
         start_oracle(for_calls=is_called and not is_run)
         try:
-            subject, called = _call(stack, path, target, options) if is_called else (None, None)
+            loaded, course = _call(stack, path, target, options) if is_called else (None, None)
             watched = watching.result() if watching else None
         except BaseException:
             options.cancelled.set()  # or the pool would wait for the program
             raise
-        report = _joined(watched, called, _scripted(subject if is_python else None, path.name, options))
+        found = _evidence(watched.evidence if watched else None, course, loaded, path.name, options)
+    report = _with_own_script(found, watched, contents) if watched else found.report
     if adapter := options.adapter:  # the places that matter are the student's
         return report.with_places(sorted(report.places, key=lambda place: place.file == adapter.name))
-    return report
+    if report.verdict != "unchecked" or report.cause in (Cause.OUR_BUG, Cause.STARTER):
+        return report
+    if (in_a_framework := not_followed(contents, path.name)) is not None:
+        return in_a_framework
+    if is_adapted:
+        return report
+    if contents.script_trains:
+        return _advised(report, ADD_ADAPTER if is_run else RUN_IT)
+    return _advised(report, ADD_TRAINING)
 
 
 def report_on_function(subject: Subject, source: str, options: Options) -> Report:
-    return _joined(None, by_course(subject, source, options), _scripted(subject, source, options))
+    return _advised(_evidence(None, by_course(subject, source, options), subject, source, options).report, ADD_TRAINING)
 
 
-def _routes_of_python(path: Path, target: str | None, options: Options) -> tuple[bool, bool]:
-    """Whether it is run, and whether it is called."""
-    contents = outline(options.adapter or path)
-    if options.adapter:
-        is_called = "adapter" in contents.definitions
-        return not is_called, is_called
-    is_run = contents.has_script and options.run and not target
-    return is_run, bool(contents.definitions) or not is_run
-
-
-def _call(stack: ExitStack, path: Path, target: str | None, options: Options) -> tuple[Subject | None, Called | None]:
+def _call(stack: ExitStack, path: Path, target: str | None, options: Options) -> tuple[Subject | None, Evidence | None]:
     """The subject's process lasts as long as the stack, since a guessed script may need it later."""
     try:
         subject = stack.enter_context(file_subject(path, target, options))
         return subject, by_course(subject, path.name, options)
     except Unusable as error:
-        return None, Called(Report.unchecked(error, path.name))
+        return None, Evidence(Report.unchecked(error, path.name))
 
 
 def _watch(path: Path, options: Options) -> Watched:
     try:
         recording = record(path, options)
     except Unusable as error:
-        return Watched(Report.unchecked(error, path.name))
-    functions = frozenset(frame.function for site in recording.tape.sites for frame in site)
-    return Watched(report_on_recording(recording, path.name, options), functions)
+        return Watched(Evidence(Report.unchecked(error, path.name)))
+    report = report_on_recording(recording, path.name, options)
+    return Watched(Evidence(report, functions=functions_on(recording.tape)), recording)
 
 
-def _scripted(subject: Subject | None, source: str, options: Options) -> Callable[[str], Report]:
-    """Guessed scripts are run only if they are needed."""
-    if subject is None:
-        return lambda _: Report("unchecked", NOT_FOUND, source=source, cause=Cause.NOT_FOUND)
-    return lambda calling: by_script(subject, source, options, calling=calling)
+def _evidence(
+    own: Evidence | None, course: Evidence | None, subject: Subject | None, source: str, options: Options
+) -> Evidence:
+    """A script is guessed only where the program's own gave no verdict, and one could still change the result."""
+    called = course if course and course.verdict != "unchecked" else None
+    if own and own.verdict != "unchecked":
+        return joined(own, called) if called else own
+    if called and called.verdict == "wrong" and not called.yields_to_training:
+        return called
+    try:
+        is_final = course and course.report.cause in FINAL
+        runs = subject.guess(called.function if called else "") if subject and not is_final else []
+        guessed = evidence_of(runs, source, options.pins)
+    except Unusable as error:
+        guessed = Evidence(Report.unchecked(error, source))
+    if guessed.verdict != "unchecked":
+        return joined(guessed, called) if called else guessed
+    if called and guessed.report.cause != Cause.AMBIGUOUS:
+        return called
+    others = [each.report for each in (course, guessed) if each and each.verdict == "unchecked"]
+    return Evidence(most_telling(own.report if own else None, others))
 
 
-def _joined(watched: Watched | None, called: Called | None, scripted: Callable[[str], Report]) -> Report:
-    stopped = None
-    if watched and watched.report.verdict == "unchecked":
-        stopped, watched = watched.report, None
-    if not called or called.report.verdict == "unchecked":
-        return watched.report if watched else _last_resort(stopped, called, scripted)
-    if watched:
-        is_used = called.function in watched.functions or called.function == "adapter"
-        return _of_both(watched.report, called) if is_used else _with_unused(watched.report, called)
-    may_change = called.report.verdict == "correct" or called.is_only_scaled
-    return _of_both(scripted(called.function), called) if may_change else called.report
+def _with_own_script(found: Evidence, watched: Watched, contents: Outline) -> Report:
+    """A call of ours cannot make up for a training of its own that crashes, or that leaves a question open."""
+    report, own, recording = found.report, watched.evidence.report, watched.recording
+    if report.verdict != "correct" or own.verdict != "unchecked" or own.cause == Cause.NOT_FOUND:
+        return report
+    if recording is None:
+        is_open = False
+    elif recording.crashes and not recording.tape.updates:
+        # A notebook goes on after a crash, and then misses the names that the cell would have set.
+        crashes = [recording.crashes[0], *(each for each in recording.crashes if not each.is_certain)]
+        is_open = any(contents.trains_at(each.label, each.line, found.functions) for each in crashes)
+    else:
+        is_open = found.entry != "adapter" and bool(recording.tape.updates or not recording.ended_early)
+    if is_open:
+        return own.with_warnings(
+            [f"{found.entry}() is right as the checker calls it. To see how, check FILE:{found.entry}."]
+        )
+    return report.with_warnings([f"Its own script was not judged. {own.reason}"])
 
 
-def _last_resort(stopped: Report | None, called: Called | None, scripted: Callable[[str], Report]) -> Report:
-    """Neither route gave a verdict, so a script is guessed. `stopped` says what became of the program's own."""
-    reports = [called.report] if called else []
-    if stopped is not None:
-        reports.append(stopped)
-    if called and called.report.cause in FINAL:
-        return _most_telling(reports, stopped)
-    guessed = scripted("")
-    if guessed.verdict == "unchecked":
-        return _most_telling([*reports, guessed], stopped)
-    if stopped is not None and stopped.cause != Cause.NOT_FOUND:
-        return guessed.with_warnings([f"Its own script was not judged. {stopped.reason}"])
-    return guessed
-
-
-def _of_both(trained: Report, called: Called) -> Report:
-    """`trained` is from watching the code's own training, which knows the update and no course's promises."""
-    report = called.report
-    if report.verdict == "wrong" and trained.verdict == "correct" and called.is_only_scaled:
-        return trained
-    if trained.verdict == "wrong" and report.verdict == "correct":
-        return trained
-    if trained.verdict == "wrong":
-        return report.with_places([*report.places, *trained.places])
-    if trained.verdict == "correct" and report.verdict == "correct":
-        report = replace(report, reason=f"{report.reason} Its own training steps down that gradient.")
-        report = replace(report, needs_a_person=report.needs_a_person or trained.needs_a_person)
-        return report.with_warnings(trained.warnings).with_places(trained.places)
-    return report
-
-
-def _with_unused(watched: Report, called: Called) -> Report:
-    if called.report.verdict == "correct":
-        return watched
-    warning = (
-        f"{called.function}() is wrong, but the program does not use it. To see why, check FILE:{called.function}."
-    )
-    return watched.with_warnings([warning])
-
-
-def _most_telling(reports: list[Report], stopped: Report | None) -> Report:
-    """A bug of ours comes first, then starter code, and then what stopped the program itself."""
-    telling = [each for each in reports if each.cause != Cause.NOT_FOUND]
-    for cause in (Cause.OUR_BUG, Cause.STARTER):
-        for report in telling:
-            if report.cause == cause:
-                return report
-    if stopped is not None and stopped in telling:
-        lines = dict.fromkeys([*stopped.reason.split("\n"), *telling[0].reason.split("\n")])
-        return replace(stopped, reason="\n".join(lines))
-    return telling[0] if telling else reports[-1]
+def _advised(report: Report, next_step: str) -> Report:
+    is_of_use = report.verdict == "unchecked" and report.cause in (Cause.NOT_FOUND, Cause.UNSETTLED)
+    return replace(report, reason=report.reason + next_step) if is_of_use else report

@@ -7,7 +7,7 @@ on the first probe, and stands only if it reproduces all the others too.
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import combinations, compress
+from itertools import combinations
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from manualbp.mistakes.families.penalty import PENALTY_MISSING, PENALTY_SKIPS_LA
 from manualbp.mistakes.recipe import SCOPES, Change, Pass
 
 CLOSE = 2e-4  # of a layer's largest entry: room for float32, or a guard in a logarithm, beside a real mistake
+EXACTLY = 1e-9  # for an error that is itself slighter than that
 LARGE = 200_000  # rows × weights, above which three mistakes in one term are not searched for
 
 COST_STEPS = {"positive_term", "negative_term", "log_unit"}
@@ -104,29 +105,6 @@ def diagnose(part: str, seen: Sequence[Seen], close: float = CLOSE) -> Diagnosis
         if best.data_term is None or _rank(this) < _rank(best):
             best = this
     return best
-
-
-@np.errstate(all="ignore")
-def fewest_at_output(part: str, seen: Sequence[Seen], most: int, close: float) -> int | None:
-    """How many mistakes, up to `most`, it takes to give the cost, or the output layer's gradient, at λ = 0."""
-    got = seen[0].plain[-1].ravel()
-    for size in range(most + 1):
-        sets, table = _output_table(part, seen[0].p, size)
-        near = np.abs(table - got).max(axis=1) <= 2 * close * np.abs(got).max()
-        for changes in compress(sets, near):
-            if all(alike(replay(part, s.p, changes, output_only=True), s.plain[-1:], close) for s in seen):
-                return size
-    return None
-
-
-def _output_table(part: str, p: Pass, size: int) -> tuple[list[Changes], Array]:
-    """Each set of so many changes, and a row of its numbers. Many ways of calling the code are held against it."""
-    if (part, size) not in p.tables:
-        pool = tuple(c for c in _pool(part, False, frozenset()) if not set(c.steps) <= HIDDEN_STEPS)
-        rows = {changes: replay(part, p, changes, output_only=True) for changes in _sets(pool, size, scoped=False)}
-        sets = [changes for changes in rows if rows[changes]]
-        p.tables[part, size] = sets, np.array([rows[changes][0].ravel() for changes in sets])
-    return p.tables[part, size]
 
 
 @np.errstate(all="ignore")

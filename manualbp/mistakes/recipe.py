@@ -4,7 +4,7 @@ Examples are rows. Layers count from 0, and a[0] is the input, so layer l takes 
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -29,7 +29,6 @@ class Pass:
     lam: float
     loss: str
     step_size: float  # of code that updates its weights, and otherwise 0
-    tables: dict[tuple[str, int], tuple[Any, Array]] = field(default_factory=dict)  # the diagnosis's cache, at λ = 0
 
     @classmethod
     def of(cls, case: Case, step_size: float = 0.0) -> "Pass":

@@ -1,1 +1,1 @@
-"""One Report, and the text that is made from it."""
+"""What a check found goes in, as one Report. Text, JSON, a mark and the results for Gradescope come out."""

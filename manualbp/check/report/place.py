@@ -27,10 +27,6 @@ class Place:
     def to_dict(self) -> dict[str, object]:
         return {"file": self.file, "cell": self.cell, "line": self.line, "code": self.code, "message": self.message}
 
-    def __getitem__(self, key: str) -> object:
-        """It reads like its JSON too."""
-        return self.to_dict()[key]
-
 
 def distinct(places: Iterable[Place]) -> tuple[Place, ...]:
     """The first that is given for each line."""

@@ -3,21 +3,18 @@
 import textwrap
 from collections.abc import Iterator
 from itertools import zip_longest
-from typing import TYPE_CHECKING
 
 from manualbp.arrays import Array
+from manualbp.check.report.contents import Contents
 from manualbp.check.report.place import Place
 from manualbp.verify.case import Case
-
-if TYPE_CHECKING:
-    from manualbp.check.report.report import Report
 
 WIDTH = 100
 MAX_SHOWN = 60  # numbers in a case
 MAX_PLACES = 2
 
 
-def lines(report: "Report") -> Iterator[str]:
+def lines(report: Contents) -> Iterator[str]:
     first, *rest = report.reason.split("\n")
     yield _wrapped(f"{report.verdict.upper()}: {report.source}. {first}", "", "")
     yield from (f"    {line}".rstrip() for line in rest)
@@ -51,7 +48,7 @@ def _place(place: Place, mistake: str) -> Iterator[str]:
     yield _wrapped(f"{place.message} ({mistake})" if mistake else place.message, "  ")
 
 
-def _mistakes(report: "Report") -> Iterator[str]:
+def _mistakes(report: Contents) -> Iterator[str]:
     for name in dict.fromkeys(mistake.id for mistake in report.mistakes):
         same = [mistake for mistake in report.mistakes if mistake.id == name]
         for message in dict.fromkeys(mistake.message for mistake in same):
@@ -72,7 +69,7 @@ def _wrapped(text: str, first: str, later: str | None = None) -> str:
     )
 
 
-def _table(report: "Report") -> Iterator[str]:
+def _table(report: Contents) -> Iterator[str]:
     words = {"correct": "correct", "wrong": "WRONG", "absent": "-", "unchecked": "unchecked"}
     agree = {True: "agree with each other", False: "disagree with each other", None: ""}[report.consistent]
     yield f"{'':<10}{'without penalty':<17}with penalty"

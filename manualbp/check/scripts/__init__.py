@@ -1,1 +1,1 @@
-"""Code with no script gets one: a guess at how it is trained, which is then watched. A bad guess only fails to run."""
+"""Code with no script gets one. Its functions go in, and a report on watching a guessed training comes out."""

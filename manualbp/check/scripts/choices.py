@@ -1,19 +1,24 @@
 """The options that code offers, such as activation="tanh", read from what it does with each parameter."""
 
 import dis
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
-from manualbp.check.source.code import Facts
-from manualbp.check.standard.routines import Routine
+from manualbp.check.calls.plans import Plan
+from manualbp.check.calls.routines import Routine, Routines
+from manualbp.check.source.code import Facts, facts
 
 LOADS = ("LOAD_FAST", "LOAD_ATTR", "LOAD_DEREF")
 ONLY_FOR_OUTPUTS = "softmax"  # a function that serves every layer knows it, and a hidden layer cannot have it
 
 
-def choices(routines: Sequence[Routine], given: set[str], known: Facts) -> Iterator[tuple[str, Any]]:
-    """Each parameter that the script leaves at its default, with each other value that is worth a run."""
-    for parameter in (each for routine in routines for each in routine.parameters):
+def choices(found: Routines, routine: Routine, plan: Plan) -> Iterator[tuple[str, Any]]:
+    """Each parameter that the plan leaves at its default, with each other value that is worth a run."""
+    used = [each for each in [routine, *found.beside(routine)] if each.name in {call.name for call in plan.calls}]
+    used += [found.constructor(routine.owner)] if routine.owner else []
+    given = {name for call in plan.calls for name in call.slots}
+    known = facts(*(each.function for each in used), found.namespace.get(routine.owner))
+    for parameter in (parameter for each in used for parameter in each.parameters):
         name, default = parameter.name, parameter.default
         if isinstance(default, str) or (name in given and default is parameter.empty):
             words = sorted(_words_for(name, known) - {default, ONLY_FOR_OUTPUTS})

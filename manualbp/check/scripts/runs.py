@@ -1,33 +1,28 @@
-"""Try the guesses until they run, and then the variations on those that did."""
+"""Try the guesses until one runs, and then the variations on it."""
 
-import io
-import warnings
 from collections.abc import Iterator
-from contextlib import redirect_stdout
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from enum import StrEnum, auto
 from itertools import islice
 
-import numpy as np
-
+from manualbp.check.calls.executor import Misfit, OutOfTime
+from manualbp.check.calls.plans import Plan
+from manualbp.check.calls.roles import HOLD_WEIGHTS, Role
+from manualbp.check.calls.routines import Routine, Routines
+from manualbp.check.failure import Unusable
 from manualbp.check.record.tape import Tape
-from manualbp.check.scripts import guesses
 from manualbp.check.scripts.choices import choices
+from manualbp.check.scripts.guesses import HIDDEN, entries, scripts
 from manualbp.check.scripts.script import Script, recorded
-from manualbp.check.source.code import Code, facts
 from manualbp.check.source.crashes import Crash, crash_of
-from manualbp.check.standard.arguments import Misfit
-from manualbp.check.standard.patience import Impatient, patience
-from manualbp.check.standard.roles import HOLD_WEIGHTS, Role
-from manualbp.check.standard.routines import Routine, Routines
 
 MAX_TRIES, MAX_OPTIONS, MAX_OTHER_LAYOUTS, MAX_JUDGED = 600, 10, 2, 3
-SECONDS = 8  # for one run, which ends by itself once it has been seen to train
 
 
 class Purpose(StrEnum):
     MAIN = auto()
     OPTION = auto()  # the code must be right here too
+    WIDTHS = auto()  # and here it must run, too
     OTHER_LAYOUT = auto()  # if it is right here, the main run was called in the wrong way
     ONE_EXAMPLE = auto()
     ONE_OUTPUT = auto()
@@ -35,116 +30,96 @@ class Purpose(StrEnum):
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    entry: str
-    purpose: Purpose
-    called: str
-    layout: str
-    option: str
+    plan: Plan
     trains: bool
-    takes_lambda: bool
-    tape: Tape | None  # None for an option that would not run
+    called: str
+    purpose: Purpose
+    setting: str  # the layout, or what the variation changes
+    tape: Tape | None
+    crash: str = ""  # if there is no tape
 
 
-@dataclass(eq=False)
-class Tries:
-    runs: list[Run] = field(default_factory=list)
-    crash: Crash | None = None  # one that no call would have avoided
+def guessed_runs(found: Routines, judged: str) -> list[Run]:
+    """Each entry's main run, and after it the variations. Raises Unusable for a crash that no call would avoid."""
+    runs, crashes = list[Run](), list[Crash]()
+    for trains in (True,) if judged else (True, False):
+        for routine in entries(found, judged, trains=trains):
+            main = [run.tape for run in runs if run.purpose == Purpose.MAIN and run.tape]
+            if len(main) < MAX_JUDGED and not any(routine.name in functions_on(tape) for tape in main):
+                runs += _runs(found, routine, trains, crashes)
+        if runs:
+            return runs
+    if crashes:
+        raise Unusable(str(crashes[0]), crashes[0].cause)
+    return []
 
 
-def tape_of(namespace: dict[str, object], script: Script) -> Tape | BaseException:
-    try:
-        quietly = warnings.catch_warnings(action="ignore")
-        with quietly, np.errstate(all="ignore"), redirect_stdout(io.StringIO()), patience(SECONDS):
-            tape = recorded(namespace, script)
-    except (Exception, SystemExit, Impatient) as error:
-        return error
-    return tape if tape.updates else Misfit("It was not seen to change its weights.", has_returned=True)
+def functions_on(tape: Tape) -> frozenset[str]:
+    return frozenset(frame.function for site in tape.sites for frame in site)
 
 
-def try_scripts(code: Code, found: Routines, *, calling: str) -> Tries:
-    """With `calling`, only the training entries that use the function of that name."""
-    tries, covered = Tries(), set[str]()
-    for trains in (True,) if calling else (True, False):
-        for routine in guesses.entries(found, calling, trains=trains):
-            is_enough = sum(run.purpose == Purpose.MAIN for run in tries.runs) == MAX_JUDGED
-            if routine.name not in covered and not is_enough and (runs := _runs(code, found, routine, trains, tries)):
-                tries.runs += runs
-                covered |= {frame.function for run in runs[:1] if run.tape for site in run.tape.sites for frame in site}
-        if tries.runs:
-            break
-    return tries
-
-
-def _runs(code: Code, found: Routines, routine: Routine, trains: bool, tries: Tries) -> list[Run]:
+def _runs(found: Routines, routine: Routine, trains: bool, crashes: list[Crash]) -> list[Run]:
     has_returned = set()  # plans that run, and do not train
-    for script in islice(guesses.scripts(code, found, routine, trains=trains), MAX_TRIES):
+    for script in islice(scripts(found, routine, trains=trains), MAX_TRIES):
         if (key := (id(script.plan), id(script.update))) in has_returned:
             continue
-        result = tape_of(found.namespace, script)
+        result = recorded(found.namespace, script)
         if isinstance(result, Tape):
-            takes_lambda = Role.LAMBDA in script.plan.call.roles
-            main = Run(
-                routine.full_name,
-                Purpose.MAIN,
-                _called(script),
-                _layout(script),
-                "",
-                script.trains,
-                takes_lambda,
-                result,
-            )
-            return [main, *_other_layouts(found, script, main), *_options(found, routine, script, main)]
-        if isinstance(result, Impatient):
+            main = Run(script.plan, script.trains, script.called, Purpose.MAIN, script.layout, result)
+            varied = [*_other_uses(found, script), *_options(found, routine, script), *_other_widths(found, script)]
+            return [main, *(_run(main, *each) for each in varied)]
+        if isinstance(result, OutOfTime):
             break
         if isinstance(result, Misfit) and result.has_returned and trains:
             has_returned.add(key)
-        elif (crash := crash_of(result, code.script_names)).is_certain and not routine.has_other_job:
-            tries.crash = tries.crash or crash
+        elif (crash := crash_of(result, found.code.script_names)).is_certain and not routine.has_other_job:
+            crashes.append(crash)
             break
     return []
 
 
-def _called(script: Script) -> str:
-    plan = script.plan
-    calls = [call for call in (plan.forward, plan.call, script.update) if call]
-    owner = f"{plan.constructor.name}." if plan.constructor else ""
-    text = ", then ".join(f"{owner}{call.name}({', '.join(call.slots)})" for call in calls)
-    return text if script.trains else f"{text}, then a plain step down its gradient"
+Variation = tuple[Purpose, str, Tape | BaseException]
 
 
-def _layout(script: Script) -> str:
-    return f"{script.sizes[0]} inputs and {script.sizes[-1]} outputs; {script.form.examples}"
+def _run(main: Run, purpose: Purpose, setting: str, result: Tape | BaseException) -> Run:
+    if isinstance(result, Tape):
+        return replace(main, purpose=purpose, setting=setting, tape=result)
+    return replace(main, purpose=purpose, setting=setting, tape=None, crash=str(crash_of(result)))
 
 
-def _other_layouts(found: Routines, script: Script, main: Run) -> Iterator[Run]:
-    plan = script.plan
-    may_be_for_one = plan.roles & HOLD_WEIGHTS and plan.roles.isdisjoint({Role.OUTPUTS, Role.SIZES})
-    with_one = replace(script, sizes=(*script.sizes[:-1], 1))
-    if may_be_for_one and script.sizes[-1] > 1 and isinstance(tape := tape_of(found.namespace, with_one), Tape):
-        yield replace(main, purpose=Purpose.ONE_OUTPUT, tape=tape)
-    batch = not script.form.examples.one_at_a_time
-    if batch and isinstance(tape := tape_of(found.namespace, replace(script, m=1)), Tape):
-        yield replace(main, purpose=Purpose.ONE_EXAMPLE, tape=tape)
-    others = (replace(script, form=form) for form in guesses.forms(plan) if form != script.form)
-    running = ((other, tape) for other in others if isinstance(tape := tape_of(found.namespace, other), Tape))
+def _other_uses(found: Routines, script: Script) -> Iterator[Variation]:
+    """The ways in which the code may be meant, if it is not right in this one."""
+    plan, is_batch = script.plan, not script.form.examples.one_at_a_time
+    if plan.roles & HOLD_WEIGHTS and plan.roles.isdisjoint({Role.OUTPUTS, Role.SIZES}) and script.sizes[-1] > 1:
+        with_one = replace(script, sizes=(*script.sizes[:-1], 1))
+        yield Purpose.ONE_OUTPUT, with_one.layout, recorded(found.namespace, with_one)
+    if is_batch:
+        yield Purpose.ONE_EXAMPLE, script.layout, recorded(found.namespace, replace(script, m=1))
+    others = (replace(script, form=form) for form in plan.forms() if form != script.form)
+    running = ((other, tape) for other in others if isinstance(tape := recorded(found.namespace, other), Tape))
     for other, tape in islice(running, MAX_OTHER_LAYOUTS if max(script.sizes) < 100 else 0):
-        purpose = Purpose.ONE_EXAMPLE if batch and other.form.examples.one_at_a_time else Purpose.OTHER_LAYOUT
-        yield replace(main, purpose=purpose, layout=_layout(other), tape=tape)
+        purpose = Purpose.ONE_EXAMPLE if is_batch and other.form.examples.one_at_a_time else Purpose.OTHER_LAYOUT
+        yield purpose, other.layout, tape
 
 
-def _options(found: Routines, routine: Routine, script: Script, main: Run) -> Iterator[Run]:
+def _options(found: Routines, routine: Routine, script: Script) -> Iterator[Variation]:
+    for name, value in islice(dict.fromkeys(choices(found, routine, script.plan)), MAX_OPTIONS):
+        result = recorded(found.namespace, replace(script, options={name: value}))
+        if not isinstance(result, KeyError):
+            yield Purpose.OPTION, f"{name}={value!r}", result
+
+
+def _other_widths(found: Routines, script: Script) -> Iterator[Variation]:
+    """Code that runs with hidden layers of one width has to run with layers that widen, and that narrow."""
     plan = script.plan
-    names = {call.name for call in plan.calls}
-    used = [each for each in [routine, *found.beside(routine)] if each.name in names]
-    used += [found.constructor(routine.owner)] if routine.owner else []
-    given = {name for call in plan.calls for name in call.slots}
-    known = facts(*(each.function for each in used), found.namespace.get(routine.owner))
-    for name, value in islice(dict.fromkeys(choices(used, given, known)), MAX_OPTIONS):
-        tape = tape_of(found.namespace, replace(script, options={name: value}))
-        if not isinstance(tape, KeyError):
-            option = f"{name}={value!r}"
-            yield replace(main, purpose=Purpose.OPTION, option=option, tape=tape if isinstance(tape, Tape) else None)
-    deeper = (script.sizes[0], *guesses.HIDDEN[::-1], script.sizes[-1])
+
+    def result(hidden: tuple[int, ...]) -> Tape | BaseException:
+        return recorded(found.namespace, replace(script, sizes=(script.sizes[0], *hidden, script.sizes[-1])))
+
     has_free_depth = Role.SIZES in plan.roles or (Role.WEIGHTS in plan.roles and plan.layers is None)
-    if has_free_depth and isinstance(tape := tape_of(found.namespace, replace(script, sizes=deeper)), Tape):
-        yield replace(main, purpose=Purpose.OPTION, option="three hidden layers", tape=tape)
+    for count in sorted({len(script.sizes) - 2, len(HIDDEN) if has_free_depth else 1} - {1}):
+        for hidden in (HIDDEN[:count][::-1], HIDDEN[:count]):
+            if hidden != tuple(script.sizes[1:-1]):
+                varied = result(hidden)
+                if isinstance(varied, Tape) or isinstance(result(HIDDEN[1:2] * count), Tape):
+                    yield Purpose.WIDTHS, f"hidden layers of {'-'.join(map(str, hidden))} units", varied

@@ -1,69 +1,79 @@
-"""One report from the runs of the guessed scripts."""
+"""What the runs of the guessed scripts show."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 
+from manualbp.check.calls.roles import Role
 from manualbp.check.failure import Cause
+from manualbp.check.report.advice import ONLY_ONE_OUTPUT
+from manualbp.check.report.evidence import Evidence, agreed
 from manualbp.check.report.report import Report
-from manualbp.check.scripts.runs import Purpose, Run, Tries
-from manualbp.check.standard.advice import NOT_FOUND
+from manualbp.check.scripts.runs import Purpose, Run, functions_on
+from manualbp.mistakes.families import averaging, gradients, handling, output, penalty
 from manualbp.verify.pins import Pins
 
-OF_THE_UPDATE = {"sign-flipped", "gradients-not-reset"}  # which is the script's, if the code only gives a gradient
-OF_BATCHES = {"bias-scaled-differently", "delta-averaged-over-batch", "averaged-per-layer"}  # so it is meant for them
-ADD_TRAINING = "Add the lines that train it."
-ONLY_ONE_OUTPUT = "It was checked with one output, and is not right with more."
+# The update is the script's, if the code only gives a gradient.
+OF_THE_UPDATE = {output.SIGN_FLIPPED.id, handling.GRADIENTS_NOT_RESET.id}
+# Code that makes one of these is meant for batches.
+OF_BATCHES = {
+    gradients.BIAS_SCALED_DIFFERENTLY.id,
+    gradients.DELTA_AVERAGED_OVER_BATCH.id,
+    averaging.AVERAGED_PER_LAYER.id,
+}
+NOT_FOUND = "No backprop was found that can be called."
 ONLY_ONE_EXAMPLE = "It is right for one example at a time. It also runs on a batch, and there it is not."
 
 
-def report_on_tries(tries: Tries, source: str, pins: Pins) -> Report:
-    if not tries.runs and tries.crash:
-        return Report("unchecked", str(tries.crash), source=source, cause=tries.crash.cause)
-    if not tries.runs:
-        return Report("unchecked", NOT_FOUND, source=source, cause=Cause.NOT_FOUND)
-    reports = {entry: _on_entry(list(runs), source, pins) for entry, runs in groupby(tries.runs, lambda run: run.entry)}
-    return agreed(reports, source)
+def evidence_of(runs: Sequence[Run], source: str, pins: Pins) -> Evidence:
+    found = []
+    for name, group in groupby(runs, lambda run: run.plan.name):
+        main, *others = group
+        assert main.tape
+        found.append(Evidence(_on_entry(main, others, source, pins), name, functions_on(main.tape)))
+    return agreed(found) if found else Evidence(Report("unchecked", NOT_FOUND, source=source, cause=Cause.NOT_FOUND))
 
 
-def agreed(reports: dict[str, Report], source: str) -> Report:
-    """Of functions that are equally likely to be meant, one may be an old draft. So they must not disagree."""
-    first = next(iter(reports.values()))
-    verdicts = {report.verdict: name for name, report in reversed(reports.items())}
-    if not {"correct", "wrong"} <= verdicts.keys():
-        return next((report for report in reports.values() if report.verdict != "unchecked"), first)
-    reason = (
-        f"{verdicts['correct']} is right and {verdicts['wrong']} is wrong, and nothing shows which of them is meant. "
-        f"Name one, as in {source}:{verdicts['wrong']}."
-    )
-    return Report("unchecked", reason, source=source, cause=Cause.AMBIGUOUS)
-
-
-def _on_entry(runs: list[Run], source: str, pins: Pins) -> Report:
-    """The first run is the main one. The others try an option, or another way in which the code may be meant."""
+def _on_entry(main: Run, others: Sequence[Run], source: str, pins: Pins) -> Report:
     from manualbp.check.compare.summary import report_on_tape  # which starts JAX
 
-    def judged(run: Run) -> Report:
-        return report_on_tape(run.tape, source, pins) if run.tape else Report("unchecked", "")
+    def unchecked(reason: str, cause: Cause) -> Report:
+        return Report("unchecked", reason, source=source, cause=cause)
 
-    main, report = runs[0], judged(runs[0])
+    def judged(run: Run) -> Report:
+        report = report_on_tape(run.tape, source, pins) if run.tape else unchecked(run.crash, Cause.OTHER)
+        if report.verdict == "unchecked":
+            return replace(report, reason=f"In a script that was guessed for {run.plan.name}: {report.reason}")
+        return replace(report, called=run.called, understood=main.setting if run in options else run.setting)
+
+    options = [run for run in others if run.purpose in (Purpose.OPTION, Purpose.WIDTHS)]
+    report = judged(main)
     if report.verdict == "correct":
-        options = {run.option: judged(run) for run in runs if run.purpose == Purpose.OPTION}
-        return _with_call(_with_options(report, options), main)
+        report = _with_options(report, {run.setting: judged(run) for run in options})
+        crashed = [run for run in options if run.purpose == Purpose.WIDTHS and run.crash]
+        if report.verdict == "correct" and crashed:
+            return unchecked(
+                f"It runs with layers of one width, and not with {crashed[0].setting}. {crashed[0].crash}",
+                Cause.AMBIGUOUS,
+            )
+        return report
 
     names = {each.id for each in report.mistakes}
-    if not main.trains and (names & OF_THE_UPDATE or ("penalty-missing" in names and not main.takes_lambda)):
-        reason = f"Whether {main.entry} is right depends on how its result is applied. {ADD_TRAINING}"
-        return Report("unchecked", reason, source=source)
-    for run in runs[1:]:
-        if run.purpose == Purpose.OPTION or (other := judged(run)).verdict != "correct":
+    may_decay = penalty.PENALTY_MISSING.id in names and Role.LAMBDA not in main.plan.call.roles
+    if not main.trains and (names & OF_THE_UPDATE or may_decay):
+        return unchecked(f"Whether {main.plan.name} is right depends on how its result is applied.", Cause.UNSETTLED)
+    for run in others:
+        if run in options or (other := judged(run)).verdict != "correct":
             continue
-        if run.purpose == Purpose.ONE_OUTPUT:
-            return _with_call(other, main).with_warnings([ONLY_ONE_OUTPUT])
         if run.purpose == Purpose.OTHER_LAYOUT:
-            return _with_call(other, run)
+            return other
+        if run.purpose == Purpose.ONE_OUTPUT and run.plan.offers_outputs:
+            return unchecked(ONLY_ONE_OUTPUT, Cause.UNSETTLED)
+        if run.purpose == Purpose.ONE_OUTPUT:
+            return other.with_warnings([ONLY_ONE_OUTPUT])
         if not names & OF_BATCHES:
-            return Report("unchecked", f"{ONLY_ONE_EXAMPLE} {ADD_TRAINING}", source=source)
-    return _with_call(report, main)
+            return unchecked(ONLY_ONE_EXAMPLE, Cause.UNSETTLED)
+    return report
 
 
 def _with_options(report: Report, options: dict[str, Report]) -> Report:
@@ -75,9 +85,3 @@ def _with_options(report: Report, options: dict[str, Report]) -> Report:
     if missed := [option for option in options if option not in right]:
         report = report.with_warnings([f"It could not be checked with {', '.join(missed)}."])
     return report
-
-
-def _with_call(report: Report, run: Run) -> Report:
-    if report.verdict == "unchecked":
-        return replace(report, reason=f"In a script that was guessed for {run.entry}: {report.reason}")
-    return replace(report, called=run.called, understood=run.layout)

@@ -1,1 +1,4 @@
-"""The call route: call a function of a known signature on random networks, and compare it with the standard cost."""
+"""A course's function, an adapter or a program goes in, and a report against the standard cost comes out.
+
+`reading` works out how the code is meant to be called, and `judging` compares what it gives with JAX.
+"""

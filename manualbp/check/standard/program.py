@@ -9,7 +9,7 @@ import numpy as np
 from manualbp.arrays import real_array
 from manualbp.check.child.process import Process, printed
 from manualbp.check.failure import Unusable
-from manualbp.check.standard.observations import Answer, Reading, flat
+from manualbp.check.standard.judging.observations import Answer, Reading, flat
 from manualbp.verify.case import Case
 from manualbp.verify.pins import Pins
 from manualbp.verify.probes import Net, Shape

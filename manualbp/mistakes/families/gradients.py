@@ -43,7 +43,7 @@ BIAS_SCALED_DIFFERENTLY = Mistake(
     "Divide both by m, or neither.",
     [
         {"bias": lambda p, l, column: column * p.m},
-        {"divisor": lambda p, l: 1, "bias": lambda p, l, column: column / p.m},
+        {"divisor": lambda *_: 1, "bias": lambda p, l, column: column / p.m},
     ],
 )
 DELTA_AVERAGED_OVER_BATCH = Mistake(

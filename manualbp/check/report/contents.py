@@ -1,0 +1,59 @@
+"""The result of a check, as data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from manualbp.check.failure import Cause
+from manualbp.check.report.place import Place
+from manualbp.mistakes.catalogue import CATALOGUE
+from manualbp.verify.case import Case
+
+RESULTS = ("cost", "gradient", "cost_with_penalty", "gradient_with_penalty")
+PRIVATE = ("first_mistake", "watched", "cause", "needs_a_person")
+OTHER_FAULTS = "other faults"  # the name of a part, which gives no mistake away
+
+
+@dataclass(frozen=True)
+class Finding:
+    id: str
+    where: str  # "cost" or "gradient"
+    message: str
+    fix: str
+
+    @classmethod
+    def of(cls, name: str, where: str = "gradient", remark: str = "") -> "Finding":
+        mistake = CATALOGUE[name]
+        return cls(name, where, " ".join(filter(None, [mistake.what, remark, mistake.why])), mistake.fix)
+
+
+@dataclass(frozen=True)
+class Part:
+    """What a mark is given for: the cost, a layer's weights or its biases, or the penalty."""
+
+    name: str
+    verdict: str  # "correct" or "wrong"
+
+
+@dataclass(frozen=True, repr=False)
+class Contents:
+    verdict: str  # "correct", "wrong" or "unchecked"
+    reason: str
+    mistakes: tuple[Finding, ...] = ()
+    unexplained: tuple[str, ...] = ()  # where an error lies that no mistake in the catalogue gives
+    warnings: tuple[str, ...] = ()
+    results: Mapping[str, str] = field(default_factory=lambda: dict.fromkeys(RESULTS, "unchecked"))
+    consistent: bool | None = None  # whether the gradient is that of the code's own cost
+    source: str = ""
+    called: str = ""
+    understood: str = ""
+    network: str = ""
+    wrong_entries: tuple[tuple[str, ...], ...] = ()  # a map of each layer
+    case: Case | None = None  # the smallest that fails
+    symptom: str = ""  # its worst number
+    places: tuple[Place, ...] = ()  # likeliest first
+    parts: tuple[Part, ...] = ()
+    # The rest are not public, and not in the JSON.
+    first_mistake: str = ""  # the id of the one that the first place shows
+    watched: tuple[tuple[str, str], ...] = ()  # labelled rows of text on what watching saw
+    cause: Cause = Cause.OTHER  # of being unchecked
+    needs_a_person: str = ""  # why no mark may be given on this verdict

@@ -1,0 +1,1 @@
+"""Compare code with JAX on random networks. A Reading goes in, and a Report comes out."""
