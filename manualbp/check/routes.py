@@ -109,7 +109,8 @@ def _evidence(
         return joined(guessed, called) if called else guessed
     if called and guessed.report.cause != Cause.AMBIGUOUS:
         return called
-    others = [each.report for each in (course, guessed) if each and each.verdict == "unchecked"]
+    tried = [guessed, course] if guessed.entry else [course, guessed]  # a script that ran got further than a call
+    others = [each.report for each in tried if each and each.verdict == "unchecked"]
     return Evidence(most_telling(own.report if own else None, others))
 
 

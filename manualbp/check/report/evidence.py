@@ -31,7 +31,7 @@ def agreed(rivals: Sequence[Evidence]) -> Evidence:
     right, wrong, source = first["correct"].entry, first["wrong"].entry, rivals[0].report.source
     reason = f"{right} is right and {wrong} is wrong, and nothing shows which of them is meant."
     return Evidence(
-        Report("unchecked", f"{reason} Name one, as in {source}:{wrong}.", source=source, cause=Cause.AMBIGUOUS)
+        Report("unchecked", f"{reason} Name one, as in {source}:{wrong}.", source=source, cause=Cause.AMBIGUOUS), wrong
     )
 
 
