@@ -1,4 +1,5 @@
-"""Watch a program train, and hold its step to JAX's gradient of its own forward pass.
+"""In comes the tape of a run, and out goes a Report. docs/architecture.md follows one program through it.
 
-`record/` runs beside the user's code and writes a tape. The rest reads that tape: see docs/architecture.md.
+`steps.py` cuts the tape, `rules.py` finds what each update is fed, `losses.py` offers objectives, and `comparison.py`
+sets JAX's gradient of each beside what was fed. `verdict.py` puts the four `questions/` to that.
 """

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from manualbp.check.compare import idle
-from manualbp.check.compare.evidence import Fit
+from manualbp.check.compare.comparison import Comparison
 from manualbp.check.compare.fault import frames, places, variable
-from manualbp.check.compare.faults import update_of
+from manualbp.check.compare.questions.unstepped import is_random, is_trained_later, unstepped
 from manualbp.check.compare.replay import Replay
 from manualbp.check.compare.steps import Training
 from manualbp.check.record import chains
@@ -19,40 +18,35 @@ SQUASHING = {"exp": 8.0, "special.expit": 8.0, "tanh": 4.0}  # the |z| past whic
 MOST = 0.8
 
 
-def cautions(training: Training, fits: list[Fit]) -> Iterator[Place]:
-    replay = fits[0].seen.replay
+def cautions(training: Training, fits: list[Comparison]) -> Iterator[Place]:
+    replay = fits[0].replayed.recorded
     tape, first = replay.tape, training.steps[0]
     starts = [each for update in first.updates if not update.old and (each := chains.first_values(tape, update.node))]
     first_pass = range(training.span.start, first.updates[-1].node)
     feeding = tape.ancestors({update.node for update in first.updates}, since=first_pass.start)
-    if max(group.level for group in fits[0].seen.groups) > 1:
+    if max(group.level for group in fits[0].replayed.arrays) > 1:
         yield from _equal_weights(replay, starts, feeding)
     live = tape.descendants({node for each in starts for node in each.nodes}, first_pass)
     yield from _saturation(replay, live & feeding)
-    still = {tape.nodes[node].site: node for node in idle.still_arrays(fits) if idle.is_random(tape, node)}
-    for node in still.values():
-        name = variable(frames(tape, node), "This")
-        yield from places(tape, node, f"{name} is random and feeds the loss like a weight, but is never trained.")
-    for group, entries in fits[0].seen.groups.items():
-        if group.is_bias and fits[0].decay[entries].any():
+    for group, array in fits[0].arrays.items():
+        if group.is_bias and array.decay.any():
             message = "The penalty includes the biases, which the standard cost leaves free."
-            yield from places(tape, update_of(fits[0], group), message)
+            yield from places(tape, fits[0].replayed.arrays[group].updates[0], message)
             break
 
 
-def untrained_weights(fits: list[Fit]) -> list[Place]:
-    """Biases may stay as they were drawn, and the network is still the one that was asked for."""
-    step, tape = fits[0].seen.step, fits[0].seen.replay.tape
-    still = [node for node in idle.still_arrays(fits) if idle.is_random(tape, node)]
-    for index in tape.ancestors(fits[0].forward, since=step.window.start) - step.live:  # a whole layer may be still
-        if tape.nodes[index].name in PRODUCTS and index >= step.window.start:
-            still += [
-                read for read in tape.nodes[index].reads if read < step.training_start and idle.is_random(tape, read)
-            ][-1:]
-    multiplied = {read for node in tape.nodes if node.name in PRODUCTS for read in node.reads}
-    for node in sorted(multiplied.intersection(still)):
-        return places(tape, node, f"It never trains {variable(frames(tape, node), 'one of its layers')}.")
-    return []
+def frozen(steps: list[Comparison]) -> Iterator[tuple[Place, bool]]:
+    """Each array that is never trained, and whether it holds weights and not biases."""
+    first, tape = steps[0], steps[0].tape
+    for array in unstepped(first, steps[-1]):
+        if not array.changes and is_random(tape, array.node) and not is_trained_later(tape, array.node):
+            name = variable(frames(tape, array.node), "This")
+            message = f"{name} is random and feeds the loss like a weight, but is never trained."
+            yield from ((place, array.is_multiplied) for place in places(tape, array.node, message))
+    for group, each in first.replayed.arrays.items():
+        if all(group in step.replayed.arrays and step.replayed.arrays[group].rule.has_rate_of_zero for step in steps):
+            message = "The rate here is 0, so these are never trained."
+            yield from ((place, not group.is_bias) for place in places(tape, each.updates[0], message))
 
 
 def _equal_weights(replay: Replay, starts: list[Operand], feeding: set[int]) -> list[Place]:

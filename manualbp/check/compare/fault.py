@@ -1,4 +1,4 @@
-"""A fault that watching has proved, with the lines to look at."""
+"""The two answers other than yes: a fault that is proved, and what leaves a question open."""
 
 import re
 from collections.abc import Iterable
@@ -30,6 +30,19 @@ class Fault:
     values: Values | None = None
     where: str = "gradient"  # or "cost"
     in_penalty: bool = False
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    reason: str  # a sentence about the node's line
+    node: int | None = None
+
+
+Answer = Fault | Obstacle
+
+
+def lost_trace(node: int, why: str) -> Obstacle:
+    return Obstacle(f"The trace was lost: {why}.", node)
 
 
 def frames(tape: Tape, node: int) -> list[Frame]:

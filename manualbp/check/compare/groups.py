@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from manualbp.check.compare.replay import by_owner
+from manualbp.check.compare.ids import by_owner
 from manualbp.check.compare.steps import Step
 from manualbp.check.record.tape import PRODUCTS, Ids
 
@@ -14,6 +14,7 @@ class Group:
     level: int  # how many products with parameters lie on the longest way to it, its own included
     is_bias: bool  # it is added, and not multiplied
     reader: tuple[int, int]  # the site, and which operand. Plain numbers of one layer are one group, and have none
+    update: int = 0  # the site that steps it
 
     @property
     def part(self) -> str:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from manualbp.check.compare import steps
+from manualbp.check.compare.comparison import penalties_in
 from manualbp.check.compare.fault import frames, places
 from manualbp.check.compare.losses import own_losses
 from manualbp.check.compare.steps import Step
-from manualbp.check.compare.terms import LOGARITHMS
 from manualbp.check.record.tape import Operand, Tape
 from manualbp.check.report.place import Place
 from manualbp.check.report.report import Report
@@ -58,13 +58,14 @@ def _gradient(step: Step) -> _Nodes:
 
 
 def _cost(step: Step) -> _Nodes:
-    tape, losses = step.tape, own_losses(step)
+    tape, losses = step.tape, own_losses(step, set())
     if not losses:
         return _Nodes("cost", [], [], None)
-    nodes = sorted(tape.ancestors({losses[0].node}, step.window.start) & step.live - step.passes)
-    penalty = tape.descendants(set(losses[0].penalties), nodes)
-    data = [node for node in nodes if node not in penalty]
-    hearts = [node for node in data if tape.nodes[node].name in (*LOGARITHMS, "power", "square")]
+    forward = tape.ancestors({losses[0].node}, step.window.start) & step.live
+    nodes = sorted(forward - step.passes)
+    penalty = tape.descendants(penalties_in(step, forward), nodes)
+    data = [node for node in nodes if node not in penalty | tape.ancestors(penalties_in(step, forward), nodes[0])]
+    hearts = [node for node in data if tape.nodes[node].name in ("log", "log1p", "logaddexp", "power", "square")]
     return _Nodes("cost", data, sorted(penalty), min(hearts, default=None))
 
 

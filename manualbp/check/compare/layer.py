@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from manualbp.arrays import Array
-from manualbp.check.compare import blame
-from manualbp.check.compare.evidence import PLAINLY, ROUNDING
+from manualbp.check.compare.blame import trail as blame
 from manualbp.check.compare.fault import Values, own_frames, place, places
-from manualbp.check.compare.replay import Broken, Replay, Sums
+from manualbp.check.compare.ids import Sums
+from manualbp.check.compare.replay import Broken, Replay
 from manualbp.check.compare.summary import value_rows
+from manualbp.check.compare.tolerances import PLAINLY, ROUNDING
 from manualbp.check.failure import Unusable
 from manualbp.check.record.passes import Passes, record_passes
 from manualbp.check.record.tape import ESCAPE, Operand
@@ -127,7 +128,7 @@ def _places(passes: Passes, truth: _Truth, gradient: Operand) -> list[Place]:
     from_dout = tape.descendants(set(passes.dout.nodes), backward)
     carrying = from_dout & tape.ancestors(set(gradient.nodes), backward.start)
     true_values = list(blame.truths(replay, truth.forward, truth.adjoint, passes.input_nodes))
-    right = blame.matched(replay, carrying - set(gradient.nodes), blame.Truths(true_values, [1.0], ROUNDING))
+    right = blame.matched(replay, carrying - set(gradient.nodes), blame.Truths(true_values, [1.0]))
     node = blame.trail(replay, carrying - set(passes.dout.nodes), right).first_wrong
     if node is None:
         node = max(gradient.nodes, default=None)

@@ -1,10 +1,11 @@
 """Cut a tape into steps, and the steps into trainings. Like all that is guessed, it can only cost a verdict."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from functools import cached_property
 
 from manualbp.check.record import chains
-from manualbp.check.record.tape import REDRAWN, Node, Operand, Tape
+from manualbp.check.record.tape import MARKS, REDRAWN, Node, Operand, Tape
 
 MEMORY = 20  # steps, as far as an optimizer may look back
 
@@ -45,7 +46,8 @@ class Step:
     @cached_property
     def live(self) -> set[int]:
         """All that is computed from these weights."""
-        return self.tape.descendants(set(self.parameters), self.window)
+        found = self.tape.descendants(set(self.parameters), self.window)
+        return {index for index in found if self.tape.nodes[index].name not in MARKS}
 
     @cached_property
     def passes(self) -> set[int]:
@@ -54,11 +56,48 @@ class Step:
         return feeding & (self.live | self.tape.descendants(self.results, self.window))
 
     @cached_property
+    def meetings(self) -> list[int]:
+        """The nodes of the passes in which a value that is made of this step's weights alone meets data."""
+        pairs = ((index, meeting(self.tape.nodes[index], self.moving)) for index in sorted(self.passes & self.live))
+        return [index for index, pair in pairs if pair and self.moving.intersection(pair[0].nodes) <= self.live]
+
+    @cached_property
+    def forward_sites(self) -> set[int]:
+        """Those of the forward pass whatever the loss: all that leads to the first use of a weight or of targets."""
+        ends = {read for index in self.meetings[:1] for read in self.tape.nodes[index].reads}
+        firsts = {min(self.readers[each]) for each in self.parameters if len(self.readers[each]) > 1}
+        forward = self.tape.ancestors(ends | firsts, since=self.window.start) & self.live
+        return {self.tape.nodes[index].site for index in [*forward, *self.meetings[:1]]} - self.tape.updates
+
+    @cached_property
+    def readers(self) -> dict[int, set[int]]:
+        """Of each node, among the passes."""
+        found: dict[int, set[int]] = defaultdict(set)
+        for index in self.passes:
+            for read in self.tape.nodes[index].reads:
+                found[read].add(index)
+        return found
+
+    @cached_property
+    def kind(self) -> frozenset[tuple[str, int]]:
+        """The lines that it runs."""
+        sites = {self.tape.nodes[index].site for index in self.passes - set(self.parameters)}
+        return frozenset((frame.label, frame.line) for site in sites for frame in self.tape.sites[site])
+
+    def marks(self, name: str) -> list[int]:
+        """Those that read a value of the passes."""
+        found = (index for index in self.window if self.tape.nodes[index].name == name)
+        return [index for index in found if not self.passes.isdisjoint(self.tape.nodes[index].reads)]
+
+    @cached_property
     def training_start(self) -> int:
         return min(self.moving)
 
     def is_data(self, operand: Operand) -> bool:
         return self.moving.isdisjoint(operand.nodes)
+
+    def is_data_array(self, operand: Operand) -> bool:
+        return operand.size > 1 and self.is_data(operand)
 
     def is_live(self, operand: Operand) -> bool:
         return any(node in self.live or node in self.passes for node in operand.nodes)

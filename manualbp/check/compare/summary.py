@@ -1,6 +1,6 @@
 """From a tape to a Report."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -8,44 +8,50 @@ import numpy as np
 
 from manualbp.activations import resolve
 from manualbp.check.compare import steps
-from manualbp.check.compare.cautions import cautions, untrained_weights
-from manualbp.check.compare.evidence import Fit
-from manualbp.check.compare.fault import Fault, Values, frames, own_frames, places, variable
-from manualbp.check.compare.faults import update_of
+from manualbp.check.compare.blame.layers import layers
+from manualbp.check.compare.cautions import cautions, frozen
+from manualbp.check.compare.comparison import Comparison, compare
+from manualbp.check.compare.fault import Fault, Obstacle, Values, frames, lost_trace, own_frames, places, variable
 from manualbp.check.compare.groups import UNREAD, Group
-from manualbp.check.compare.hearing import TOO_SHORT
-from manualbp.check.compare.idle import MANY_STEPS, stepped_by_zeros
-from manualbp.check.compare.layers import layers
-from manualbp.check.compare.obstacles import Obstacle, lost_trace
-from manualbp.check.compare.replay import Broken, Replay
-from manualbp.check.compare.terms import Kind
-from manualbp.check.compare.verdict import Ruling, rule_on
+from manualbp.check.compare.losses import ENTROPY, SQUARES
+from manualbp.check.compare.questions.coverage import TOO_SHORT, unreached
+from manualbp.check.compare.replay import SUMS, Broken, Replay
+from manualbp.check.compare.verdict import Verdict, verdict_on
 from manualbp.check.failure import Cause
+from manualbp.check.record import chains
 from manualbp.check.record.tape import ESCAPE, LOST, Tape
 from manualbp.check.report.place import Place, distinct, quoted
 from manualbp.check.report.report import OTHER_FAULTS, RESULTS, Finding, Part, Report
 from manualbp.verify.pins import Pins
 
-KINDS = {"squared_error": Kind.SQUARES, "cross_entropy": Kind.ENTROPY}
+PINNED = {"squared_error": SQUARES, "cross_entropy": ENTROPY}
 NO_TRAINING = "It was run, and was not seen to train."
+MANY_STEPS = 20  # a line that runs so often is in a loop, which may be the training
 SHOWN_NUMBERS, SHOWN_ARRAYS = 4, 8
 
 
-def report_on_tape(tape: Tape, source: str, pins: Pins) -> Report:
-    replay, rulings = Replay(tape), list[Ruling]()
+def verdicts_on(tape: Tape, pins: Pins) -> list[Verdict]:
+    """One for each training, up to the first that is wrong."""
+    replay, verdicts = Replay(tape), list[Verdict]()
     for training in steps.trainings(tape):
+        replay.release()
         try:
-            rulings.append(_pinned(rule_on(training, replay, KINDS.get(pins.loss or "")), pins))
+            verdicts.append(_pinned(verdict_on(training, replay, PINNED.get(pins.loss or "", "")), pins))
         except Broken as error:
-            rulings.append(Ruling(training, obstacle=lost_trace(error.node, str(error))))
-        if rulings[-1].verdict == "wrong":
+            verdicts.append(Verdict(training, [lost_trace(error.node, str(error))]))
+        if verdicts[-1].word == "wrong":
             break
-    judged = [ruling for ruling in rulings if ruling.obstacle is not TOO_SHORT]
-    if not judged and rulings:
+    return verdicts
+
+
+def report_on_tape(tape: Tape, source: str, pins: Pins) -> Report:
+    verdicts = verdicts_on(tape, pins)
+    judged = [each for each in verdicts if each.obstacle is not TOO_SHORT]
+    if not judged and verdicts:
         return replace(_unchecked(tape, source, TOO_SHORT), cause=Cause.NOT_FOUND)
     if not judged:
         return _unchecked(tape, source, _no_training(tape))
-    worst = min(judged[::-1], key=lambda ruling: ["wrong", "unchecked", "correct"].index(ruling.verdict))
+    worst = min(judged[::-1], key=lambda each: ["wrong", "unchecked", "correct"].index(each.word))
     if worst.obstacle:
         return _unchecked(tape, source, worst.obstacle)
     return _report(tape, source, worst, judged)
@@ -53,14 +59,26 @@ def report_on_tape(tape: Tape, source: str, pins: Pins) -> Report:
 
 def _no_training(tape: Tape) -> Obstacle | None:
     """A loop that may be the training, in which the trace is lost or the steps are all zero."""
-    counts = Counter(node.site for node in tape.nodes if node.name in (ESCAPE, LOST))
-    for site, count in counts.most_common(1):
-        if count >= MANY_STEPS:
-            node = next(index for index, node in enumerate(tape.nodes) if node.site == site)
-            return lost_trace(node, "its values go into code that cannot be followed")
-    if (idle := stepped_by_zeros(tape)) is not None:
-        return Obstacle("It never trains: this adds only zeros to the weights, step after step.", idle)
+    by_site = defaultdict(list)
+    for index, node in enumerate(tape.nodes):
+        by_site[node.site].append(index)
+    loops = sorted((nodes for nodes in by_site.values() if len(nodes) >= MANY_STEPS), key=len, reverse=True)
+    for nodes in loops:
+        if tape.nodes[nodes[0]].name in (ESCAPE, LOST):
+            return lost_trace(nodes[0], "its values go into code that cannot be followed")
+    for nodes in loops:
+        if nodes[-1] in tape.by_chance and all(_adds_zeros(tape, node) for node in nodes):
+            return Obstacle("It never trains: this adds only zeros to the weights, step after step.", nodes[0])
     return None
+
+
+def _adds_zeros(tape: Tape, index: int) -> bool:
+    node = tape.nodes[index]
+    if node.name not in SUMS or node.size == 1:
+        return False
+    values = [tape.nodes[read].value for read in node.operands[1].nodes]
+    is_a_chain = chains.previous(tape, index, {node.site}) is not None or not tape.nodes[node.reads[0]].operands
+    return is_a_chain and all(value is not None and not value.any() for value in values)
 
 
 def _unchecked(tape: Tape, source: str, obstacle: Obstacle | None) -> Report:
@@ -70,10 +88,10 @@ def _unchecked(tape: Tape, source: str, obstacle: Obstacle | None) -> Report:
     return Report("unchecked", obstacle.reason + quoted(found), source=source, places=tuple(found))
 
 
-def _pinned(ruling: Ruling, pins: Pins) -> Ruling:
-    if ruling.verdict != "correct" or (pins.hidden is None and pins.output is None):
-        return ruling
-    units = _units(ruling.fits[0])
+def _pinned(verdict: Verdict, pins: Pins) -> Verdict:
+    if verdict.word != "correct" or (pins.hidden is None and pins.output is None):
+        return verdict
+    units = _units(verdict.steps[0])
     hidden = list(pins.hidden) if isinstance(pins.hidden, list | tuple) else [pins.hidden] * (len(units) - 1)
     wanted = [*((each, "hidden") for each in hidden), (pins.output, "output")]
     for (spec, role), unit in zip(wanted, units, strict=False):
@@ -81,65 +99,73 @@ def _pinned(ruling: Ruling, pins: Pins) -> Ruling:
             reason = (
                 f"Its step follows its own forward pass, but that was not seen to have the pinned {role} activation."
             )
-            return replace(ruling, obstacle=Obstacle(reason))
-    return ruling
+            return replace(verdict, answers=[Obstacle(reason)])
+    return verdict
 
 
-def _units(fit: Fit) -> list[object]:
+def _units(step: Comparison) -> list[object]:
     """Each layer's activation, or None where it is not known."""
-    standard = [loss for loss in fit.seen.losses.values() if not loss.is_own] if fit.loss.is_own else [fit.loss]
-    if not standard:
+    standard = next((loss for loss in [step.loss, *step.replayed.losses.values()] if not loss.is_own), None)
+    if standard is None:
         return [None]
-    found = layers(replace(fit, loss=standard[0], forward=fit.seen.forward(standard[0])))
-    depth = max(group.level for group in fit.seen.groups)
+    found = layers(step if standard is step.loss else compare(step.replayed, standard))
+    depth = max(group.level for group in step.replayed.arrays)
     return [found[level].unit if level in found else None for level in range(1, max(depth, 1) + 1)]
 
 
-def _network(fit: Fit) -> str:
+def _network(verdict: Verdict) -> str:
     """In the words of the call route, where the network is one that has a name."""
-    *hidden, output = (getattr(unit, "name", "") for unit in _units(fit))
+    *hidden, output = (getattr(unit, "name", "") for unit in _units(verdict.steps[0]))
     if len(set(hidden)) != 1 or not (hidden[0] and output):
         return ""
     layers = "1 hidden layer" if len(hidden) == 1 else f"{len(hidden)} hidden layers"
-    return f"{hidden[0]} hidden units, {output} output, {fit.loss.kind}; {layers}"
+    return f"{hidden[0]} hidden units, {output} output, {verdict.family or 'its own loss'}; {layers}"
 
 
-def _report(tape: Tape, source: str, ruling: Ruling, judged: list[Ruling]) -> Report:
-    fit, faults = ruling.fits[0], ruling.faults
-    warned = [place for each in judged if each.fits for place in cautions(each.training, each.fits)]
+def _report(tape: Tape, source: str, verdict: Verdict, judged: list[Verdict]) -> Report:
+    faults, seen = verdict.faults, [each for each in judged if each.steps]
+    still = [found for each in seen if each.word == "correct" for found in frozen(each.steps)]
+    warned = [place for each in seen for place in (*cautions(each.training, each.steps), *each.choices)]
+    warned += [place for place, _ in still]
     warnings = [f"{place}: {place.message}" for place in warned]
-    if ruling.own_loss is None:
-        warnings.append(f"No loss of its own was seen, so it was held to {_loss_name(fit)}.")
-    untrained = [] if faults else untrained_weights(ruling.fits)
+    if verdict.steps and verdict.own_loss is None:
+        warnings.append(f"No loss of its own was seen in its training, so it was held to {_loss_name(verdict)}.")
+    if not faults:
+        warnings += unreached(tape, [step.replayed for each in seen for step in each.steps])
+    untrained = [place for place, is_weights in still if is_weights and not faults][:1]
     return Report(
-        ruling.verdict,
+        verdict.word,
         _reason(faults),
         mistakes=tuple(Finding.of(fault.mistake, fault.where) for fault in faults if fault.mistake),
         warnings=tuple(dict.fromkeys(warnings)),
-        results=_results(ruling),
-        consistent=None if ruling.own_loss is None else not faults,
+        results=_results(verdict),
+        consistent=None if verdict.own_loss is None else not faults,
         source=source,
-        network=_network(fit),
+        network=_network(verdict) if verdict.steps else "",
         places=distinct([place for fault in faults for place in fault.places] + warned),
-        parts=tuple(_parts(ruling)),
-        watched=tuple((label, text) for label, text in _rows(tape, ruling, judged) if text),
+        parts=tuple(_parts(verdict)),
+        watched=tuple((label, text) for label, text in _rows(tape, verdict, judged) if text),
         first_mistake=faults[0].mistake if faults else "",
-        needs_a_person=untrained[0].message + quoted(untrained[:1]) if untrained else "",
+        needs_a_person="It never trains one of its layers." + quoted(untrained) if untrained else "",
     )
 
 
-def _results(ruling: Ruling) -> dict[str, str]:
-    in_gradient = [fault for fault in ruling.faults if fault.where == "gradient"]
+def _results(verdict: Verdict) -> dict[str, str]:
+    in_gradient = [fault for fault in verdict.faults if fault.where == "gradient"]
     results = dict.fromkeys(RESULTS, "absent")
-    results["gradient"] = _verdict(any(not fault.in_penalty for fault in in_gradient))
-    if ruling.own_loss is not None:
-        results["cost"] = _verdict(any(fault.where == "cost" for fault in ruling.faults))
-    if ruling.has_penalty:
-        results["gradient_with_penalty"] = _verdict(bool(in_gradient))
+    results["gradient"] = _word(any(not fault.in_penalty for fault in in_gradient))
+    if _has_a_cost(verdict):
+        results["cost"] = _word(any(fault.where == "cost" for fault in verdict.faults))
+    if verdict.has_penalty:
+        results["gradient_with_penalty"] = _word(bool(in_gradient))
     return results
 
 
-def _verdict(is_wrong: bool) -> str:
+def _has_a_cost(verdict: Verdict) -> bool:
+    return verdict.own_loss is not None or any(fault.where == "cost" for fault in verdict.faults)
+
+
+def _word(is_wrong: bool) -> str:
     return "wrong" if is_wrong else "correct"
 
 
@@ -152,48 +178,50 @@ def _reason(faults: list[Fault]) -> str:
     return faults[0].reason
 
 
-def _loss_name(fit: Fit) -> str:
-    return {"binary": "binary cross-entropy"}.get(str(fit.loss.key[0]), fit.loss.kind)
+def _loss_name(verdict: Verdict) -> str:
+    return "binary cross-entropy" if verdict.steps[0].loss.key[0] == "binary" else verdict.family
 
 
-def _parts(ruling: Ruling) -> Iterator[Part]:
-    faults, wrong = ruling.faults, ruling.wrong_groups
-    is_wrong = {"cost": any(fault.where == "cost" for fault in faults)} if ruling.own_loss is not None else {}
-    for group in _groups(ruling):
+def _parts(verdict: Verdict) -> Iterator[Part]:
+    faults, wrong = verdict.faults, verdict.wrong_groups
+    is_wrong = {"cost": any(fault.where == "cost" for fault in faults)} if _has_a_cost(verdict) else {}
+    for group in _groups(verdict):
         is_wrong[group.part] = is_wrong.get(group.part, False) or group in wrong
-    if ruling.has_penalty:
+    if verdict.has_penalty:
         is_wrong["penalty"] = any(fault.in_penalty for fault in faults)
     if faults and not any(is_wrong.values()):
         is_wrong[OTHER_FAULTS] = True
-    return (Part(name, _verdict(each)) for name, each in is_wrong.items())
+    return (Part(name, _word(each)) for name, each in is_wrong.items())
 
 
-def _groups(ruling: Ruling) -> dict[Group, Fit]:
-    found = {group: fit for fit in ruling.fits[::-1] for group in fit.seen.groups if group != UNREAD}
-    return dict(sorted(found.items(), key=lambda item: item[0]))
+def _groups(verdict: Verdict) -> dict[Group, Comparison]:
+    found = {group: each for each in verdict.steps[::-1] for group in each.replayed.arrays}
+    return {group: found[group] for group in sorted(found) if group.reader != UNREAD.reader}
 
 
-def _rows(tape: Tape, ruling: Ruling, judged: list[Ruling]) -> Iterator[tuple[str, str]]:
-    if ruling.faults and ruling.faults[0].values:
-        yield from value_rows(ruling.faults[0].values)
-    labels, wrong = _labels(tape, ruling), ruling.wrong_groups
+def _rows(tape: Tape, verdict: Verdict, judged: list[Verdict]) -> Iterator[tuple[str, str]]:
+    if verdict.faults and verdict.faults[0].values:
+        yield from value_rows(verdict.faults[0].values)
+    if not verdict.steps:
+        return
+    labels, wrong = _labels(tape, verdict), verdict.wrong_groups
     yield "Right", _listed([label for group, label in labels.items() if group not in wrong])
     yield "Wrong", _listed([label for group, label in labels.items() if group in wrong])
-    own = places(tape, ruling.own_loss, "")
-    yield "Loss", f"its own {ruling.fits[0].loss.kind}, at {own[0]}" if own else _loss_name(ruling.fits[0])
-    which = f"{len(ruling.fits)} steps"
+    own = places(tape, verdict.own_loss, "")
+    yield "Loss", f"its own {verdict.family or 'loss'}, at {own[0]}" if own else _loss_name(verdict)
+    which = f"{len(verdict.steps)} step{'s' * (len(verdict.steps) > 1)}"
     if len(judged) > 1:
         which = f"{len(judged)} trainings, {_from(tape, judged)}"
-        if ruling.faults:
+        if verdict.faults:
             which += "; the fault is in the last"
     yield "Watched", f"{which}, at random weights. That says nothing of sizes or options that this run does not use."
 
 
-def _labels(tape: Tape, ruling: Ruling) -> dict[Group, str]:
+def _labels(tape: Tape, verdict: Verdict) -> dict[Group, str]:
     """The user's own name for each array, unless one line steps several."""
     names = {
-        group: variable(own_frames(tape, update_of(fit, group), fit.forward), "")
-        for group, fit in _groups(ruling).items()
+        group: variable(own_frames(tape, each.replayed.arrays[group].updates[0], each.forward), "")
+        for group, each in _groups(verdict).items()
     }
     counts = Counter(names.values())
     return {group: name if name and counts[name] == 1 else group.part for group, name in names.items()}
@@ -206,8 +234,8 @@ def _listed(labels: list[str]) -> str:
     return ", ".join(labels)
 
 
-def _from(tape: Tape, judged: list[Ruling]) -> str:
-    starts = [frames(tape, ruling.training.steps[-1].updates[0].node)[-1:] for ruling in judged]
+def _from(tape: Tape, judged: list[Verdict]) -> str:
+    starts = [frames(tape, verdict.training.steps[-1].updates[0].node)[-1:] for verdict in judged]
     lines = list(dict.fromkeys(Place.of(f.label, f.line, "") for each in starts for f in each))
     short = [f"cell {place.cell}" if place.cell else f"line {place.line}" for place in lines]
     return f"from {', '.join(dict.fromkeys(short))}"

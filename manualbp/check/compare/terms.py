@@ -1,158 +1,164 @@
-"""The numbers that a program shows, and what each is a sum of: squares, logarithms, a penalty, or something else."""
+"""An update as a formula: all the entrywise arithmetic that serves one array alone, back to the values that it reads.
+
+A term has a value for each of the array's entries, so a loop over plain numbers gives the same formula as NumPy does.
+"""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
-from enum import StrEnum
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
+from functools import cached_property
 
-from manualbp.check.compare.steps import meeting
-from manualbp.check.record.tape import CONSTANT, PRODUCTS, Operand, Tape
+import numpy as np
 
-LINEAR = {"add", "subtract", "negative", "positive", "sum", "mean", "average", "trace", "where", "nan_to_num", "nansum"}
-LOGARITHMS = {"log", "log1p", "log2", "log10", "logaddexp", "special.xlogy", "special.logsumexp", "special.log_softmax"}
-COMPARING = ("subtract", "divide", "minimum", "maximum")
+from manualbp.arrays import Array
+from manualbp.check.compare.ids import by_owner, operand_ids
+from manualbp.check.compare.replay import SUMS, Replay
+from manualbp.check.compare.steps import Step
+from manualbp.check.compare.tolerances import PLAINLY, is_same
+from manualbp.check.record.tape import LOST, RANDOM, REDRAWN, Ids
+
+MAX_DEPTH = 30
+SPLIT = "split"  # its entries were made by different lines, and each of its terms has some of them
 
 
-class Kind(StrEnum):
-    SQUARES = "squared error"
-    ENTROPY = "cross-entropy"
-    ABSOLUTE = "absolute error"
-    OTHER = "loss"
+class Source(Enum):
+    """Where a value that the formula reads comes from."""
+
+    PASSES = auto()  # this step's forward and backward pass
+    SHARED = auto()  # the same, but it is one factor for all the entries, such as a norm
+    STATE = auto()  # an earlier step's update
+    WEIGHTS = auto()  # the array itself
+    NOISE = auto()
+    CONSTANT = auto()
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    ids: Ids
+    entries: Ids  # which of the array's it has values for
+    operation: str = ""
+    terms: tuple["Term", ...] = ()
+    source: Source | None = None  # if it has no operation
+    values: Array | None = None  # likewise
+
+    @cached_property
+    def sources(self) -> frozenset[Source]:
+        return frozenset([self.source]) if self.source else frozenset().union(*(each.sources for each in self.terms))
+
+    @cached_property
+    def gateways(self) -> tuple["Term", ...]:
+        """The terms through which all that it reads of the passes goes, itself first."""
+        if self.source:
+            return (self,) if self.source == Source.PASSES else ()
+        ways = [each.gateways for each in self.terms if each.gateways]
+        if not ways:  # as in δ·x, where δ is a single number and x is data
+            return (self,) if self.sources - {Source.CONSTANT} == {Source.SHARED} else ()
+        common = () if self.operation == SPLIT else (each for each in ways[0] if all(each in way for way in ways))
+        return (self, *common)
+
+    def walk(self) -> Iterator["Term"]:
+        """Each term once, however often it is read."""
+        seen, waiting = {self}, [self]
+        for term in waiting:
+            yield term
+            waiting += [each for each in term.terms if each not in seen]
+            seen.update(term.terms)
 
 
 @dataclass(eq=False)
-class Terms:
-    """What a number is a sum of."""
+class Reader:
+    """Reads the formula of one array off the tape."""
 
-    kinds: set[Kind] = field(default_factory=set)
-    penalties: set[int] = field(default_factory=set)
-    has_root: bool = False
+    step: Step
+    replay: Replay
+    weights: Array
+    is_own: Callable[[int], bool]  # whether a node serves this array alone
+    _known: dict[bytes, Term] = field(default_factory=dict)
 
-    @property
-    def kind(self) -> Kind:
-        main = self.kinds & {Kind.SQUARES, Kind.ENTROPY}
-        if len(main) == 1:
-            return main.pop()
-        return Kind.ABSOLUTE if self.kinds == {Kind.ABSOLUTE} else Kind.OTHER
+    def term(self, ids: Ids, entries: Ids, depth: int = 0) -> Term:
+        ids = self._before_redraws(ids)
+        key = ids.tobytes() + entries.tobytes()
+        if key not in self._known:
+            self._known[key] = self._new_term(ids, entries, depth)
+        return self._known[key]
 
+    def _before_redraws(self, ids: Ids) -> Ids:
+        """An array that is stepped twice in one step was given random values in between."""
+        tape, ids = self.step.tape, ids.astype(np.int64)
+        for owner, where, entries in by_owner(tape, ids.copy()):
+            if owner in self.step.results and tape.nodes[owner].name == REDRAWN:
+                ids[where] = tape.starts[owner - 1] + entries
+        return ids
 
-def shown_numbers(tape: Tape, live: set[int], feeding: set[int], moving: set[int]) -> dict[int, list[int]]:
-    """By site, the last values of `live` that feed no update. How far a loss has fallen is not one."""
-    shown: list[int] = []
-    compared: set[int] = set()
-    for index in sorted(live - feeding):
-        node = tape.nodes[index]
-        is_old = any(read in moving and read not in live for read in node.reads)
-        if (is_old and node.name in COMPARING) or compared.intersection(node.reads):
-            compared.add(index)
-        elif node.operands and node.name not in ("escape", "lost", "round"):
-            shown.append(index)
-    read = {each for index in shown for each in tape.nodes[index].reads}
-    by_site = defaultdict(list)
-    for index in shown:
-        if index not in read:
-            by_site[tape.nodes[index].site].append(index)
-    return by_site
+    def _new_term(self, ids: Ids, entries: Ids, depth: int) -> Term:
+        tape, is_uniform = self.step.tape, len(ids) > 1 and bool((ids == ids[0]).all())
+        kinds: dict[int | Source, list[Ids]] = defaultdict(list)  # by the site that made them, or by their source
+        for owner, where, _ in by_owner(tape, ids):
+            node = tape.nodes[owner]
+            is_open = depth < MAX_DEPTH and not (is_uniform or node.arguments or node.name == LOST) and node.operands
+            kind = node.site if is_open and self.is_own(owner) else self._source(owner, is_uniform)
+            kinds[kind].append(np.arange(len(ids))[where])
+        if len(kinds) > 1:
+            return self._split(ids, entries, [(ids, np.sort(np.concatenate(each))) for each in kinds.values()], depth)
+        [kind] = kinds
+        if not isinstance(kind, Source):
+            return self._operation(ids, entries, depth + 1)
+        values = self.replay.at(tape.operand(ids))
+        is_weights = kind in (Source.PASSES, Source.STATE) and is_same(values, self.weights[entries], PLAINLY)
+        return Term(ids, entries, source=Source.WEIGHTS if is_weights else kind, values=values)
 
+    def _source(self, owner: int, is_uniform: bool) -> Source:
+        step, tape = self.step, self.step.tape
+        if owner not in step.moving:
+            made_now = tape.ancestors({owner}, since=step.window.start) if owner > step.window.start else ()
+            return Source.NOISE if any(tape.nodes[each].name == RANDOM for each in made_now) else Source.CONSTANT
+        if is_uniform:
+            return Source.SHARED
+        is_of_a_pass = owner in step.live or owner in step.passes or tape.nodes[owner].site in step.forward_sites
+        return Source.PASSES if is_of_a_pass else Source.STATE
 
-def terms(tape: Tape, sums: list[int], live: set[int], weights: set[int], moving: set[int]) -> Terms:
-    """Walk back from `sums` through whatever only adds and scales, and see what stops the walk."""
-    found, waiting, seen = Terms(), list(sums), set(sums)
-    while waiting:
-        index = waiting.pop()
-        inner = live.intersection(tape.nodes[index].reads)
-        found.has_root |= _is_root(tape, index)
-        if size := _measure_of_size(tape, index, live):
-            if inner and all(_is_of_weights(tape, read, weights, live) for read in inner):
-                found.penalties.add(index)
-            elif all(_is_residual(tape, read, live, moving) for read in inner):
-                found.kinds.add(size)
-            else:
-                found.kinds.add(Kind.OTHER)
-        elif tape.nodes[index].name in LOGARITHMS:
-            found.kinds.add(Kind.ENTROPY)
-        elif _only_gathers(tape, index, live, moving):
-            waiting += inner - seen
-            seen |= inner
-        else:
-            found.kinds.add(Kind.OTHER)
-    return found
+    def _split(self, ids: Ids, entries: Ids, parts: list[tuple[Ids, Ids]], depth: int) -> Term:
+        terms = (self.term(source[where], entries[where], depth) for source, where in parts if where.size)
+        return Term(ids, entries, SPLIT, tuple(terms))
 
+    def _operation(self, ids: Ids, entries: Ids, depth: int) -> Term:
+        tape = self.step.tape
+        node = tape.nodes[tape.owner(int(ids[0]))]
+        operands = self._operands(ids)
+        if node.name == "where":
+            is_first = self.replay.at(tape.operand(operands[0])) != 0
+            parts = [(operands[1], np.flatnonzero(is_first)), (operands[2], np.flatnonzero(~is_first))]
+            return self._split(ids, entries, parts, depth)
+        if node.name not in SUMS:
+            return Term(ids, entries, node.name, tuple(self.term(each, entries, depth) for each in operands))
+        start, added = self._running_sum(operands[0], node.site)
+        terms = [self.term(start, entries, depth), self.term(operands[1], entries, depth)]
+        if added is not None:
+            values = added + self.replay.at(tape.operand(operands[1]))
+            terms[1] = Term(operands[1], entries, source=Source.PASSES, values=values)
+        # What is added is no factor.
+        terms = [replace(each, source=Source.PASSES) if each.source == Source.SHARED else each for each in terms]
+        return Term(ids, entries, node.name, tuple(terms))
 
-def _measure_of_size(tape: Tape, index: int, live: set[int]) -> Kind | None:
-    """Whether the node is a square or an absolute value."""
-    name = tape.nodes[index].name
-    if name in ("square", "linalg.norm") or _exponent(tape, index) == 2 or _is_own_product(tape, index, live):
-        return Kind.SQUARES
-    return Kind.ABSOLUTE if name in ("absolute", "fabs") else None
+    def _operands(self, ids: Ids) -> list[Ids]:
+        tape = self.step.tape
+        found = [np.zeros(len(ids), np.int64) for _ in tape.nodes[tape.owner(int(ids[0]))].operands]
+        for owner, where, entries in by_owner(tape, ids):
+            for column, operand in zip(found, tape.nodes[owner].operands, strict=True):
+                column[where] = operand_ids(tape.nodes[owner], operand, entries)
+        return found
 
-
-def _only_gathers(tape: Tape, index: int, live: set[int], moving: set[int]) -> bool:
-    """Whether the node adds its terms up, scales them by a constant, or takes their root."""
-    node, operands = tape.nodes[index], _live_operands(tape, index, live)
-    if node.name in PRODUCTS and len(operands) == 1:
-        return True
-    if node.name == "divide":
-        return operands == [node.operands[0]]
-    is_sum = node.name in LINEAR and not meeting(node, moving)
-    return is_sum or _is_root(tape, index) or _is_from_zero(tape, index)
-
-
-def _live_operands(tape: Tape, index: int, live: set[int]) -> list[Operand]:
-    return [operand for operand in tape.nodes[index].operands if not live.isdisjoint(operand.nodes)]
-
-
-def _is_root(tape: Tape, index: int) -> bool:
-    return tape.nodes[index].name in ("sqrt", "linalg.norm") or _exponent(tape, index) == 0.5
-
-
-def constant(tape: Tape, operand: Operand) -> float | None:
-    value = tape.nodes[operand.nodes[0]].value if operand.size == 1 else None
-    return None if value is None else float(value[operand.first - tape.starts[operand.nodes[0]]])
-
-
-def _exponent(tape: Tape, index: int) -> float | None:
-    node = tape.nodes[index]
-    return constant(tape, node.operands[1]) if node.name in ("power", "float_power") else None
-
-
-def _is_from_zero(tape: Tape, index: int) -> bool:
-    """As in `total = 0`, and then `total -= log(p)`."""
-    node = tape.nodes[index]
-    return node.name == "subtract" and constant(tape, node.operands[0]) == 0
-
-
-def _is_own_product(tape: Tape, index: int, live: set[int]) -> bool:
-    """e·e, also where e is computed twice, or one of the two has a ½."""
-    operands = _live_operands(tape, index, live)
-    if tape.nodes[index].name not in PRODUCTS or len(operands) != 2:
-        return False
-    first, second = ({_signature(tape, _unscaled(tape, node)) for node in operand.nodes} for operand in operands)
-    return first == second
-
-
-def _signature(tape: Tape, index: int) -> tuple[object, ...]:
-    node = tape.nodes[index]
-    return (node.name, *(operand.first for operand in node.operands)) if node.operands else (index,)
-
-
-def _unscaled(tape: Tape, index: int) -> int:
-    node = tape.nodes[index]
-    if node.name in ("multiply", "divide", "negative", "absolute", "fabs"):
-        rest = [each for each in node.operands if each.size > 1 or tape.nodes[each.nodes[0]].name != CONSTANT]
-        if len(rest) == 1 and len(rest[0].nodes) == 1:
-            return _unscaled(tape, rest[0].nodes[0])
-    return index
-
-
-def _is_of_weights(tape: Tape, index: int, weights: set[int], live: set[int]) -> bool:
-    node = tape.nodes[index]
-    if node.name == "linalg.norm":
-        return all(read in weights for read in node.reads if read in live)
-    return _unscaled(tape, index) in weights
-
-
-def _is_residual(tape: Tape, index: int, live: set[int], moving: set[int]) -> bool:
-    node = tape.nodes[_unscaled(tape, index)]
-    if node.name == "linalg.norm":
-        return all(_is_residual(tape, read, live, moving) for read in node.reads if read in live)
-    return node.name == "subtract" and meeting(node, moving) is not None
+    def _running_sum(self, ids: Ids, site: int) -> tuple[Ids, Array | None]:
+        """Where a sum that this site adds to began, and what was added since. It may run over many examples."""
+        tape, added = self.step.tape, None
+        while True:
+            ids, goes_on = self._before_redraws(ids), np.zeros(len(ids), bool)
+            for owner, where, _ in by_owner(tape, ids):
+                node = tape.nodes[owner]
+                goes_on[where] = node.site == site and node.name in SUMS and self.is_own(owner)
+            if not goes_on.any():
+                return ids, added
+            ids[goes_on], terms = self._operands(ids[goes_on])
+            added = np.zeros(len(ids)) if added is None else added
+            added[goes_on] += self.replay.at(tape.operand(terms))

@@ -107,8 +107,6 @@ def report_on_recording(recording: Recording, source: str, options: Options) -> 
     if len(recording.tape.nodes) > 1:
         from manualbp.check.compare.summary import report_on_tape  # which starts JAX
 
-        nodes = recording.tape.nodes
-        nodes[:] = [replace(node, operands=()) if node.name in (tape.DECIDED, tape.SAMPLED) else node for node in nodes]
         report = report_on_tape(recording.tape, source, options.pins)
     warnings = recording.warnings[:MAX_WARNINGS]
     if report.cause == Cause.NOT_FOUND or (report.verdict == "unchecked" and _is_cut_short(recording)):

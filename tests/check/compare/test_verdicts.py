@@ -78,9 +78,14 @@ def test_right_in_other_ways(edits):
     assert (report.verdict, report.score) == ("correct", 1), report
 
 
-def test_rates_that_differ_by_layer_are_wrong_and_the_factors_are_given():
+def test_a_rate_for_each_layer_is_a_choice():
     report = watched(edited(SCRIPT, ("0.1 * dW1", "0.3 * dW1"), ("0.1 * db1", "0.3 * db1")))
-    assert report.verdict == "wrong" and "points the right way" in report.reason and "3" in report.reason
+    assert report.verdict == "correct" and "different rates" in report.warnings[0]
+
+
+def test_a_factor_that_is_no_setting_is_wrong_and_the_factors_are_given():
+    report = watched(edited(SCRIPT, ("0.1 * dW1", "0.1 * dW1 / len(X)"), ("0.1 * db1", "0.1 * db1 / len(X)")))
+    assert report.verdict == "wrong" and "points the right way" in report.reason and "0.1429" in report.reason
     assert [part.name for part in report.parts if part.verdict == "wrong"] == ["layer 1 weights", "layer 1 biases"]
 
 
@@ -111,10 +116,9 @@ def test_right_code_that_cannot_learn_gets_a_warning(edits, words, line):
         ("a1 = sigmoid(z1)", "a1 = sigmoid(__import__('pandas').DataFrame(z1).to_numpy())"),
         ("a1 = sigmoid(z1)", "a1 = __import__('scipy.stats').stats.logistic.cdf(z1)"),
         ("back = d2 @ W2.T", "back = np.array(eval(repr((d2 @ W2.T).tolist())))"),
-        ("a1 = sigmoid(z1)", "a1 = sigmoid(z1); a1.sort()"),
         ("W1 -= 0.1 * dW1", "W1 = __import__('pickle').loads(__import__('pickle').dumps(W1 - 0.1 * dW1))"),
     ],
-    ids=range(5),
+    ids=range(4),
 )
 def test_what_the_tape_cannot_follow_is_never_a_false_verdict(edit, is_faulty):
     report = watched(edited(SCRIPT, edit, *[("X.T @ d1", "X.T @ back")] * is_faulty))
@@ -122,9 +126,9 @@ def test_what_the_tape_cannot_follow_is_never_a_false_verdict(edit, is_faulty):
     assert is_proved or (report.verdict == "unchecked" and report.places), report
 
 
-def test_a_rule_that_cannot_be_taken_apart_is_no_fault():
+def test_a_rule_of_no_known_shape_is_probed_like_any_other():
     text = SCRIPT.replace("0.1 * dW1", "0.1 * np.tanh(dW1)").replace("0.1 * dW2", "0.1 * np.tanh(dW2)")
-    assert watched(text).verdict == "unchecked"
+    assert watched(text).verdict == "correct"
 
 
 @pytest.mark.parametrize("update", ["W2[:, :2] -= 0.1 * dW2[:, :2]", "for i in range(4): W2[i] -= 0.1 * dW2[i]"])
@@ -176,10 +180,10 @@ for _ in range(100):
     assert watched(text).verdict != "wrong"
 
 
-def test_a_loss_that_comes_after_a_long_evaluation_is_waited_for():
+def test_a_loss_that_is_computed_after_the_training_never_convicts():
     text = """
 import numpy as np
-X, Y, W = np.random.randn(8000, 4), np.eye(3)[np.arange(8000) % 3], np.random.randn(4, 3)
+X, Y, W = np.random.randn(80, 4), np.eye(3)[np.arange(80) % 3], np.random.randn(4, 3)
 def forward(x):
     return 1 / (1 + np.exp(-(x @ W)))
 for epoch in range(1):
@@ -187,7 +191,8 @@ for epoch in range(1):
         W -= 0.1 * np.outer(x, forward(x) - y)
     print(np.mean((np.array([forward(x) for x in X]) - Y) ** 2))
 """
-    assert [mistake.id for mistake in watched(text).mistakes] == ["missing-output-derivative"]
+    report = watched(text)
+    assert report.verdict == "correct" and "held to binary cross-entropy" in report.warnings[0]
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,9 @@ from functools import cached_property
 import numpy as np
 
 from manualbp.arrays import Array
-from manualbp.check.compare.replay import Replay, Sums, summed_to
+from manualbp.check.compare.ids import Sums, summed_to
+from manualbp.check.compare.replay import Replay
+from manualbp.check.compare.tolerances import ROUNDING
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +60,6 @@ class Truths:
 
     every: list[Truth]
     factors: list[float]
-    tolerance: float
 
     @cached_property
     def _arrays(self) -> list[tuple[tuple[float, float, float, float], Truth]]:
@@ -77,13 +78,13 @@ class Truths:
             return self._number(float(values.sum()))
         *mine, total, signed = fingerprint(values)
         for (*theirs, their_total, their_signed), truth in self._arrays:
-            if all(abs(a - b) <= self.tolerance * b for a, b in zip(mine, theirs, strict=True)):
+            if all(abs(a - b) <= ROUNDING * b for a, b in zip(mine, theirs, strict=True)):
                 return Match(truth, total / their_total * np.sign(signed * their_signed))
         return None
 
     def _number(self, number: float) -> Match | None:
         sizes, pairs = self._numbers
-        within = self.tolerance if self.tolerance > 1e-6 else 1e-9
+        within = ROUNDING / 1000  # among thousands of numbers, one may be near by chance
         for factor in self.factors:
             wanted = abs(number) / factor
             at = bisect_left(sizes, wanted * (1 - within))

@@ -4,26 +4,26 @@ from dataclasses import replace
 
 import numpy as np
 
-from manualbp.check.compare.backward import Backward
-from manualbp.check.compare.evidence import Fit
+from manualbp.check.compare.blame.backward import Backward
+from manualbp.check.compare.blame.naming import name_by_step
+from manualbp.check.compare.comparison import Comparison
 from manualbp.check.compare.fault import Fault
-from manualbp.check.compare.faults import update_of
 from manualbp.check.compare.groups import Group
-from manualbp.check.compare.naming import name_by_step
 from manualbp.check.compare.steps import meeting
+from manualbp.check.compare.tolerances import PLAINLY
 
 UPHILL = "Its step goes up the gradient of its loss, and not down it."
 
 
-def in_the_factor(backward: Backward, fits: list[Fit], group: Group, wrong: list[Group]) -> Fault:
+def in_the_factor(backward: Backward, fits: list[Comparison], group: Group, wrong: list[Group]) -> Fault:
     fit, name = backward.fit, backward.name(group)
-    factor, rate, update = fit.arrays[group].factor, fit.rate(group), update_of(fit, group)
+    factor, rate, update = fit.arrays[group].like.factor, fit.rate_for(group), fit.replayed.arrays[group].updates[0]
     at_update = backward.at(update, f"This steps {name}.")
     if rate < 0:
         found = backward.at(_output_error(backward), "With the error this way round, the update has the wrong sign.")
         return Fault("sign-flipped", found + at_update, reason=UPHILL)
 
-    gradient = max(fit.seen.moved.ends[update], default=None)
+    gradient = _input(fit, group)
     if not factor:
         zero = backward.trail(group).first_wrong or gradient
         found = backward.at(zero, f"This makes the step of {name} zero, and its gradient is not.")
@@ -40,14 +40,19 @@ def in_the_factor(backward: Backward, fits: list[Fit], group: Group, wrong: list
     message = f"From here, {name} moves {ratio:.4g} times as fast as the last layer's weights."
     found = backward.at(odd or gradient, message)
     fault = Fault(_scale_mistake(fit, group, ratio), found + at_update)
-    if all(like.error <= fit.plainly and like.factor > 0 for like in fit.arrays.values()):
-        factors = ", ".join(dict.fromkeys(f"{like.factor / rate:.4g}" for like in fit.arrays.values()))
+    if all(each.like.error <= PLAINLY and each.like.factor > 0 for each in fit.arrays.values()):
+        factors = ", ".join(dict.fromkeys(f"{each.like.factor / rate:.4g}" for each in fit.arrays.values()))
         return replace(fault, reason=f"Each array's step points the right way, but by different factors: {factors}.")
     return fault
 
 
+def _input(fit: Comparison, group: Group) -> int | None:
+    term = fit.replayed.arrays[group].rule.input
+    return None if term is None else fit.tape.owner(int(term.ids.max()))
+
+
 def _output_error(backward: Backward) -> int | None:
-    moving = backward.fit.seen.step.moving
+    moving = backward.fit.step.moving
     return next((node for node in sorted(backward.carrying) if meeting(backward.tape.nodes[node], moving)), None)
 
 
@@ -61,8 +66,8 @@ def _first_odd_factor(backward: Backward, group: Group, wrong: list[Group]) -> i
     return None
 
 
-def _scale_mistake(fit: Fit, group: Group, ratio: float) -> str:
-    tape = fit.seen.step.tape
+def _scale_mistake(fit: Comparison, group: Group, ratio: float) -> str:
+    tape = fit.tape
     sizes = {length for node in fit.forward for length in tape.nodes[node].shape if length > 1}
     if group.is_bias and any(np.isclose(ratio, [m, 1 / m], rtol=1e-6).any() for m in sizes):
         return "bias-scaled-differently"

@@ -6,9 +6,9 @@ import numpy as np
 
 from manualbp.activations import NAMED, BuiltIn, LeakyRelu
 from manualbp.arrays import Array
-from manualbp.check.compare.evidence import Fit
+from manualbp.check.compare.comparison import Comparison
 from manualbp.check.compare.groups import levels
-from manualbp.check.compare.replay import by_owner, operand_ids
+from manualbp.check.compare.ids import by_owner, operand_ids
 from manualbp.check.compare.steps import Step
 from manualbp.check.record.tape import PRODUCTS, Ids, Operand
 
@@ -24,9 +24,9 @@ class Layer:
     products: list[int]  # of its weights with its input
 
 
-def layers(fit: Fit) -> dict[int, Layer]:
+def layers(fit: Comparison) -> dict[int, Layer]:
     """By level. A loss of the program's own does not say which value is the output, so that layer is left out."""
-    step, tape = fit.seen.step, fit.seen.step.tape
+    step, tape = fit.step, fit.tape
     parameters, level = set(step.parameters), levels(step)
     products: dict[int, list[int]] = {}
     for index in sorted(fit.forward & step.passes):
@@ -46,12 +46,12 @@ def layers(fit: Fit) -> dict[int, Layer]:
     return found
 
 
-def _computed_entries(fit: Fit, operands: list[Operand]) -> Ids:
+def _computed_entries(fit: Comparison, operands: list[Operand]) -> Ids:
     """Without the bias unit, which is a constant."""
     ids = np.unique(np.concatenate([np.zeros(0, int), *(each.ids.ravel() for each in operands)]))
     is_computed = np.zeros(len(ids), bool)
     if ids.size:
-        for node, where, _ in by_owner(fit.seen.step.tape, ids):
+        for node, where, _ in by_owner(fit.tape, ids):
             is_computed[where] = node in fit.forward
     return ids[is_computed]
 
@@ -68,8 +68,8 @@ def _affine(step: Step, forward: set[int], products: set[int]) -> set[int]:
     return found
 
 
-def _layer(fit: Fit, passed_on: Ids, affine: set[int], products: list[int]) -> Layer | None:
-    tape, replay = fit.seen.step.tape, fit.seen.replay
+def _layer(fit: Comparison, passed_on: Ids, affine: set[int], products: list[int]) -> Layer | None:
+    tape, replay = fit.tape, fit.replay
     path = [passed_on]
     while (earlier := _back(fit, path[-1], affine)) is not None and not np.array_equal(earlier, path[-1]):
         path.append(earlier)
@@ -82,9 +82,9 @@ def _layer(fit: Fit, passed_on: Ids, affine: set[int], products: list[int]) -> L
     return Layer(z, tape.operand(passed_on), tape.operand(passed_on), None, products)
 
 
-def _back(fit: Fit, ids: Ids, affine: set[int]) -> Ids | None:
+def _back(fit: Comparison, ids: Ids, affine: set[int]) -> Ids | None:
     """One entrywise operation nearer to z."""
-    tape, earlier = fit.seen.step.tape, ids.copy()
+    tape, earlier = fit.tape, ids.copy()
     for index, where, entries in by_owner(tape, ids):
         node = tape.nodes[index]
         if index in affine or index not in fit.forward:

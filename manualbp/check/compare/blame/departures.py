@@ -7,15 +7,14 @@ from itertools import pairwise
 import numpy as np
 
 from manualbp.arrays import Array
-from manualbp.check.compare import blame
-from manualbp.check.compare.backward import Backward
-from manualbp.check.compare.evidence import Fit
-from manualbp.check.compare.fault import Fault, Values, place, variable
-from manualbp.check.compare.faults import update_of
+from manualbp.check.compare.blame import trail as blame
+from manualbp.check.compare.blame.backward import Backward
+from manualbp.check.compare.blame.naming import name_by_step, name_of
+from manualbp.check.compare.blame.scaling import in_the_factor
+from manualbp.check.compare.comparison import Comparison
+from manualbp.check.compare.fault import Fault, Obstacle, Values, place, variable
 from manualbp.check.compare.groups import Group
-from manualbp.check.compare.naming import name_by_step, name_of
-from manualbp.check.compare.obstacles import Obstacle
-from manualbp.check.compare.scaling import in_the_factor
+from manualbp.check.compare.tolerances import PLAINLY
 from manualbp.check.record.tape import PRODUCTS
 from manualbp.check.report.place import Place
 
@@ -34,11 +33,11 @@ UNKNOWN_RULE = "Its gradient is right up to here, and then goes into a rule that
 MAX_FAULTS = 3
 
 
-def in_the_passes(witnesses: list[Fit], fits: list[Fit]) -> list[Fault] | Obstacle:
+def in_the_passes(witnesses: list[Comparison], fits: list[Comparison]) -> list[Fault] | Obstacle:
     """The first fault on the way back, and those of the others that show by themselves."""
     wrong = _wrong_twice(witnesses)
     if not wrong:
-        return Obstacle(NEVER_TWICE, witnesses[0].seen.step.updates[0].node)
+        return Obstacle(NEVER_TWICE, witnesses[0].step.updates[0].node)
     backward = Backward(*sorted(witnesses[:4], key=_departing_entries, reverse=True)[:2])
     found: dict[str, Fault] = {}  # by mistake
     for group in wrong:
@@ -52,44 +51,55 @@ def in_the_passes(witnesses: list[Fit], fits: list[Fit]) -> list[Fault] | Obstac
             return fault
         if fault.mistake or not found:  # a later one with no name may only follow from the first
             found.setdefault(fault.mistake, replace(fault, groups=frozenset(wrong)))
-    if early := _early_read(backward, backward.fit.seen.step.passes):
+    if early := _early_read(backward, backward.fit.step.passes):
         found.setdefault(early.mistake, early)
     return list(found.values()) or Obstacle(NEVER_TWICE)
 
 
-def in_the_length(fits: list[Fit]) -> Fault | None:
+def in_the_length(fits: list[Comparison]) -> list[Fault] | Obstacle:
     """For a step whose direction is right and whose length depends on the weights."""
     top = max(fits[0].arrays, key=lambda group: (group.level, not group.is_bias))
-    if not (mistake := name_of(fits, top)):
-        return None
-    fault = _in_the_direction(Backward(*fits[:2]), fits, top, mistake)
-    return None if isinstance(fault, Obstacle) else replace(fault, groups=frozenset(fits[0].seen.groups))
+    fault = _in_the_direction(Backward(*fits[:2]), fits, top)
+    return fault if isinstance(fault, Obstacle) else [replace(fault, groups=frozenset(fits[0].arrays))]
 
 
-def _wrong_twice(witnesses: list[Fit]) -> list[Group]:
+def starts_right(witnesses: list[Comparison]) -> bool:
+    """Whether the backward pass computes JAX's derivative of the program's own loss, by some value or other."""
+    if not (witnesses and witnesses[0].loss.is_own):
+        return False
+    backward = Backward(*witnesses[:2])
+    found = (backward.fit.replay.value(node) for node in backward.matches if node not in backward.fit.forward)
+    return any(len(set(np.abs(values).round(12))) > 2 for values in found)
+
+
+def _wrong_twice(witnesses: list[Comparison]) -> list[Group]:
     """From the output down, and in each layer the weights before the biases."""
     counts = Counter(group for each in witnesses for group in each.departing)
-    wrong = [group for group, count in counts.items() if count > 1]
+    wrong = [group for group, count in counts.items() if count >= min(2, len(witnesses))]
     return sorted(wrong, key=lambda group: (group.level, not group.is_bias), reverse=True)
 
 
-def _departing_entries(fit: Fit) -> int:
-    return sum(fit.arrays[group].count for group in fit.departing)
+def _departing_entries(fit: Comparison) -> int:
+    return sum(fit.arrays[group].like.count for group in fit.departing)
 
 
-def _is_only_scaled(witnesses: list[Fit], fits: list[Fit], group: Group) -> bool:
-    if any(each.arrays[group].error > each.plainly for each in witnesses if group in each.arrays):
+def _is_only_scaled(witnesses: list[Comparison], fits: list[Comparison], group: Group) -> bool:
+    if any(each.arrays[group].like.error > PLAINLY for each in witnesses if group in each.arrays):
         return False
     # An array of one entry always points along its gradient, so its factor must be the same in every step too.
-    ratios = [each.arrays[group].factor / (abs(each.rate(group)) or 1) for each in fits if group in each.arrays]
+    ratios = [
+        each.arrays[group].like.factor / (abs(each.rate_for(group)) or 1) for each in fits if group in each.arrays
+    ]
     return bool(np.allclose(ratios, ratios[0], rtol=1e-3, atol=0))
 
 
 def _early_read(backward: Backward, among: set[int]) -> Fault | None:
     """The first of these nodes that reads a weight which this same step has updated."""
-    step, moved = backward.fit.seen.step, backward.fit.seen.moved
+    step = backward.fit.step
+    inputs = (each.rule.input for each in backward.fit.replayed.arrays.values())
+    ends = {node for term in inputs if term for node in step.tape.operand(term.ids).nodes}
     updates = {update.result: update.node for update in step.updates}
-    feeding = step.tape.ancestors(set().union(*moved.ends.values()), since=step.window.start)
+    feeding = step.tape.ancestors(ends, since=step.window.start)
     for node in sorted(among & feeding):
         for read in step.tape.nodes[node].reads:
             if read in updates:
@@ -112,24 +122,26 @@ def _early_places(backward: Backward, update: int, read: int) -> list[Place]:
     ]
 
 
-def _in_the_direction(backward: Backward, fits: list[Fit], group: Group, mistake: str = "") -> Fault | Obstacle:
+def _in_the_direction(backward: Backward, fits: list[Comparison], group: Group) -> Fault | Obstacle:
     trail = backward.trail(group)
     wrong, right = trail.first_wrong, trail.last_right
     values = _values(backward, group, trail)
     if wrong is not None:
-        before = backward.tape.ancestors({wrong}, since=backward.fit.seen.step.window.start)
+        before = backward.tape.ancestors({wrong}, since=backward.fit.step.window.start)
         if early := _early_read(backward, before):
             return replace(early, values=values)
         is_finished = right is not None and trail.matches[right].truth.is_of_weights and not group.is_bias
         if is_finished and backward.tape.nodes[wrong].name not in SUMMING:
             return Obstacle(UNKNOWN_RULE, wrong)
 
-    mistake = mistake or name_by_step(fits, group) or name_of(fits, group)
+    mistake = name_by_step(fits, group) or name_of(fits, group)
     if mistake == "wrong-update" or (wrong is None and right is None):
         found = backward.at_update(group, f"This steps {backward.name(group)} by what is not its gradient.")
     elif wrong is None or mistake in LEFT_OUT:
         found = backward.at(right, "This is the last value that is right. What should be done to it next is missing.")
-        found += backward.at(update_of(backward.fit, group) if wrong is None else wrong, "This takes it as it is.")
+        found += backward.at(
+            backward.fit.replayed.arrays[group].updates[0] if wrong is None else wrong, "This takes it as it is."
+        )
     else:
         found = _wrong_value_places(backward, wrong, mistake)
     return Fault(mistake, found, values=values)
@@ -149,7 +161,7 @@ def _wrong_value_places(backward: Backward, wrong: int, mistake: str) -> list[Pl
 def _serves_others(backward: Backward, node: int, mistake: str) -> bool:
     """Whether the node's line does right when another line calls it."""
     stack = backward.stack(node)
-    uses = backward.fit.seen.step.passes if mistake == "derivative-of-gradient" else backward.matches
+    uses = backward.fit.step.passes if mistake == "derivative-of-gradient" else backward.matches
     one_by_site = {backward.tape.nodes[use].site: use for use in uses}
     others = map(backward.stack, one_by_site.values())
     return any(other[0] == stack[0] and other[1:2] != stack[1:2] for other in others)
@@ -157,8 +169,8 @@ def _serves_others(backward: Backward, node: int, mistake: str) -> bool:
 
 def _slope_places(backward: Backward, product: int, mistake: str) -> list[Place]:
     """Where the error is multiplied by a slope that was computed elsewhere: the helper, or the line that calls it."""
-    fit, tape = backward.fit, backward.fit.seen.step.tape
-    slopes = [n for n in tape.nodes[product].reads if n in fit.seen.step.passes - backward.carrying - fit.forward]
+    fit, tape = backward.fit, backward.fit.tape
+    slopes = [n for n in tape.nodes[product].reads if n in fit.step.passes - backward.carrying - fit.forward]
     if tape.nodes[product].name != "multiply" or len(slopes) != 1:
         return []
     stack = backward.stack(slopes[0])
@@ -177,14 +189,13 @@ def _values(backward: Backward, group: Group, trail: blame.Trail) -> Values:
     """Their first wrong value beside the true one that is most like it, or else the step beside the gradient."""
     fit, wrong, right = backward.fit, trail.first_wrong, trail.last_right
     if wrong is not None and right is not None:
-        theirs, factor = fit.seen.replay.value(wrong), trail.matches[right].factor
+        theirs, factor = fit.replay.value(wrong), trail.matches[right].factor
         open_truths = _unmatched(backward, trail, theirs.size)
         if theirs.size > 1 and open_truths and not np.isclose(factor, 0):
             true = min((factor * each for each in open_truths), key=lambda each: _turn(theirs, each))
             return Values(variable(backward.stack(wrong), "its value"), theirs, true)
-    entries = fit.seen.groups[group]
-    true = -abs(fit.rate(group)) * fit.gradient[entries]
-    return Values(f"the step of {backward.name(group)}", fit.seen.moved.fresh[entries], true)
+    true = -abs(fit.rate_for(group)) * fit.arrays[group].gradient
+    return Values(f"the step of {backward.name(group)}", fit.arrays[group].fed, true)
 
 
 def _unmatched(backward: Backward, trail: blame.Trail, size: int) -> list[Array]:

@@ -1,0 +1,174 @@
+"""Question 3: does the step improve the objective, and is that the one which the program reports?"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from manualbp.check.compare.comparison import Comparison, compare
+from manualbp.check.compare.fault import Answer, Fault, Obstacle, places
+from manualbp.check.compare.losses import ENTROPY, OWN, SQUARES, Key, losses_at, targets_in
+from manualbp.check.compare.questions.gradient import Evidence
+from manualbp.check.compare.questions.other_rules import sampling
+from manualbp.check.compare.replayed import Replayed
+from manualbp.check.compare.steps import meeting
+from manualbp.check.compare.tolerances import ALIKE, ROUNDING, likeness
+from manualbp.check.record.tape import PRODUCTS
+
+UPHILL = "Its step goes up the gradient of its loss, and not down it."
+CLIMBS = "Its step climbs this number. That is right for a reward and wrong for a loss, and nothing tells which it is."
+
+
+def in_the_shapes(step: Replayed) -> Iterator[Fault]:
+    """No output may be broadcast against the targets of several examples."""
+    tape = step.step.tape
+    for index in sorted(step.step.live):
+        node = tape.nodes[index]
+        if node.name == "subtract" and (pair := meeting(node, step.step.moving)):
+            outputs, targets = pair
+            is_computed = set(step.step.parameters).isdisjoint(outputs.nodes)
+            is_a_loss = index in step.step.passes and is_computed and targets.size > 1
+            if is_a_loss and outputs.size < node.size == targets.size * outputs.size and targets.size in outputs.shape:
+                message = f"Outputs of shape {outputs.shape} and targets of shape {targets.shape} give {node.shape}."
+                reason = "It compares each output with the target of every example."
+                yield Fault("", places(tape, index, message), frozenset(step.arrays), reason)
+                return
+
+
+def in_the_direction(agreeing: list[Comparison]) -> Iterator[Answer]:
+    """A loss is least where the outputs meet the targets, whatever its sign. Only some things may be climbed."""
+    first = agreeing[0]
+    last = {(each.step.kind, each.loss.key, each.rate > 0): each for each in reversed(agreeing)}
+    for each in sorted(last.values(), key=lambda each: each.step.end):
+        towards = _is_towards_the_targets(each)
+        if towards or (towards is None and each.rate > 0) or sampling(each.step) or _is_anothers_loss(each):
+            continue
+        tape, groups = each.tape, frozenset(each.arrays)
+        update = places(tape, each.replayed.arrays[max(each.arrays)].updates[0], "This steps the weights uphill.")
+        if towards is None:
+            yield Obstacle(CLIMBS, each.loss.node)
+        elif each.loss.key == first.loss.key and each.rate * first.rate < 0:
+            yield Fault("", update, groups, "Later in the run its rate changes sign, so that its steps climb the loss.")
+        elif each.loss.is_own and each.rate > 0:
+            found = places(tape, each.loss.node, "This is greatest where the outputs meet the targets.")
+            yield Fault("sign-flipped", found + update, groups, "It descends a loss that has the wrong sign.")
+        else:
+            error = each.replayed.targets.nodes[0] if each.replayed.targets else None
+            found = places(tape, error, "With the error this way round, the update has the wrong sign.")
+            yield Fault("sign-flipped", found + update, groups, UPHILL)
+
+
+def _is_towards_the_targets(comparison: Comparison) -> bool | None:
+    """None if that cannot be told."""
+    if not comparison.loss.is_own:
+        return comparison.rate > 0
+    replayed, replay, sign = comparison.replayed, comparison.replay, np.sign(comparison.rate)
+    for loss in replayed.losses.values():
+        if not loss.is_own and (standard := compare(replayed, loss)).agrees:
+            return standard.rate > 0
+    pulls = []  # on each output, towards its target
+    if (targets := replayed.targets) and not comparison.forward.isdisjoint(targets.outputs.nodes):
+        pulls.append(sign * comparison.adjoint.at(targets.outputs) * (replay.at(targets.outputs) - targets.values))
+    # The logarithm of a probability has the target 0.
+    logarithms = [i for i in comparison.forward if comparison.tape.nodes[i].name == "log" and replay.value(i).max() < 0]
+    pulls += [np.concatenate([-sign * comparison.adjoint.of(index) for index in logarithms])] if logarithms else []
+    for pull in reversed(pulls):
+        if pull.any() and ((pull >= 0).all() or (pull <= 0).all()):
+            return bool(pull.sum() > 0)
+    return None
+
+
+def _is_anothers_loss(comparison: Comparison) -> bool:
+    """Whether weights that this step leaves alone come after those that it steps, as for a generator or an input."""
+    step, tape, targets = comparison.step, comparison.tape, comparison.replayed.targets
+    network = tape.ancestors(set(targets.outputs.nodes), step.window.start) if targets else set()
+    for index in comparison.forward:
+        node = tape.nodes[index]
+        still = [read for each in node.operands if each.size > 1 and not step.is_live(each) for read in each.nodes]
+        if node.name in PRODUCTS and node.arguments and still:
+            is_trained_elsewhere = any(tape.nodes[read].site in tape.updates for read in still)
+            if is_trained_elsewhere or (index in network and set(step.parameters).isdisjoint(node.reads)):
+                return True
+    return False
+
+
+def reported(evidence: Evidence) -> dict[str, int]:
+    """The standard losses that the program computes on its training pass, each with a node."""
+    found: dict[str, int] = {}
+    for key in (key for key in evidence.keys if key[0] == OWN):
+        if twin := evidence.standard_twin(key):
+            found.setdefault(twin[0], next(evidence.compared(key)).loss.node)
+    return found
+
+
+def in_the_cost(evidence: Evidence, agreeing: list[Comparison], pinned: str) -> Iterator[Fault]:
+    """The step follows a standard loss and none of the program's own numbers. Those may be metrics, or slips."""
+    followed = agreeing[0]
+    if followed.loss.is_own:
+        twin = evidence.standard_twin(followed.loss.key) if pinned else None
+        followed = next(evidence.compared(twin), followed) if twin else followed
+    if pinned and followed.loss.family not in ("", pinned):
+        yield _other_loss(followed, pinned, None)
+    if pinned or any(each.loss.is_own for each in agreeing) or followed.loss.family not in (SQUARES, ENTROPY):
+        return
+    own = reported(evidence)
+    if followed.loss.key[0] in own:
+        return
+    other = SQUARES if followed.loss.family == ENTROPY else ENTROPY
+    for name, family in {"squares": SQUARES, "binary": ENTROPY, "categorical": ENTROPY}.items():
+        if name in own and family == other:
+            yield _other_loss(followed, other, own[name])
+            return
+    for key in (key for key in evidence.keys if key[0] == OWN):
+        yield from _miswritten(evidence, key, followed, is_one_sided="categorical" in own)
+
+
+def _other_loss(followed: Comparison, meant: str, own_loss: int | None) -> Fault:
+    tape, descends, start = followed.tape, followed.loss.family, followed.loss.node
+    mistake, at = "missing-output-derivative" if descends == ENTROPY else "", start
+    if (meant, descends) == (ENTROPY, SQUARES):
+        mistake, at = "extra-output-derivative", min(followed.step.readers[start], default=start)
+    found = places(tape, at, f"From here on, the backward pass is that of {descends}.")
+    if at != start:
+        error = places(tape, start, f"For {meant}, this holds the output's slope already, and that is applied again.")
+        # Where a function returns the error, it is meant as the loss's derivative, and the layer after it is right.
+        is_a_function_of_its_own = any(each.code.startswith("return") for each in error)
+        found = error + found if is_a_function_of_its_own else found + error
+    found += places(tape, own_loss, f"This is {meant}.")
+    says = "should descend" if own_loss is None else "reports"
+    reason = f"It {says} {meant}, and its step is exactly the gradient of {descends}."
+    return Fault(mistake, found, frozenset(followed.arrays), reason)
+
+
+def _miswritten(evidence: Evidence, key: Key, followed: Comparison, *, is_one_sided: bool) -> Iterator[Fault]:
+    """A number of the very outputs that the step starts from, which sets out to be the same loss and is not."""
+    own = next(evidence.compared(key), None)
+    loss = own and own.replayed.losses.get(followed.loss.key)
+    if not (own and loss and loss.targets and own.is_finite) or not own.forward.issuperset(loss.targets.outputs.nodes):
+        return
+    step, tape, family = own.step, own.tape, followed.loss.family
+    after = sorted(tape.descendants(set(loss.targets.outputs.nodes), sorted(own.forward - step.passes)) - step.passes)
+    slope, h = own.adjoint.at(loss.targets.outputs), own.replay.at(loss.targets.outputs)
+    if likeness(slope, loss.seeds[0][1]).error <= ALIKE:
+        return
+    if family == ENTROPY:
+        of_outputs = set(after) - tape.descendants(set(loss.targets.nodes), after)
+        is_entropy_of_outputs = likeness(slope, np.log(h) + 1).error <= ALIKE
+        is_meant = not is_entropy_of_outputs and any(tape.nodes[index].name == "log" for index in of_outputs)
+    else:
+        is_meant = any(_is_squares_at(own, index, loss.targets.outputs.size) for index in after)
+    if is_meant:
+        found = places(tape, after[0], f"This is not the {family} that the step descends.")
+        found += places(tape, own.loss.node, "The cost ends here.")
+        mistake = "negative-term-missing" if is_one_sided and followed.loss.key[0] == "binary" else ""
+        yield Fault(
+            mistake, found, reason=f"Its step is right for {family}, but its own cost is not that.", where="cost"
+        )
+
+
+def _is_squares_at(own: Comparison, index: int, size: int) -> bool:
+    """Whether the number is the squared error of all the outputs, against whatever they meet in this node."""
+    if not meeting(own.tape.nodes[index], own.step.moving):
+        return False
+    targets = targets_in(own.step, own.replay, [index])
+    squares = next(losses_at(targets, own.replay)).seeds[0][1]
+    return targets.outputs.size == size and likeness(own.adjoint.at(targets.outputs), squares).error <= ROUNDING

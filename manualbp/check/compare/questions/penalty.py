@@ -1,0 +1,70 @@
+"""Weight decay may come on top of any loss. Where the loss has a penalty, the two must agree."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from manualbp.check.compare.comparison import Comparison
+from manualbp.check.compare.fault import Fault, places
+from manualbp.check.compare.groups import Group
+from manualbp.check.compare.rules import value_of
+from manualbp.check.compare.terms import Source
+from manualbp.check.compare.tolerances import PLAINLY, likeness
+
+FACTORS = {2.0: "penalty-doubled", 0.5: "penalty-halved"}
+ABSENT = "has no term for it"
+
+
+def in_the_penalty(agreeing: list[Comparison]) -> Iterator[Fault]:
+    first = agreeing[0]
+    for group in first.arrays:
+        if all(group in each.arrays and _grows(each, group) for each in agreeing[:2]):
+            found = places(first.tape, _decay_node(first, group), "This adds a share of the weights to themselves.")
+            yield Fault("penalty-sign", found, reason="Its weight decay makes the weights grow.", in_penalty=True)
+            return
+    penalised = next((each for each in agreeing if any(array.penalty.any() for array in each.arrays.values())), None)
+    for group in sorted(penalised.arrays, reverse=True) if penalised else ():
+        if penalised and (fault := _in_the_decay(penalised, group)):
+            yield fault
+            return
+
+
+def _grows(comparison: Comparison, group: Group) -> bool:
+    rule, decay = comparison.replayed.arrays[group].rule, comparison.arrays[group].decay
+    if not decay.any():  # it may be kept apart from the gradient, as in AdamW
+        decay = value_of(rule.formula, with_weights=True) - value_of(rule.formula) - rule.weights
+        decay = np.where(np.abs(decay) > 8 * np.spacing(np.abs(rule.weights) + np.abs(rule.step(1))), decay, 0)
+    return bool(decay.any() and (decay * rule.weights >= 0).all())
+
+
+def _in_the_decay(comparison: Comparison, group: Group) -> Fault | None:
+    array = comparison.arrays[group]
+    owed = -array.like.factor * array.penalty
+    if not owed.any():
+        return None
+    like = likeness(array.decay[owed != 0], owed[owed != 0])
+    if not any(each.decay.any() for each in comparison.arrays.values()):
+        return _fault(comparison, group, "penalty-missing", ABSENT)
+    if not like.factor:
+        return _fault(comparison, group, "" if group.is_bias else "penalty-skips-layer", ABSENT)
+    if like.error > PLAINLY:
+        return _fault(comparison, group, "", "has a term that is not its slope")
+    if abs(like.factor - 1) <= PLAINLY:
+        return None
+    mistake = "penalty-sign" if like.factor < 0 else FACTORS.get(round(like.factor, 4), "")
+    return _fault(comparison, group, mistake, f"has {like.factor:.4g} times its slope")
+
+
+def _fault(comparison: Comparison, group: Group, mistake: str, how: str) -> Fault:
+    found = places(comparison.tape, _decay_node(comparison, group), f"The loss has a penalty, and this {how}.")
+    found += places(comparison.tape, min(comparison.penalties), "This is the loss's penalty.")
+    return Fault(mistake, found, reason="Its step does not agree with the penalty in its loss.", in_penalty=True)
+
+
+def _decay_node(comparison: Comparison, group: Group) -> int:
+    """The term of the update that is made of the weights alone, or else the update itself."""
+    array = comparison.replayed.arrays[group]
+    terms = (
+        term for term in array.rule.formula.walk() if term.terms and term.sources == {Source.WEIGHTS, Source.CONSTANT}
+    )
+    return next((comparison.tape.owner(int(term.ids[-1])) for term in terms), array.updates[0])
