@@ -8,7 +8,7 @@ from collections.abc import Sequence, Set
 from manualbp.check.calls.roles import mentions
 from manualbp.check.failure import Cause
 from manualbp.check.report.report import Report
-from manualbp.check.source.outline import Outline, stepped
+from manualbp.check.source.outline import Outline, last_name, stepped
 
 LIBRARIES = {"torch": "PyTorch", "jax": "JAX"}
 AUTODIFF = {"torch": {"backward", "grad"}, "jax": {"grad", "value_and_grad"}}
@@ -22,10 +22,10 @@ def not_followed(contents: Outline, source: str) -> Report | None:
     if not uses[module]:
         return None
     opening = f"It is {LIBRARIES[module]} code, which this checker does not follow."
-    if lines := [line for node in nodes for line in _check_of(node)]:
+    if lines := [line for node in nodes for line in _torch_check(node) + _jax_check(node)]:
         return Report("unchecked", f"{opening} {PASTE}" + "\n".join(lines), source=source)
     own = contents.definitions
-    calls = [node for node in nodes if isinstance(node, ast.Call) and _last_name(node.func) in AUTODIFF[module] - own]
+    calls = [node for node in nodes if isinstance(node, ast.Call) and last_name(node.func) in AUTODIFF[module] - own]
     if calls and not _has_gradients_by_hand(nodes):
         reason = f"It has no backprop by hand: {LIBRARIES[module]} takes its gradients, in {ast.unparse(calls[0]):.60}."
         return Report("unchecked", reason, source=source, cause=Cause.NOT_FOUND)
@@ -44,38 +44,43 @@ def _uses(nodes: Sequence[ast.AST]) -> Counter[str]:
     return Counter(packages[node.id] for node in nodes if isinstance(node, ast.Name) and node.id in packages)
 
 
-def _check_of(node: ast.AST) -> list[str]:
-    """The lines that check a torch.autograd.Function, or a function with a custom rule of JAX's."""
-    if isinstance(node, ast.ClassDef) and "Function" in map(_last_name, node.bases):
-        methods = {each.name: each for each in node.body if isinstance(each, ast.FunctionDef)}
-        if {"forward", "backward"} <= methods.keys():
-            names = [each.arg for each in methods["forward"].args.args]["setup_context" not in methods :]
-            returned = [
-                getattr(each.value, "elts", [])
-                for each in ast.walk(methods["backward"])
-                if isinstance(each, ast.Return)
-            ]
-            fixed = {
-                name
-                for items in returned
-                for name, item in zip(names, items, strict=False)
-                if isinstance(item, ast.Constant)
-            }
-            made = _inputs(node, names, fixed, "torch.randn({}, dtype=torch.double, requires_grad=True)")
-            return ["import torch", *made, f"torch.autograd.gradcheck({node.name}.apply, [{', '.join(names)}])"]
-    if isinstance(node, ast.FunctionDef) and (
-        rule := re.search(r"custom_[vj]+p.*", " ".join(map(ast.unparse, node.decorator_list)))
-    ):
-        names = [each.arg for each in node.args.args]
-        fixed = {name for number, name in enumerate(names) if str(number) in re.findall(r"\d+", rule[0])}
-        free = ", ".join(name for name in names if name not in fixed)
-        return [
-            "import jax.test_util, numpy",
-            'jax.config.update("jax_enable_x64", True)',
-            *_inputs(node, names, fixed, "jax.numpy.array(numpy.random.randn({}))"),
-            f'jax.test_util.check_grads(lambda {free}: {node.name}({", ".join(names)}), ({free},), 1, ["rev"])',
-        ]
-    return []
+def _torch_check(node: ast.AST) -> list[str]:
+    """For a torch.autograd.Function. An argument for which `backward` returns None is a plain number."""
+    if not (isinstance(node, ast.ClassDef) and "Function" in map(last_name, node.bases)):
+        return []
+    methods = {each.name: each for each in node.body if isinstance(each, ast.FunctionDef)}
+    if not {"forward", "backward"} <= methods.keys():
+        return []
+    names = [each.arg for each in methods["forward"].args.args][0 if "setup_context" in methods else 1 :]
+    returned = [
+        getattr(each.value, "elts", []) for each in ast.walk(methods["backward"]) if isinstance(each, ast.Return)
+    ]
+    fixed = {
+        name for items in returned for name, item in zip(names, items, strict=False) if ast.unparse(item) == "None"
+    }
+    return [
+        "import torch",
+        *_inputs(node, names, fixed, "torch.randn({}, dtype=torch.double, requires_grad=True)"),
+        f"torch.autograd.gradcheck({node.name}.apply, [{', '.join(names)}])",
+    ]
+
+
+def _jax_check(node: ast.AST) -> list[str]:
+    """For a function with a rule of its own. The numbers in its decorator are those of the plain arguments."""
+    rules = [
+        text for text in map(ast.unparse, getattr(node, "decorator_list", [])) if re.search("custom_(vjp|jvp)", text)
+    ]
+    if not (isinstance(node, ast.FunctionDef) and rules):
+        return []
+    names = [each.arg for each in node.args.args]
+    fixed = {name for number, name in enumerate(names) if str(number) in re.findall(r"\d+", rules[0])}
+    free = ", ".join(name for name in names if name not in fixed)
+    return [
+        "import jax.test_util, numpy",
+        'jax.config.update("jax_enable_x64", True)',
+        *_inputs(node, names, fixed, "jax.numpy.array(numpy.random.randn({}))"),
+        f'jax.test_util.check_grads(lambda {free}: {node.name}({", ".join(names)}), ({free},), 1, ["rev"])',
+    ]
 
 
 def _inputs(node: ast.AST, names: Sequence[str], fixed: Set[str], array: str) -> list[str]:
@@ -88,12 +93,12 @@ def _inputs(node: ast.AST, names: Sequence[str], fixed: Set[str], array: str) ->
 
 def _has_gradients_by_hand(nodes: Sequence[ast.AST]) -> bool:
     """Whether arithmetic is assigned to a name such as grad_h, or to dh beside an h."""
-    assigned = [(_last_name(node.targets[0]), node.value) for node in nodes if isinstance(node, ast.Assign)]
+    assigned = [(last_name(node.targets[0]), node.value) for node in nodes if isinstance(node, ast.Assign)]
     derivatives = {prefix + name for name, _ in assigned for prefix in ("d", "d_")}
     computed = [
         name
         for name, value in assigned
-        if isinstance(value, ast.BinOp) and "grad" not in map(_last_name, ast.walk(value))
+        if isinstance(value, ast.BinOp) and "grad" not in map(last_name, ast.walk(value))
     ]
     return any(name in derivatives or mentions(name, "grad delta nabla") for name in computed)
 
@@ -104,7 +109,7 @@ def _comparison(module: str, nodes: Sequence[ast.AST]) -> str:
     losses = [
         each.value
         for each in nodes
-        if isinstance(each, ast.Assign) and mentions(_last_name(each.targets[0]), "loss cost")
+        if isinstance(each, ast.Assign) and mentions(last_name(each.targets[0]), "loss cost")
     ]
     if module == "jax" or not (updates and losses):
         call = "jax.grad(loss_function)(weights)" if module == "jax" else "torch.autograd.grad(loss, weights)"
@@ -119,7 +124,3 @@ def _comparison(module: str, nodes: Sequence[ast.AST]) -> str:
         f"torch.testing.assert_close([{gradients}], list(true), rtol=1e-3, atol=1e-4)\n"
         'raise SystemExit("The gradients agree.")'
     )
-
-
-def _last_name(node: ast.AST) -> str:
-    return getattr(node, "id", getattr(node, "attr", ""))

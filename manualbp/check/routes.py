@@ -119,19 +119,20 @@ def _with_own_script(found: Evidence, watched: Watched, contents: Outline) -> Re
     report, own, recording = found.report, watched.evidence.report, watched.recording
     if report.verdict != "correct" or own.verdict != "unchecked" or own.cause == Cause.NOT_FOUND:
         return report
-    if recording is None:
-        is_open = False
-    elif recording.crashes and not recording.tape.updates:
-        # A notebook goes on after a crash, and then misses the names that the cell would have set.
-        crashes = [recording.crashes[0], *(each for each in recording.crashes if not each.is_certain)]
-        is_open = any(contents.trains_at(each.label, each.line, found.functions) for each in crashes)
-    else:
-        is_open = found.entry != "adapter" and bool(recording.tape.updates or not recording.ended_early)
-    if is_open:
-        return own.with_warnings(
-            [f"{found.entry}() is right as the checker calls it. To see how, check FILE:{found.entry}."]
-        )
+    if recording and _is_left_open(recording, found, contents):
+        right = f"{found.entry}() is right as the checker calls it. To see how, check FILE:{found.entry}."
+        return own.with_warnings([right])
     return report.with_warnings([f"Its own script was not judged. {own.reason}"])
+
+
+def _is_left_open(recording: Recording, found: Evidence, contents: Outline) -> bool:
+    """Not if it never got as far as its training, as for want of its data. An adapter is no guess, and may stand in."""
+    # A notebook goes on after a crash, and then misses the names that the cell would have set.
+    crashes = [*recording.crashes[:1], *(each for each in recording.crashes if not each.is_certain)]
+    if recording.in_training or any(contents.trains_at(each.label, each.line, found.functions) for each in crashes):
+        return True
+    has_begun = recording.tape.updates or not (recording.crashes or recording.ended_early)
+    return bool(has_begun) and found.entry != "adapter"
 
 
 def _advised(report: Report, next_step: str) -> Report:

@@ -12,6 +12,7 @@ DOT_COST = (
     "np.sum(Y @ np.log(AL).T + (1 - Y) @ np.log(1 - AL).T)",
 )
 ANY_SIZES = "\ndef initialize(n_x, n_h, n_y):\n    pass\n"
+FIT = "def fit():\n    while True:\n        w -= g\nfit(1)\n"
 TRAINING = """
 data = np.random.default_rng(0).normal(size=(20, 3))
 labels, params = np.arange(20) % 2 + 1, np.random.default_rng(1).normal(size=26)
@@ -87,9 +88,9 @@ def test_a_training_that_cannot_be_followed_is_not_made_up_for_by_a_call(tmp_pat
 
 
 def test_the_lines_that_train(tmp_path):
-    text = source("ng.py") + "for name in 'ab':\n    open(name)\n" + TRAINING
+    text = source("ng.py") + "for name in 'ab':\n    open(name)\n" + TRAINING + FIT
     contents = outline(written(tmp_path / "a.py", text))
-    lines = {"open(name)": False, "data = ": False, "0.1 * gradient": True, "return 1 / (1": True}
+    lines = {"open(name)": False, "fit(1)": True, "data = ": False, "0.1 * gradient": True, "return 1 / (1": True}
     assert {words: contents.trains_at("a.py", line_of(text, words), set()) for words in lines} == lines
     assert contents.script_trains and not outline(written(tmp_path / "b.py", source("ng.py"))).script_trains
 

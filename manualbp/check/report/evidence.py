@@ -39,14 +39,14 @@ def joined(training: Evidence, course: Evidence) -> Evidence:
     """Both have a verdict. Watching a training knows its update, and calling knows what a course promises."""
     trained, called = training.report, course.report
     if course.function not in (*training.functions, "adapter"):
-        unused = (
-            f"{course.function}() is wrong, but the program does not use it. To see why, check FILE:{course.entry}."
-        )
-        return training if called else replace(training, report=trained.with_warnings([unused]))
-    if not called and not trained:
+        unused = f"{course.entry}() is wrong, but the program does not use it. To see why, check FILE:{course.entry}."
+        return replace(training, report=trained.with_warnings([unused] if course.verdict == "wrong" else []))
+    if course.verdict == training.verdict == "wrong":
         return replace(course, report=called.with_places([*called.places, *trained.places]))
-    if not called or not trained:
-        return training if called or course.yields_to_training else course
+    if training.verdict == "wrong":
+        return training
+    if course.verdict == "wrong":
+        return training if course.yields_to_training else course
     both = replace(
         called.with_warnings(trained.warnings).with_places(trained.places),
         reason=f"{called.reason} Its own training steps down that gradient.",

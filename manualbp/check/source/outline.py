@@ -40,25 +40,27 @@ class Outline:
         return any(map(self._is_training, self._reach(self.script)))
 
     def trains_at(self, label: str, line: int, functions: Set[str]) -> bool:
-        """Whether this line is run by a training, or by one of these functions. It may be in a module beside it."""
+        """Whether this line starts a training, or is run by one or by these functions. It may be in another module."""
         module = self.path.parent / label
         if all(chunk.label != label for chunk in self.chunks) and module.suffix == ".py" and module.is_file():
             return Outline(self.path, [*self.chunks, *read_chunks(module, label)]).trains_at(label, line, functions)
         named = [node for node in self.nodes if isinstance(node, ast.FunctionDef) and node.name in functions]
         training = set(self._reach([*named, *filter(self._is_training, self.nodes)]))
         nodes = _walk(statement for chunk in self.chunks if chunk.label == label for statement in chunk.statements)
-        return any(getattr(node, "lineno", None) == line and node in training for node in nodes)
+        here = [node for node in nodes if getattr(node, "lineno", None) == line]
+        calls = [node for node in here if isinstance(node, ast.Call)]
+        return not training.isdisjoint(here) or any(map(self._is_training, self._reach(calls)))
 
     def _is_training(self, node: ast.AST) -> bool:
         """A loop that steps something, or a call of a minimizer."""
         if isinstance(node, ast.Call):
-            return _name(node.func).startswith(MINIMIZERS)
+            return last_name(node.func).startswith(MINIMIZERS)
         return isinstance(node, ast.For | ast.While) and any(map(stepped, self._reach([node])))
 
     def _reach(self, roots: Iterable[ast.AST]) -> list[ast.AST]:
         """Their nodes, and those of the functions that they name, and so on."""
         found, left = _walk(roots), [node for node in self.nodes if isinstance(node, ast.FunctionDef)]
-        while (names := set(map(_name, found))) and (named := [each for each in left if each.name in names]):
+        while (names := set(map(last_name, found))) and (named := [each for each in left if each.name in names]):
             found, left = found + _walk(named), [each for each in left if each not in named]
         return found
 
@@ -81,5 +83,6 @@ def _walk(roots: Iterable[ast.AST]) -> list[ast.AST]:
     return [node for root in roots for node in ast.walk(root)]
 
 
-def _name(node: ast.AST) -> str:
+def last_name(node: ast.AST) -> str:
+    """The c of `c` or of `a.b.c`."""
     return getattr(node, "id", getattr(node, "attr", ""))
