@@ -13,7 +13,7 @@ from manualbp.check.options import Options
 from manualbp.check.record import tape
 from manualbp.check.record.pacing import FEWEST_STEPS
 from manualbp.check.record.shrinking import Shrinking
-from manualbp.check.record.tape import FULL, LONG_LOOP, REDRAWN, TAPE_FILE, Tape
+from manualbp.check.record.tape import FULL, REDRAWN, TAPE_FILE, TOO_LARGE, Tape
 from manualbp.check.report.place import Place, quoted
 from manualbp.check.report.report import Report
 from manualbp.check.source.crashes import Crash
@@ -30,10 +30,10 @@ class Recording:
     tape: Tape
     crashes: list[Crash]
     warnings: list[str]
-    ended_early: str  # why the program was stopped, if it was: BUSY, WAITING, FULL or LONG_LOOP
+    ended_early: str  # why the program was stopped, if it was: BUSY, WAITING, FULL or TOO_LARGE
     seconds: float = 0.0  # of processor time
     in_training: tuple[Crash, ...] = ()  # the crashes that broke off a training
-    shrinking: Shrinking | None = None  # that it ran with or, after LONG_LOOP, should be run with
+    shrinking: Shrinking | None = None  # that it ran with or, after TOO_LARGE, should be run with
     is_our_crash: bool = False  # the first one does not happen when the program is not traced
 
 
@@ -60,13 +60,16 @@ def _lines(crashes: list[Crash]) -> set[tuple[str, int]]:
 def _recorded_at_some_size(path: Path, options: Options) -> Recording:
     """At its own size if that is cheap, or else at a smaller one, or else at its own after all."""
     first = _run(path, options, may_shrink=True)
-    if first.ended_early != LONG_LOOP:
+    if first.ended_early != TOO_LARGE:
         return first
+    seconds = options.timeout * SHARE_OF_THE_TIME
     if first.shrinking:
         smaller = _run(path, options, shrinking=first.shrinking)
-        if smaller.tape.updates and not smaller.in_training:
+        if first.shrinking.was_complete(smaller.tape) and not smaller.in_training:
             return replace(smaller, shrinking=first.shrinking)
-    return _run(path, options)
+        seconds -= smaller.seconds
+    whole = _run(path, options, seconds)
+    return replace(whole, ended_early=TOO_LARGE) if _is_cut_short(whole) else whole
 
 
 def _run(
@@ -128,13 +131,13 @@ def _is_cut_short(recording: Recording) -> bool:
 def _not_watched(recording: Recording) -> Iterator[str]:
     if shrinking := recording.shrinking:
         yield (
-            f"A loop of {shrinking.length:,} turns was too long to record, so it was run with {shrinking.to} in the"
-            f" place of {shrinking.length:,}, in its code and as the length of its data."
+            f"It was too large to record, so it was run with {shrinking.to} in the place of {shrinking.length:,},"
+            " in its code and as the length of its data."
         )
     if crash := next((each for each in recording.crashes if each.label), None):
         yield _later_crash(crash, is_own=crash.is_certain or crash in recording.in_training)
     if recording.ended_early and (frames := recording.tape.sites[recording.tape.nodes[-1].site]):
-        why = {FULL: "the tape was full", BUSY: "its time was up", WAITING: "it began to wait"}[recording.ended_early]
+        why = {BUSY: "its time was up", WAITING: "it began to wait"}.get(recording.ended_early, "the tape was full")
         yield f"It was watched as far as {frames[0].label}, line {frames[0].line}, and then {why}."
 
 
@@ -163,8 +166,7 @@ def _stopped(report: Report, recording: Recording, options: Options) -> Report:
     if recording.ended_early == WAITING:
         reason = "It timed out while it slept or waited for something, before it was seen to train. Remove the waiting."
         return replace(report, reason=reason, cause=Cause.TIMED_OUT)
-    if recording.ended_early == FULL:
-        steps = f"before {FEWEST_STEPS} steps of training were seen"
-        reason = f"Its arithmetic filled the tape {steps}. Check it with a smaller batch, or a smaller network."
+    if recording.ended_early in (FULL, TOO_LARGE):
+        reason = "It does too much arithmetic in a step to be recorded. Check it with a smaller batch or network."
         return replace(report, reason=reason, cause=Cause.OTHER)
     return report

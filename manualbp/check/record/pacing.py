@@ -3,7 +3,7 @@
 - Each new value of a parameter (`chains.py`) is replaced by a random one (`redrawing.py`).
 - Once a training has taken some steps in a row, its loops skip to a few late turns (`loops.py`), and to the last.
 - A long loop after a training is left. No step on redrawn weights is ever made from what such a loop gave.
-- A long loop within a step ends the run, which is then tried at a smaller size (`shrinking.py`).
+- A step that is too dear, for a long loop or large arrays, ends the run. It is tried smaller (`shrinking.py`).
 - The run ends when it has done too much work.
 
 Work is counted and never timed. Its unit is one small operation.
@@ -20,9 +20,9 @@ from manualbp.check.record import chains
 from manualbp.check.record.loops import Loop
 from manualbp.check.record.redrawing import Redrawer
 from manualbp.check.record.shrinking import Shrinking
-from manualbp.check.record.tape import REDRAWN, Node, Tape
+from manualbp.check.record.tape import GIVEN, PRODUCTS, REDRAWN, Node, Tape
 
-ENTRIES_TO_A_UNIT = 2000
+ENTRIES_TO_A_UNIT, BYTES_TO_A_UNIT = 2000, 5000  # that are read or made, and that the tape keeps
 IDLE_TURN = 0.02  # the work of a turn, besides its operations
 STEPS, FEWEST_STEPS = 10, 4  # in a row, on redrawn weights: where they are cheap, and where they are not
 FEWEST_TURNS = 4  # of a loop that does not train
@@ -43,8 +43,8 @@ class Pacer:
         self.one_training = one_training
         self.steers = steers
         self.may_shrink = False
-        self.met_long_loop = False
-        self.shrinking: Shrinking | None = None  # that would shorten it
+        self.is_too_large = False  # whether the run was ended to be tried at a smaller size
+        self.shrinking: Shrinking | None = None
         self.work = 0.0
         self.loops: list[Loop] = []  # that are running, outermost first
         self.exits: set[tuple[str, int]] = set()  # lines at which a loop that trains was left, by a break or a crash
@@ -53,6 +53,7 @@ class Pacer:
         self._whole = Loop(0, 0, 0)  # the run itself, which counts the steps that are in no loop of ours
         self._ages: dict[int, int] = {}  # how many steps lie behind each redrawn value
         self._last_step = 0  # its node
+        self._products: list[tuple[int, float]] = []  # of arrays since then: the longest side, and the work before it
         self._has_trained = False
         self._left: list[range] = []  # the nodes of the loops that were left since the last step
         self._max_work = float(MAX_WORK)
@@ -65,6 +66,8 @@ class Pacer:
             return None
         node = self.tape.nodes[index]
         self._redrawer.note(node)
+        if self.may_shrink and node.name in PRODUCTS and node.name != "multiply":
+            self._end_if_large(node)
         impostors = len(self._finder.impostors)
         if not self._finder.is_update(index, self._next_turn):
             return None
@@ -96,7 +99,7 @@ class Pacer:
                         self._left.append(range(loop.start, len(self.tape.nodes)))
                         return
                     if self.may_shrink and type(items) is not repeat:
-                        self._end_to_shrink(loop, iterator)
+                        self._end_for_a_long_loop(loop, iterator)
                 if loop.trains and self._may_skip(loop, is_while=type(items) is repeat):
                     yield from () if type(items) is repeat else self._late_items(loop, iterator)
                     return
@@ -109,9 +112,12 @@ class Pacer:
 
     def _count_work(self) -> None:
         for node in self.tape.nodes[self._counted :]:
-            self.work += 1 + max([node.size, *(each.size for each in node.operands)]) / ENTRIES_TO_A_UNIT
-            arrays = (node.value, *(each.listed for each in node.operands))
-            self._bytes += sum(array.nbytes for array in arrays if array is not None)
+            entries, kept = node.size, 0 if node.value is None else node.value.nbytes
+            for operand in node.operands:
+                entries = max(entries, operand.size)
+                kept += 0 if operand.listed is None else operand.listed.nbytes
+            self._bytes += kept
+            self.work += 1 + entries / ENTRIES_TO_A_UNIT + (0 if node.name in GIVEN else kept / BYTES_TO_A_UNIT)
         self._counted = len(self.tape.nodes)
         if self.work > self._max_work or self._bytes > MAX_BYTES or self.tape.starts[-1] > MAX_ENTRIES:
             raise Enough
@@ -142,7 +148,7 @@ class Pacer:
         self._ages[new] = age = self._ages.get(old, 0) + is_step
         if not is_step:
             return
-        self._last_step = new
+        self._last_step, self._products = new, []
         self._left = [nodes for nodes in self._left if old < nodes.start]
         steps = self._whole.steps
         for loop in (self._whole, *self.loops):
@@ -169,14 +175,25 @@ class Pacer:
     def _trainings(self) -> list[Loop]:
         return [loop for loop in self.loops if loop.trains]
 
-    def _end_to_shrink(self, loop: Loop, rest: Iterator[Any]) -> None:
-        self.met_long_loop, self.may_shrink = True, False
-        work_of_a_turn = (self.work - loop.work_before) / (loop.turn + 1)
-        length = loop.length or loop.turn + 1 + sum(1 for _ in islice(rest, MAX_TURNS))
-        self.shrinking = Shrinking.of(self.tape, length, work_of_a_turn)
-        if self.shrinking or not loop.length:
+    def _end_if_large(self, product: Node) -> None:
+        self._products.append((max(product.shape, default=1), self.work))
+        work = self.work - self._products[0][1]
+        if work > LOOP_WORK and not self._is_between_trainings():
+            side = max(self._products)[0]
+            self._end_to_shrink(side, work / side)
+
+    def _end_for_a_long_loop(self, loop: Loop, rest: Iterator[Any]) -> None:
+        work_of_a_turn, length = (self.work - loop.work_before) / (loop.turn + 1), loop.length
+        if not length:  # to count the turns is to use them up, so this run cannot go on
+            self.is_too_large, self.may_shrink = True, False
+            length = loop.turn + 1 + sum(1 for _ in islice(rest, MAX_TURNS))
+        self._end_to_shrink(length, work_of_a_turn)
+
+    def _end_to_shrink(self, length: int, work_of_one: float) -> None:
+        self.may_shrink, self.shrinking = False, Shrinking.of(self.tape, length, work_of_one)
+        if self.shrinking or self.is_too_large:
+            self.is_too_large = True
             raise Enough
-        self.met_long_loop = False
 
     def _may_skip(self, loop: Loop, *, is_while: bool) -> bool:
         """Only just after a step. A `while` loop cannot skip, so an outer one runs on for as long as is cheap."""

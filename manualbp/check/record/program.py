@@ -1,6 +1,7 @@
 """The child process of watching: run a program as its author does, and hand back the tape."""
 
 import ast
+import gc
 import os
 import sys
 import threading
@@ -25,6 +26,7 @@ from manualbp.check.source.crashes import Crash, crash_of, users_frames
 from manualbp.check.source.files import Chunk, read_chunks
 from manualbp.check.source.modules import PACKAGE, Siblings, offer_submission
 
+NEW_OBJECTS = 100_000  # from one search for garbage to the next. Nearly all are the tape's, and stay
 INTERVAL = 0.1  # seconds from one look at the clock to the next
 
 
@@ -66,7 +68,7 @@ class Run:
 
     def finish(self, ended_early: str = "") -> None:
         with self.recorder.lock:
-            tape.save(self.recorder.tape, self.tape_file)
+            tape.save(tape.Tape() if ended_early == tape.TOO_LARGE else self.recorder.tape, self.tape_file)
             self.tape_file.flush()
             reply = {"crashes": self.crashes, "warnings": self.guard.warnings, "ended_early": ended_early}
             reply |= {"in_training": self.in_training, "shrinking": self.recorder.pacer.shrinking}
@@ -97,6 +99,7 @@ def watch(request: dict[str, Any], replies: IO[bytes]) -> None:
     readable = request["readable"] and request["readable"].split("\0")
     run = Run(Recorder(), guard(adapter or path, readable, scratch), tape_file, replies, rewrite)
     run.recorder.pacer.may_shrink = request["may_shrink"]
+    gc.set_threshold(NEW_OBJECTS)
     skip_plots_and_pauses()
     install_hooks(run.recorder, run.guard.libraries.around)
     threading.Thread(target=run.keep_time, args=[request["seconds"]], daemon=True).start()
@@ -114,7 +117,7 @@ def watch(request: dict[str, Any], replies: IO[bytes]) -> None:
     try:
         run.attempt(start)
     except Enough:
-        run.finish(tape.LONG_LOOP if run.recorder.pacer.met_long_loop else tape.FULL)
+        run.finish(tape.TOO_LARGE if run.recorder.pacer.is_too_large else tape.FULL)
     run.finish()
 
 

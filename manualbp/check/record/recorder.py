@@ -87,8 +87,9 @@ class Recorder:
     def _constant(self, key: object, array: Array) -> Operand:
         with self.lock:
             if key not in self._constants:
-                value = np.array(array, _precision(array), order="C").ravel()
-                node = Node(CONSTANT, (), "", array.shape, self._site(CONSTANT), value, value.dtype.char)
+                is_narrow_data = array.size > MAX_KEPT and array.dtype.kind in "biu"
+                value = np.array(array, None if is_narrow_data else _precision(array), order="C").ravel()
+                node = Node(CONSTANT, (), "", array.shape, self._site(CONSTANT), value, _precision(array))
                 self._constants[key] = self.tape.append(node)
             return self.tape.whole(self._constants[key])
 
@@ -112,7 +113,7 @@ class Recorder:
 
 
 def _precision(value: Any) -> str:
-    """Whole numbers are kept as float64."""
+    """Whole numbers count as float64."""
     dtype = getattr(value, "dtype", None)
     return dtype.char if dtype is not None and dtype.char in "ef" else "d"
 

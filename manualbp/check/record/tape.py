@@ -18,11 +18,11 @@ from numpy.typing import NDArray
 
 from manualbp.arrays import Array
 
-Ids = NDArray[np.int64]
+Ids = NDArray[np.signedinteger[Any]]
 FEW = 200  # ids, which plain Python looks through faster than NumPy
 MAX_READ = 16 * 2**20  # bytes
 TAPE_FILE = "tape"  # in the child's scratch folder
-FULL, LONG_LOOP = "full", "long loop"  # why a tape may end before its program does
+FULL, TOO_LARGE = "full", "too large"  # why a tape may end before its program does
 
 # Nodes that are no operation of NumPy's.
 CONSTANT = "constant"  # a literal, or an array that was not traced
@@ -73,8 +73,8 @@ class Node:
     arguments: str  # JSON of the call's arguments, with {"operand": i} for each; empty if it works entry by entry
     shape: tuple[int, ...]
     site: int
-    value: Array | None  # flat. A large result is left out, and the replay computes it again
-    dtype: str = "d"  # in which the program had the result, and `value` has it: "d", "f" for float32, "e" for float16
+    value: Array | None  # flat. A large result is left out, and computed again. Large data keep their own type
+    dtype: str = "d"  # in which the program had the result, as "d", "f" for float32 or "e" for float16
 
     @property
     def size(self) -> int:
@@ -141,7 +141,7 @@ class Tape:
         spaced = Operand(ids.shape, nodes, first, tuple(int(ids[tuple(index)]) - first for index in neighbours))
         if len(nodes) == 1 and np.array_equal(spaced.ids, ids):
             return spaced
-        return Operand(ids.shape, nodes, first, listed=ids.copy())
+        return Operand(ids.shape, nodes, first, listed=ids.astype(np.int32))
 
     def _owners(self, ids: Ids) -> tuple[int, ...]:
         low, high = self.owner(int(ids.min())), self.owner(int(ids.max()))
