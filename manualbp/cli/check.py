@@ -74,7 +74,10 @@ def add_check(commands: Any) -> None:
     code = parser.add_mutually_exclusive_group(required=True)
     code.add_argument("file", nargs="?", metavar="FILE[:FUNCTION]", help="a .py, .ipynb or .m file")
     code.add_argument("--exec", metavar="COMMAND", help="a program that answers each line of JSON with one of its own")
-    parser.add_argument("--json", action="store_true", help="print the report as one JSON object")
+    result = parser.add_mutually_exclusive_group()
+    result.add_argument("--json", action="store_true", help="print the report as one JSON object")
+    result.add_argument("--diff", action="store_true", help="print only the proved fix, as a patch for git apply")
+    result.add_argument("--fix", action="store_true", help="make the proved fix in your files, and check them again")
     parser.add_argument("--save-case", type=Path, metavar="FILE", help="write the failing case, for manualbp explain")
     gradescope = "write the results.json of a Gradescope autograder; FILE may then be the submission's folder"
     parser.add_argument("--gradescope", type=Path, metavar="RESULTS", help=gradescope)
@@ -100,13 +103,52 @@ def _check(arguments: argparse.Namespace) -> int:
     if arguments.gradescope:
         report = for_marking(report, arguments.adapter)
         write_result(arguments.gradescope, as_gradescope(report, arguments.points or POINTS), ".json")
-    print(report.to_json() if arguments.json else report, flush=True)
+    if arguments.diff:
+        _print_patch(report)
+    elif arguments.fix:
+        report = _fixed(report, arguments)
+    else:
+        print(report.to_json() if arguments.json else report, flush=True)
     if arguments.save_case and not save_case(report, arguments.save_case):
         print(printable(f"There is no failing case, so {arguments.save_case} was not written."), file=sys.stderr)
     return ["correct", "wrong", "unchecked"].index(report.verdict)
 
 
+def _print_patch(report: "Report") -> None:
+    if report.repair is None:
+        print(f"{report}\n\nThere is no patch, since {_why_no_fix(report)}.", file=sys.stderr)
+    elif sys.stdout.isatty():
+        print(printable(str(report.diff).replace("\r\n", "\n").expandtabs()), end="")
+    else:
+        sys.stdout.buffer.write(report.repair.patch)
+
+
+def _fixed(report: "Report", arguments: argparse.Namespace) -> "Report":
+    """The report on the program as it is afterwards."""
+    from manualbp.check.fix.writing import write
+    from manualbp.check.report.text import repair_lines
+
+    if report.repair is None:
+        print(f"{report}\n\nNothing was changed, since {_why_no_fix(report)}.", flush=True)
+        return report
+    write(report.repair.changes)
+    print(printable("\n".join(repair_lines(report.repair, "Changed"))), end="\n\n", flush=True)
+    report = _report(arguments)
+    print(report, flush=True)
+    return report
+
+
+def _why_no_fix(report: "Report") -> str:
+    return "it is correct" if report else "no fix was proved"
+
+
 def _refuse_clashes(arguments: argparse.Namespace) -> None:
+    if arguments.diff or arguments.fix:
+        option = "--diff" if arguments.diff else "--fix"
+        if arguments.hint != "fix":
+            raise ValueError(f"{option} gives the fix away, and --hint {arguments.hint} holds it back. Choose one.")
+        if arguments.exec is not None or arguments.gradescope:
+            raise ValueError(f"{option} is for a file of your own, and cannot be used with --exec or --gradescope.")
     if arguments.points and not arguments.gradescope:
         raise ValueError("--points has no effect without --gradescope.")
     if arguments.allow_read and (arguments.exec is not None or not arguments.gradescope):

@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 
 from manualbp.check.failure import Cause
 from manualbp.check.report.place import Place
+from manualbp.check.report.repair import Repair
 from manualbp.mistakes.catalogue import CATALOGUE
 from manualbp.verify.case import Case
 
 RESULTS = ("cost", "gradient", "cost_with_penalty", "gradient_with_penalty")
-PRIVATE = ("first_mistake", "watched", "cause", "needs_a_person")
+PRIVATE = ("first_mistake", "watched", "cause", "needs_a_person", "repair")
 OTHER_FAULTS = "other faults"  # the name of a part, which gives no mistake away
 
 
@@ -52,8 +53,10 @@ class Contents:
     symptom: str = ""  # its worst number
     places: tuple[Place, ...] = ()  # likeliest first
     parts: tuple[Part, ...] = ()
+    diff: str | None = None  # a proved fix, as a unified diff
     # The rest are not public, and not in the JSON.
     first_mistake: str = ""  # the id of the one that the first place shows
     watched: tuple[tuple[str, str], ...] = ()  # labelled rows of text on what watching saw
+    repair: Repair | None = None  # the same fix, to show and to apply
     cause: Cause = Cause.OTHER  # of being unchecked
     needs_a_person: str = ""  # why no mark may be given on this verdict

@@ -54,7 +54,9 @@ class Report(Contents):
 
 
 def with_hint(report: Report, hint: str) -> Report:
-    """At "where" the mistakes go unnamed, and at "why" their fixes are left out."""
+    """At "where" the mistakes go unnamed, and at "why" their fixes are left out. Neither has a diff."""
+    if hint != "fix":
+        report = replace(report, diff=None, repair=None)
     if hint == "where":
         return replace(report, mistakes=(), first_mistake="")
     if hint == "why":

@@ -7,6 +7,7 @@ from itertools import zip_longest
 from manualbp.arrays import Array
 from manualbp.check.report.contents import Contents
 from manualbp.check.report.place import Place
+from manualbp.check.report.repair import Repair
 from manualbp.verify.case import Case
 
 WIDTH = 100
@@ -39,6 +40,16 @@ def lines(report: Contents) -> Iterator[str]:
     if report.warnings:
         yield ""
         yield from (_wrapped(warning, "Warning: ") for warning in report.warnings)
+    if report.repair:
+        yield ""
+        yield from repair_lines(report.repair, "Change")
+
+
+def repair_lines(repair: Repair, verb: str) -> Iterator[str]:
+    for hunk in repair.hunks:
+        yield f"{verb} {hunk.where}"
+        yield from (f"  {line}".rstrip() for line in hunk.lines)
+    yield _wrapped(repair.proved, "")
 
 
 def _place(place: Place, mistake: str) -> Iterator[str]:

@@ -55,7 +55,7 @@ def read_chunks(path: Path, name: str = "") -> list[Chunk]:
     """`name` is what reports call the file, if not by its own."""
     name = name or path.name
     if path.suffix.lower() == ".ipynb":
-        return list(_cell_chunks(name, _code_cells(path)))
+        return list(_cell_chunks(name, code_cells(read_bytes(path))))
     chunk = _chunk(name, read_text(path), _plain_script)
     if chunk.problem:
         raise Unusable(chunk.problem)
@@ -77,8 +77,7 @@ def _cell_chunks(name: str, cells: list[str]) -> Iterator[Chunk]:
         yield chunk
 
 
-def _code_cells(path: Path) -> list[str]:
-    content = read_bytes(path)
+def code_cells(content: bytes) -> list[str]:
     try:
         notebook = json.loads(content)
         sheets = notebook.get("worksheets") or [notebook]  # until format 4, cells were in worksheets, as "input"
@@ -93,7 +92,7 @@ def _code_cells(path: Path) -> list[str]:
     if language in ("octave", "matlab"):
         raise Unusable("It is an Octave or MATLAB notebook. Save the cost function as a .m file, and check that.")
     if sum(map(len, cells)) > MAX_BYTES[".py"]:
-        raise Unusable(f"{path.name} is over the limit of {MAX_BYTES['.py'] // 2**20} MB of code.")
+        raise Unusable(f"It is over the limit of {MAX_BYTES['.py'] // 2**20} MB of code.")
     return [re.sub("\r\n?", "\n", cell) for cell in cells]
 
 
