@@ -13,13 +13,17 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
+import psutil
+
 from manualbp.check.child import keeper
+from manualbp.check.child.clock import BUSY, Clock
 from manualbp.check.failure import Cause, Unusable
 
 MAX_MEMORY = 2 * 2**30
 MAX_FILE = 2**30
 MAX_OUTPUT = 64 * 2**20  # for one request
 KEPT_OUTPUT = 400
+INTERVAL = 0.5  # seconds from one look at the clock to the next
 GRACE = 5  # seconds for the keeper to end everything
 WINDOWS_CRASHES = 0xC0000000  # and every status above it
 
@@ -60,7 +64,10 @@ class Output:
 
 @dataclass(eq=False)
 class Process:
-    """Starts when it is first asked, and again if it has been stopped. `timeout` is for all its answers together."""
+    """Starts when it is first asked, and again if it has been stopped.
+
+    `timeout` is the processor time for all its answers together.
+    """
 
     command: Sequence[str]  # its arguments, or one string for the system's shell
     timeout: float
@@ -68,24 +75,29 @@ class Process:
     environment: Mapping[str, str] = field(default_factory=os.environ.copy)
     cancelled: threading.Event = field(default_factory=threading.Event)
     if_slow: str = "Look for an endless loop, or allow more with --timeout."
+    if_waiting: str = "Remove the waiting, or allow more with --timeout."
     _keeper: "subprocess.Popen[bytes] | None" = None
     _output: Output = field(default_factory=Output)
-    _spent: float = 0.0
+    _clock: Clock = field(init=False)
+    _used_before: float = 0.0  # processor time, of its earlier starts
+    _used: float = 0.0  # and of this one
+    _unseen: float = 0.0  # seconds of waiting for answers since the clock was last looked at
+
+    def __post_init__(self) -> None:
+        self._clock = Clock(self.timeout)
 
     def ask(self, line: bytes) -> bytes:
-        started = time.monotonic()
         try:
             running = self._keeper or self._start()
             _send(running, line)
-            return self._answer(running, deadline=started + self.timeout - self._spent)
+            return self._answer(running)
         except BaseException:
             self.stop()
             raise
-        finally:
-            self._spent += time.monotonic() - started
 
     def stop(self) -> None:
         running, self._keeper = self._keeper, None
+        self._used_before, self._used = self._used_before + self._used, 0.0
         if running and running.stdin:
             running.stdin.close()
             try:
@@ -113,8 +125,8 @@ class Process:
             threading.Thread(target=self._output.gather, args=(pipe, is_reply), daemon=True).start()
         return self._keeper
 
-    def _answer(self, running: "subprocess.Popen[bytes]", deadline: float) -> bytes:
-        output = self._output
+    def _answer(self, running: "subprocess.Popen[bytes]") -> bytes:
+        output, looked = self._output, time.monotonic()
         with output.changed:
             while True:
                 if self.cancelled.is_set():
@@ -123,13 +135,33 @@ class Process:
                     raise Unusable(
                         f"It floods its output, with over {_size(MAX_OUTPUT)}. Remove the printing.", Cause.DIED
                     )
-                if time.monotonic() > deadline:
-                    raise output.failure(f"It timed out after {self.timeout:g} s. {self.if_slow}", Cause.TIMED_OUT)
                 if output.answered:
                     return output.take_answer()
                 if not output.open_pipes:
                     raise output.failure(_ending(running.wait()))
                 output.changed.wait(0.1)
+                passed, looked = time.monotonic() - looked, time.monotonic()
+                self._unseen += passed
+                if self._unseen > INTERVAL:
+                    self._look_at_the_clock(running)
+
+    def _look_at_the_clock(self, running: "subprocess.Popen[bytes]") -> None:
+        self._used = max(self._used, _processor_time(running.pid))
+        overrun, self._unseen = self._clock.overrun(self._used_before + self._used, self._unseen), 0.0
+        if overrun:
+            what = f"after {self.timeout:g} s" + ("" if overrun == BUSY else ", while it slept or waited for something")
+            advice = self.if_slow if overrun == BUSY else self.if_waiting
+            raise self._output.failure(f"It timed out {what}. {advice}", Cause.TIMED_OUT)
+
+
+def _processor_time(keeper_id: int) -> float:
+    """Of all that runs below the keeper, and of the children that those have waited for."""
+    seconds = 0.0
+    with suppress(psutil.Error):
+        for process in psutil.Process(keeper_id).children(recursive=True):
+            with suppress(psutil.Error):
+                seconds += sum(process.cpu_times()[:4])
+    return seconds
 
 
 def printed(output: bytes | bytearray) -> str:

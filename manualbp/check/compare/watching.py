@@ -81,7 +81,7 @@ def _run(
     may_shrink: bool = False,
     shrinking: Shrinking | None = None,
 ) -> Recording:
-    with child("manualbp.check.record.program", replace(options, timeout=20 * options.timeout)) as program:
+    with child("manualbp.check.record.program", options) as program:
         program.process.if_slow = IF_SLOW
         reply = program.ask(
             **file_request(path, options),

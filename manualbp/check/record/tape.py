@@ -9,7 +9,7 @@ import mmap
 import os
 from bisect import bisect_right
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from math import prod
 from typing import IO, Any
 
@@ -135,7 +135,8 @@ class Tape:
                 if numbers == list(range(first, first + ids.size)):
                     return Operand(ids.shape, (node,), first, _in_rows(ids.shape))
                 return Operand(ids.shape, (node,), first, listed=ids.copy())
-            return Operand(ids.shape, tuple(sorted(set(map(self.owner, numbers)))), first, listed=ids.copy())
+            ends = set(map(partial(bisect_right, self.starts), numbers))
+            return Operand(ids.shape, tuple(sorted(end - 1 for end in ends)), first, listed=ids.copy())
         nodes = self._owners(ids)
         neighbours = np.eye(ids.ndim, dtype=int) * (np.array(ids.shape) > 1)
         spaced = Operand(ids.shape, nodes, first, tuple(int(ids[tuple(index)]) - first for index in neighbours))

@@ -19,7 +19,7 @@ IF_SLOW = "It must answer each line at once, and flush its output, without waiti
 
 @contextmanager
 def program_reading(command: str, pins: Pins, timeout: float, *, penalty: bool) -> Iterator[Reading]:
-    process = Process(command, timeout, if_slow=IF_SLOW)
+    process = Process(command, timeout, if_waiting=IF_SLOW)
 
     def once(case: Case) -> Answer:
         try:
