@@ -10,8 +10,7 @@ from manualbp.check.report.advice import ONLY_ONE_OUTPUT
 from manualbp.check.standard.judging.edges import batch_cases, edge_cases
 from manualbp.check.standard.judging.observations import CallFailed, Observation, Point, Reading, observe
 from manualbp.check.standard.judging.precision import Agreement, agreement
-from manualbp.check.standard.tolerances import EXACTLY
-from manualbp.mistakes.diagnosis import Diagnosis, diagnose
+from manualbp.mistakes.diagnosis import EXACTLY, Diagnosis, diagnose
 from manualbp.mistakes.families.averaging import DIVIDED_BY_WRONG_SIZE
 from manualbp.mistakes.families.handling import MUTATES_INPUT, STATE_BETWEEN_CALLS
 from manualbp.mistakes.mistake import Mistake

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from manualbp.arrays import Array
+from manualbp.check.compare.tolerances import PLAINLY
 from manualbp.check.failure import Cause, Unusable
 from manualbp.check.report.report import RESULTS, Finding, Report
 from manualbp.check.standard.judging.comparison import Comparison, PartResult
@@ -14,7 +15,7 @@ from manualbp.check.standard.judging.marks import marks
 from manualbp.check.standard.judging.observations import Point, describe
 from manualbp.check.standard.judging.proof import open_question, own_slope_factor
 from manualbp.check.standard.judging.smallest import smallest_failure
-from manualbp.check.standard.tolerances import CLOSE, EXACTLY, PLAINLY
+from manualbp.mistakes.diagnosis import CLOSE, EXACTLY
 from manualbp.mistakes.families.handling import STATE_BETWEEN_CALLS
 from manualbp.mistakes.locate import locate
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from manualbp.arrays import Array
+from manualbp.check.compare.tolerances import PLAINLY
 from manualbp.check.failure import Unusable
 from manualbp.check.report.place import Place
-from manualbp.check.standard.tolerances import PLAINLY
 from manualbp.mistakes.diagnosis import Seen
 from manualbp.mistakes.recipe import Pass
 from manualbp.verify.bound import tolerances

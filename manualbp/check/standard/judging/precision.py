@@ -6,9 +6,9 @@ from typing import Literal
 
 import numpy as np
 
+from manualbp.check.compare.tolerances import PLAINLY, ROUNDING
 from manualbp.check.standard.judging.observations import Answer, Point, flat
-from manualbp.check.standard.tolerances import CLOSE, PLAINLY, ROUNDING
-from manualbp.mistakes.diagnosis import replay
+from manualbp.mistakes.diagnosis import CLOSE, replay
 from manualbp.mistakes.locate import constant_factor
 from manualbp.mistakes.recipe import Change, Pass, Step
 from manualbp.verify.case import Case

@@ -5,11 +5,12 @@ from contextlib import suppress
 from dataclasses import replace
 
 from manualbp.arrays import Array
+from manualbp.check.compare.tolerances import PLAINLY, ROUNDING
 from manualbp.check.failure import Unusable
 from manualbp.check.standard.judging.comparison import Comparison, PartResult
 from manualbp.check.standard.judging.observations import flat
 from manualbp.check.standard.judging.slopes import slope_factor
-from manualbp.check.standard.tolerances import CLOSE, PLAINLY, ROUNDING
+from manualbp.mistakes.diagnosis import CLOSE
 from manualbp.mistakes.locate import constant_factor
 
 UNCLEAR = (

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from manualbp.arrays import Array
-from manualbp.check.standard.tolerances import PLAINLY
+from manualbp.check.compare.tolerances import PLAINLY
 from manualbp.mistakes.locate import constant_factor
 
 DIRECTIONS = 3

@@ -3,10 +3,10 @@
 import numpy as np
 from hypothesis import strategies as st
 
+from manualbp.check.compare.tolerances import PLAINLY
 from manualbp.check.failure import Unusable
 from manualbp.check.standard.judging.comparison import Comparison
 from manualbp.check.standard.judging.observations import CallFailed, Point, Reading, flat
-from manualbp.check.standard.tolerances import PLAINLY
 from manualbp.mistakes.diagnosis import alike, replay
 from manualbp.mistakes.families.handling import STATE_BETWEEN_CALLS
 from manualbp.mistakes.recipe import Pass

@@ -12,7 +12,8 @@ import numpy as np
 
 from manualbp.arrays import Array
 from manualbp.backprop import Trace, backprop
-from manualbp.check.standard.tolerances import CLOSE, PLAINLY
+from manualbp.check.compare.tolerances import PLAINLY
+from manualbp.mistakes.diagnosis import CLOSE
 from manualbp.mistakes.locate import constant_factor
 from manualbp.network import Network
 from manualbp.verify.case import Case

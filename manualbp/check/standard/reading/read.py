@@ -13,8 +13,7 @@ from manualbp.check.standard.reading.likeness import Distance, Standard, distanc
 from manualbp.check.standard.reading.match import Match
 from manualbp.check.standard.reading.sizes import example_counts
 from manualbp.check.standard.reading.survey import Scale, Side, Survey
-from manualbp.check.standard.tolerances import EXACTLY
-from manualbp.mistakes.diagnosis import alike
+from manualbp.mistakes.diagnosis import EXACTLY, alike
 from manualbp.verify.probes import Shape
 
 NO_PENALTY = "λ changes neither its cost nor its gradient, so it was checked as a network with no penalty."

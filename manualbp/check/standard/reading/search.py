@@ -8,6 +8,7 @@ import numpy as np
 from manualbp.arrays import Array
 from manualbp.check.calls.plans import Plan
 from manualbp.check.calls.roles import Role
+from manualbp.check.compare.tolerances import PLAINLY
 from manualbp.check.failure import Cause, Unusable
 from manualbp.check.standard.judging.slopes import slope_factor
 from manualbp.check.standard.outcomes import Outcome
@@ -15,7 +16,6 @@ from manualbp.check.standard.reading.match import Match, best_pair
 from manualbp.check.standard.reading.sizes import guessed_shapes
 from manualbp.check.standard.reading.survey import NO_CALL, Side, Survey, Trial
 from manualbp.check.standard.subjects import Subject
-from manualbp.check.standard.tolerances import PLAINLY
 from manualbp.mistakes.locate import constant_factor
 from manualbp.verify.pins import Pins
 from manualbp.verify.probes import Shape
