@@ -8,8 +8,7 @@ from typing import Any
 
 from manualbp.activations import Activation
 from manualbp.arrays import real_number
-from manualbp.check.child.bounds import ALLOW_READ
-from manualbp.check.failure import Cause, Unusable, our_bug
+from manualbp.check.failure import ALLOW_READ, Cause, Unusable, our_bug
 from manualbp.check.options import DEFAULT_TIMEOUT, Options
 from manualbp.check.report.report import HINTS, RESULTS, Finding, Part, Report, with_hint
 from manualbp.check.routes import report_on_file, report_on_function

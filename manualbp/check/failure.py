@@ -4,6 +4,7 @@ import traceback
 from enum import StrEnum, auto
 from pathlib import Path
 
+ALLOW_READ = "Whoever grades it can allow that with --allow-read PATH."
 ADAPTER_STOPPED = "The adapter stopped: either it or the file departs from the interface."
 
 
@@ -28,6 +29,11 @@ class Unusable(Exception):
     def __init__(self, reason: str, cause: Cause = Cause.OTHER) -> None:
         super().__init__(reason)
         self.cause = cause
+
+
+class OutOfBounds(PermissionError):
+    def __init__(self, path: str) -> None:
+        super().__init__(f"It reads {path}, which is not among its own files. {ALLOW_READ}")
 
 
 def our_bug(error: BaseException) -> str:

@@ -9,8 +9,7 @@ from itertools import islice
 from pathlib import Path
 
 from manualbp.check.checking import check_file
-from manualbp.check.child.bounds import ALLOW_READ
-from manualbp.check.failure import Cause
+from manualbp.check.failure import ALLOW_READ, Cause
 from manualbp.check.options import Options
 from manualbp.check.report.report import Report
 from manualbp.grade.adapter import files_of

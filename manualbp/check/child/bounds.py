@@ -14,12 +14,6 @@ from manualbp.check.child.overlay import is_within
 INSTALLED = ("bin", "sbin", "lib", "lib32", "lib64", "libexec", "share", "etc", "DLLs", "Lib", "Library")
 SYSTEM = ("/sys", "/nix/store", "/System/Library", "/dev/zero", "/dev/random", "/dev/urandom", os.devnull)
 ABOUT_ITSELF = ("/proc/self", "/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/proc/sys")
-ALLOW_READ = "Whoever grades it can allow that with --allow-read PATH."
-
-
-class OutOfBounds(PermissionError):
-    def __init__(self, path: str) -> None:
-        super().__init__(f"It reads {path}, which is not among its own files. {ALLOW_READ}")
 
 
 @dataclass(frozen=True)

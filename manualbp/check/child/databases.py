@@ -12,10 +12,11 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from manualbp.check.child import landlock
-from manualbp.check.child.bounds import Bounds, OutOfBounds
+from manualbp.check.child.bounds import Bounds
 from manualbp.check.child.intercept import Function, directly
 from manualbp.check.child.libraries import LARGE
 from manualbp.check.child.overlay import Overlay, is_within
+from manualbp.check.failure import OutOfBounds
 from manualbp.check.source.code import is_users
 
 READS = re.compile(r"\bselect\s|read_sql", re.I)

@@ -19,11 +19,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from manualbp.check.child.bounds import ALLOW_READ, Bounds, OutOfBounds, confine
+from manualbp.check.child.bounds import Bounds, confine
 from manualbp.check.child.intercept import Function, directly, intercept, intercept_method, is_direct
 from manualbp.check.child.libraries import HOOK, Libraries
 from manualbp.check.child.overlay import Overlay, is_device, is_within
 from manualbp.check.child.redirect import WRITE_FLAGS, Redirect
+from manualbp.check.failure import ALLOW_READ, OutOfBounds
 from manualbp.check.source.code import is_users
 
 NO_WINDOWS = {"MPLBACKEND": "Agg", "QT_QPA_PLATFORM": "offscreen", "SDL_VIDEODRIVER": "dummy"}

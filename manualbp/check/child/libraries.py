@@ -17,9 +17,10 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from manualbp.check.child.bounds import Bounds, OutOfBounds
+from manualbp.check.child.bounds import Bounds
 from manualbp.check.child.intercept import Function, directly
 from manualbp.check.child.overlay import Overlay, is_device, is_within
+from manualbp.check.failure import OutOfBounds
 from manualbp.check.source.code import is_users
 from manualbp.check.source.definitions import Deferred
 

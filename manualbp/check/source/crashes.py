@@ -10,8 +10,7 @@ from dataclasses import dataclass, replace
 from types import CodeType
 from typing import Any, Self
 
-from manualbp.check.child.bounds import ALLOW_READ, OutOfBounds
-from manualbp.check.failure import Cause, Unusable, our_bug
+from manualbp.check.failure import ALLOW_READ, Cause, OutOfBounds, Unusable, our_bug
 from manualbp.check.source.code import is_users
 
 PYTHON_2_NAMES = {"xrange", "unicode", "raw_input", "long", "reduce", "basestring"}

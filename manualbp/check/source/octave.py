@@ -15,8 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from manualbp.check.child.bounds import ALLOW_READ
-from manualbp.check.failure import Unusable
+from manualbp.check.failure import ALLOW_READ, Unusable
 from manualbp.check.source.code import Code
 from manualbp.check.source.files import read_text
 
