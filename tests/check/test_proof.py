@@ -30,6 +30,33 @@ def test_a_cost_that_is_right_only_with_one_output_passes_only_if_that_is_all_it
     assert check(loaded(text, "backward_propagation"))
 
 
+ANY_OUTPUTS = """
+import numpy as np
+
+class Net:
+    def __init__(self, n_in, n_hidden, n_out):
+        self.U, self.V = np.random.randn(n_in, n_hidden), np.random.randn(n_hidden, n_out)
+
+    def forward(self, X):
+        self.h = np.tanh(X @ self.U)
+        return 1 / (1 + np.exp(-self.h @ self.V))
+
+    def loss(self, output, y):
+        return -np.sum(y * np.log(output) + (1 - y) * np.log(1 - output)) / len(y)
+
+    def train(self, X, y, lr=0.1):
+        d = (self.forward(X) - y) / len(X)
+        self.U -= lr * X.T @ (d @ self.V.T * (1 - self.h**2))
+        self.V -= lr * self.h.T @ d
+"""
+
+
+def test_a_class_whose_cost_is_right_only_with_one_output():
+    assert check(loaded(ANY_OUTPUTS, "Net")).results["cost"] == "correct"
+    report = check(loaded(edited(ANY_OUTPUTS, ("y * np", "y.T @ np"), ("y) * np", "y).T @ np")), "Net"))
+    assert report.verdict == "unchecked" and "cost is right with one output" in report.reason, report
+
+
 def test_a_class_that_crashes_when_its_layers_widen():
     text = edited(
         (MODULES / "three_layer_class.py").read_text(),

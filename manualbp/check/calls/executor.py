@@ -3,6 +3,7 @@
 import ctypes
 import inspect
 import threading
+import time
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -14,6 +15,8 @@ import numpy as np
 from manualbp.check.calls.arguments import Values, from_forward
 from manualbp.check.calls.plans import Call, Plan
 from manualbp.check.calls.roles import Role
+
+SLOWER = 20  # a call that takes so many times its limit by the clock is asleep
 
 
 class Misfit(Exception):
@@ -74,18 +77,25 @@ class Executor:
 
 
 @contextmanager
-def guessing(seconds: float | None) -> Iterator[None]:
+def guessing(seconds: float) -> Iterator[None]:
     """A guessed call's warnings mean nothing, and it may never return: after `seconds`, OutOfTime is raised in it.
 
-    A signal would not do on Windows, or in a thread.
+    They are of processor time, so that a busy machine changes no verdict. A signal would not do on Windows.
     """
-    stop = ctypes.c_ulong(threading.get_ident()), ctypes.py_object(OutOfTime)
-    timer = threading.Timer(seconds or threading.TIMEOUT_MAX, ctypes.pythonapi.PyThreadState_SetAsyncExc, stop)
-    timer.daemon = True
-    timer.start()
+    thread, ended = ctypes.c_ulong(threading.get_ident()), threading.Event()
+    deadline, last_deadline = time.process_time() + seconds, time.monotonic() + SLOWER * seconds
+
+    def limit() -> None:
+        while not ended.wait(0.1):
+            if time.process_time() > deadline or time.monotonic() > last_deadline:
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(OutOfTime))
+                return
+
+    limiter = threading.Thread(target=limit, daemon=True)
+    limiter.start()
     try:
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
             yield
     finally:
-        timer.cancel()
-        timer.join()
+        ended.set()
+        limiter.join()

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from manualbp.check.calls.conventions import CONVENTIONS
 from manualbp.check.calls.forms import Form, Weights
-from manualbp.check.calls.roles import Role, Slot, Slots
+from manualbp.check.calls.roles import HOLD_WEIGHTS, Role, Slot, Slots
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,11 @@ class Plan:
     @property
     def takes_lambda(self) -> bool:
         return bool(self.roles & {Role.LAMBDA, Role.MAYBE_LAMBDA})
+
+    @property
+    def may_be_for_one_output(self) -> bool:
+        """It is handed its weights, and is not told how many outputs they have."""
+        return bool(self.roles & HOLD_WEIGHTS) and self.roles.isdisjoint({Role.OUTPUTS, Role.SIZES})
 
     @property
     def layers(self) -> int | None:

@@ -69,7 +69,8 @@ def _costs(found: Routines, routine: Routine, plan: Plan) -> Iterator[Plan]:
     """Only where the names say which argument is which. With the two swapped, a right loss would look miswritten."""
     for other in (each for each in found.beside(routine) if each.says_cost):
         forward = plan.forward or next(iter(forward_calls(found, routine)), None)
-        [call] = other.calls([()])
+        has_output = any(mentions(each.name, "out") for each in other.parameters)  # elsewhere that may be a size
+        [call] = other.calls([(Role.OUTPUT,) if has_output else ()])
         needs_forward = bool(call.roles & FROM_FORWARD) or Role.X not in call.roles
         if not call.unknowns and (forward or not needs_forward):
             cost = with_facts(found, other, Plan(call, forward if needs_forward else None, plan.constructor))

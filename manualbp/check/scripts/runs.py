@@ -7,7 +7,7 @@ from itertools import islice
 
 from manualbp.check.calls.executor import Misfit, OutOfTime
 from manualbp.check.calls.plans import Plan
-from manualbp.check.calls.roles import HOLD_WEIGHTS, Role
+from manualbp.check.calls.roles import Role
 from manualbp.check.calls.routines import Routine, Routines
 from manualbp.check.failure import Unusable
 from manualbp.check.record.tape import Tape
@@ -90,7 +90,7 @@ def _run(main: Run, purpose: Purpose, setting: str, result: Tape | BaseException
 def _other_uses(found: Routines, script: Script) -> Iterator[Variation]:
     """The ways in which the code may be meant, if it is not right in this one."""
     plan, is_batch = script.plan, not script.form.examples.one_at_a_time
-    if plan.roles & HOLD_WEIGHTS and plan.roles.isdisjoint({Role.OUTPUTS, Role.SIZES}) and script.sizes[-1] > 1:
+    if script.sizes[-1] > 1 and (plan.may_be_for_one_output or script.costs):
         with_one = replace(script, sizes=(*script.sizes[:-1], 1))
         yield Purpose.ONE_OUTPUT, with_one.layout, recorded(found.namespace, with_one)
     if is_batch:
@@ -121,5 +121,6 @@ def _other_widths(found: Routines, script: Script) -> Iterator[Variation]:
         for hidden in (HIDDEN[:count][::-1], HIDDEN[:count]):
             if hidden != tuple(script.sizes[1:-1]):
                 varied = result(hidden)
-                if isinstance(varied, Tape) or isinstance(result(HIDDEN[1:2] * count), Tape):
+                has_crashed = isinstance(varied, Exception) and not isinstance(varied, Misfit)
+                if isinstance(varied, Tape) or (has_crashed and isinstance(result(HIDDEN[1:2] * count), Tape)):
                     yield Purpose.WIDTHS, f"hidden layers of {'-'.join(map(str, hidden))} units", varied

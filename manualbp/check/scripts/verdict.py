@@ -22,6 +22,9 @@ OF_BATCHES = {
     averaging.AVERAGED_PER_LAYER.id,
 }
 NOT_FOUND = "No backprop was found that can be called."
+COST_FOR_ONE_OUTPUT = (
+    "Its cost is right with one output. It can be given more, and then its step does not follow that cost."
+)
 ONLY_ONE_EXAMPLE = "It is right for one example at a time. It also runs on a batch, and there it is not."
 
 
@@ -46,16 +49,21 @@ def _on_entry(main: Run, others: Sequence[Run], source: str, pins: Pins) -> Repo
             return replace(report, reason=f"In a script that was guessed for {run.plan.name}: {report.reason}")
         return replace(report, called=run.called, understood=main.setting if run in options else run.setting)
 
+    def has_its_cost(report: Report) -> bool:
+        return report.verdict == report.results["cost"] == "correct"
+
     options = [run for run in others if run.purpose in (Purpose.OPTION, Purpose.WIDTHS)]
+    with_one = [run for run in others if run.purpose == Purpose.ONE_OUTPUT]
     report = judged(main)
     if report.verdict == "correct":
         report = _with_options(report, {run.setting: judged(run) for run in options})
         crashed = [run for run in options if run.purpose == Purpose.WIDTHS and run.crash]
         if report.verdict == "correct" and crashed:
-            return unchecked(
-                f"It runs with layers of one width, and not with {crashed[0].setting}. {crashed[0].crash}",
-                Cause.AMBIGUOUS,
-            )
+            reason = f"It runs with layers of one width, and not with {crashed[0].setting}. {crashed[0].crash}"
+            return unchecked(reason, Cause.AMBIGUOUS)
+        is_cost_unused = report.verdict == "correct" and not has_its_cost(report)
+        if is_cost_unused and main.plan.offers_outputs and any(has_its_cost(judged(run)) for run in with_one):
+            return unchecked(COST_FOR_ONE_OUTPUT, Cause.UNSETTLED)
         return report
 
     names = {each.id for each in report.mistakes}
@@ -63,13 +71,14 @@ def _on_entry(main: Run, others: Sequence[Run], source: str, pins: Pins) -> Repo
     if not main.trains and (names & OF_THE_UPDATE or may_decay):
         return unchecked(f"Whether {main.plan.name} is right depends on how its result is applied.", Cause.UNSETTLED)
     for run in others:
-        if run in options or (other := judged(run)).verdict != "correct":
+        is_possible = run not in options and (run not in with_one or main.plan.may_be_for_one_output)
+        if not is_possible or (other := judged(run)).verdict != "correct":
             continue
         if run.purpose == Purpose.OTHER_LAYOUT:
             return other
-        if run.purpose == Purpose.ONE_OUTPUT and run.plan.offers_outputs:
+        if run in with_one and main.plan.offers_outputs:
             return unchecked(ONLY_ONE_OUTPUT, Cause.UNSETTLED)
-        if run.purpose == Purpose.ONE_OUTPUT:
+        if run in with_one:
             return other.with_warnings([ONLY_ONE_OUTPUT])
         if not names & OF_BATCHES:
             return unchecked(ONLY_ONE_EXAMPLE, Cause.UNSETTLED)

@@ -1,6 +1,7 @@
 """Carry out a plan on one case, in many forms, and read the cost and the gradient from each call."""
 
 import inspect
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -52,7 +53,7 @@ def outcomes(code: Code, plan: Plan, forms: Sequence[Form], inputs: Inputs, twic
     is_guess = not plan.certain and plan.part == "gradient" and len(forms) > 1 and not plan.octave
     found: dict[Form, Outcome] = {}
     try:
-        with guessing(GUESS_SECONDS if is_guess else None):
+        with guessing(GUESS_SECONDS if is_guess else math.inf):
             for weights in dict.fromkeys(form.weights for form in forms):
                 group = [form for form in forms if form.weights == weights]
                 scouts = {form: _outcome(code, plan, form, inputs, twice) for form in _scouts(group)}
