@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-ASLEEP = 0.05  # a program that uses less than this share of a processor is taken to sleep or block
+ASLEEP = 0.02  # a program that uses less than this share of a processor is taken to sleep or block
 SHORTEST_SLEEP = 2  # seconds
 BUSY, WAITING = "busy", "waiting"
 

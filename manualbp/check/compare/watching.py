@@ -17,6 +17,7 @@ from manualbp.check.record.tape import FULL, REDRAWN, TAPE_FILE, TOO_LARGE, Tape
 from manualbp.check.report.place import Place, quoted
 from manualbp.check.report.report import Report
 from manualbp.check.source.crashes import Crash
+from manualbp.check.source.outline import outline
 
 SHARE_OF_THE_TIME = 0.8  # then the child stops the program, and has the rest to hand over the tape
 MAX_WARNINGS = 3  # about what the program was kept from doing
@@ -40,9 +41,9 @@ class Recording:
 def record(path: Path, options: Options) -> Recording:
     """Watching may be what broke a program, so a crash that would decide the verdict is tried again without."""
     recording = _recorded_at_some_size(path, options)
-    if recording.in_training:
+    if suspects := _crashes_in_training(recording, options.adapter or path):
         own = _lines(_run(path, options, is_traced=False).crashes)
-        return replace(recording, in_training=tuple(each for each in recording.in_training if _lines([each]) <= own))
+        return replace(recording, in_training=tuple(each for each in suspects if _lines([each]) <= own))
     if not recording.crashes or recording.tape.updates:
         return recording
     crash = recording.crashes[0]
@@ -51,6 +52,14 @@ def record(path: Path, options: Options) -> Recording:
     # Left alone, the program gets to the same line sooner.
     own = _lines(_run(path, options, recording.seconds + SPARE_SECONDS, is_traced=False).crashes)
     return replace(recording, is_our_crash=not _lines([crash]) <= own)
+
+
+def _crashes_in_training(recording: Recording, path: Path) -> list[Crash]:
+    """A later training that crashes in its first step was never seen to be one, so only its text can tell."""
+    if not recording.tape.updates:
+        return []
+    first = [each for each in recording.crashes[:1] if outline(path).trains_at(each.label, each.line, set())]
+    return [*recording.in_training, *first]
 
 
 def _lines(crashes: list[Crash]) -> set[tuple[str, int]]:

@@ -54,6 +54,7 @@ class Loop:
     turn: int = -1  # that is under way
     turn_start: int = 0
     trains: bool = False  # whether a turn has stepped what an earlier turn stepped
+    has_schedule: bool = False  # a setting drifts from turn to turn, as in `rate -= 0.001`, and skipping would halt it
     first_age: int | None = None  # of the weights that were stepped in it
     steps: int = 0
     stepping_turns: list[tuple[int, float]] = field(default_factory=list)  # each with the work done at its end

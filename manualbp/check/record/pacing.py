@@ -68,6 +68,9 @@ class Pacer:
         self._redrawer.note(node)
         if self.may_shrink and node.name in PRODUCTS and node.name != "multiply":
             self._end_if_large(node)
+        if self._is_drifting(index):
+            for loop in self.loops:
+                loop.has_schedule |= loop.start <= node.reads[0] < loop.turn_start
         impostors = len(self._finder.impostors)
         if not self._finder.is_update(index, self._next_turn):
             return None
@@ -128,6 +131,13 @@ class Pacer:
             self.work += work
             if self.work > self._max_work:
                 raise Enough
+
+    def _is_drifting(self, index: int) -> bool:
+        """Whether it is a number that owes nothing to the weights, and that this line has added to before."""
+        node = self.tape.nodes[index]
+        if node.shape or node.name not in ("add", "subtract") or index in self.tape.by_chance:
+            return False
+        return self.tape.nodes[node.reads[0]].site == node.site
 
     def _next_turn(self, node: int) -> int:
         turned = (loop.turn_start for loop in self.loops if loop.start <= node < loop.turn_start)
@@ -196,12 +206,13 @@ class Pacer:
             raise Enough
 
     def _may_skip(self, loop: Loop, *, is_while: bool) -> bool:
-        """Only just after a step. A `while` loop cannot skip, so an outer one runs on for as long as is cheap."""
+        """Only just after a step. A loop whose late turns cannot be skipped to runs on while that is cheap."""
         training = self._trainings()[0]
         if len(loop.stepping_turns) < 2 or loop.stepping_turns[-1][0] != loop.turn or not self._has_enough(training):
             return False
-        self._allow_later_work(afresh=training is loop and not is_while)
-        return not is_while or training is not loop or self.work - loop.work_before > LOOP_WORK
+        runs_on = training is loop and (is_while or loop.has_schedule) and self.work - loop.work_before < LOOP_WORK
+        self._allow_later_work(afresh=training is loop and not runs_on)
+        return not runs_on
 
     def _late_items(self, loop: Loop, rest: Iterator[Any]) -> Iterator[Any]:
         """Where a step takes several turns, as with `if i % 32 == 0: update()`, they are skipped or run together."""

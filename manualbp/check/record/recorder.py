@@ -96,6 +96,9 @@ class Recorder:
     def _site(self, name: str) -> int:
         stack, spots = [], []
         frame: FrameType | None = sys._getframe(2)
+        # Our own frames are passed by their globals, since each look at a frame's code wakes the guard's audit hook.
+        while frame and frame is not self.below and frame.f_globals.get("__package__") == __package__:
+            frame = frame.f_back
         while frame and frame is not self.below:
             code = frame.f_code
             known = self._spots.get(id(code)) or self._spots.setdefault(id(code), (code, _spots(code)))

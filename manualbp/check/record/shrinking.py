@@ -52,7 +52,7 @@ class Shrinker(ast.NodeTransformer):
 
     def visit_Constant(self, node: ast.Constant) -> ast.AST:
         if type(node.value) in (int, float) and node.value == self.length:
-            return ast.copy_location(ast.Constant(type(node.value)(self.to)), node)  # type: ignore[call-arg, misc]
+            return ast.copy_location(ast.Constant(type(node.value)(self.to)), node)
         return node
 
     def visit_For(self, node: ast.For) -> ast.AST:

@@ -113,6 +113,11 @@ def test_a_while_loop_runs_on_and_an_endless_one_is_left(monkeypatch):
     assert seen("for i in itertools.count(): step()\nseen.append('after')")[-1] == "after"
 
 
+def test_a_rate_that_is_lowered_in_each_turn_gets_as_low_as_it_would():
+    rates = seen("rate = 0.1\nfor i in range(150):\n step(rate < 0)\n rate -= 0.001")
+    assert len(rates) == 150 and rates[-1]
+
+
 def test_dear_steps_are_few_but_four_are_on_redrawn_weights(monkeypatch):
     monkeypatch.setattr(pacing, "LOOP_WORK", 5)
     assert seen("for i in range(100): step(i)") == list(range(6))
@@ -225,8 +230,9 @@ def test_a_batch_that_is_summed_one_example_at_a_time_is_judged_at_a_smaller_siz
         ("for i in range(100):\n step()\n if i == 70: X @ X", "unchecked"),
         ("for i in range(100):\n step()\n seen[i]", "correct"),  # only skipping breaks it
         ("for i in range(100):\n step()\n if i == 70: break\nX @ X", "correct"),
+        ("for i in range(100): step()\nV = np.ones(5)\nfor i in range(9): V -= gradient(W)", "unchecked"),
     ],
-    ids=range(3),
+    ids=range(4),
 )
 def test_only_a_crash_of_its_own_in_the_training_keeps_it_from_being_correct(tmp_path, text, verdict):
     found = report(tmp_path, text)
