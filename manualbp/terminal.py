@@ -16,7 +16,7 @@ SPELLINGS = {
 }  # fmt: skip
 
 
-def progress(total: int, unit: str, *, show: bool = True) -> Any:
+def progress(total: int | None, unit: str, *, show: bool = True) -> Any:
     """A tqdm bar on standard error. It appears after half a second, in a terminal or Jupyter, and never in a pipe."""
     from tqdm import tqdm
 

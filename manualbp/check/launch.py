@@ -1,5 +1,6 @@
 """Start one of our own modules as a child, in a scratch folder."""
 
+import json
 import os
 import re
 import sys
@@ -15,6 +16,7 @@ from manualbp.check.child import wire
 from manualbp.check.child.process import Process
 from manualbp.check.failure import Cause, Unusable
 from manualbp.check.options import Options
+from manualbp.check.source.files import EDITED_FILE
 
 ENVIRONMENT = {
     **dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1"),
@@ -58,6 +60,7 @@ def child(module: str, options: Options) -> Iterator[Child]:
     search = [str(Path(manualbp.__file__).parents[1]), *os.environ.get("PYTHONPATH", "").split(os.pathsep)]
     search = [os.path.abspath(folder) for folder in search[search[0].endswith("-packages") :] if folder]
     with tempfile.TemporaryDirectory(prefix="manualbp-", ignore_cleanup_errors=True) as scratch:
+        (Path(scratch) / EDITED_FILE).write_text(json.dumps(dict(options.edited)), encoding="ascii")
         inherited = {k: v for k, v in os.environ.items() if options.readable is None or NEEDED.fullmatch(k)}
         temporary = dict.fromkeys(["TMPDIR", "TEMP", "TMP"], scratch)
         environment = inherited | ENVIRONMENT | temporary | {"PYTHONPATH": os.pathsep.join(search)}

@@ -1,13 +1,14 @@
 """What the user has asked of a check."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from manualbp.verify.pins import Pins
 
 DEFAULT_TIMEOUT = 30.0
+SEARCH, SEARCH_IN_A_CLASS = 1_500_000, 150_000
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,8 @@ class Options:
     allow_read: Sequence[Path] = ()  # data that a submission may read, besides its own files
     own_files: Sequence[Path] | None = None  # a submission's and its adapter's; with None, anything may be read
     shrink: bool = True  # whether to look for the smallest failing case
+    search: float = SEARCH  # the budget for finding a fix, in small operations
+    edited: Mapping[str, str] = field(default_factory=dict)  # texts, by label, to run in the place of the real ones
     cancelled: threading.Event = field(default_factory=threading.Event)
 
     @property

@@ -6,6 +6,7 @@ There are three: watch the program's own script, call a course's function, and w
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from manualbp.check.compare.watching import Recording, record, report_on_recording
@@ -55,6 +56,10 @@ def report_on_file(path: Path, target: str | None, options: Options) -> Report:
             raise
         found = _evidence(watched.evidence if watched else None, course, loaded, path.name, options)
     report = _with_own_script(found, watched, contents) if watched else found.report
+    if watched and watched.recording and report.verdict != "correct":
+        from manualbp.check.fix.fixing import fixed  # which starts JAX
+
+        report = fixed(report, path, watched.recording, options, partial(report_on_file, path, target))
     if adapter := options.adapter:  # the places that matter are the student's
         return report.with_places(sorted(report.places, key=lambda place: place.file == adapter.name))
     if report.verdict != "unchecked" or report.cause in (Cause.OUR_BUG, Cause.STARTER):

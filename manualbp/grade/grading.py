@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from manualbp.check.options import Options
+from manualbp.check.options import SEARCH_IN_A_CLASS, Options
 from manualbp.check.report.marking import for_marking
 from manualbp.check.report.report import Report, with_hint
 from manualbp.grade.adapter import names_wanted, unless_faulty
@@ -49,7 +49,8 @@ def grade(
 ) -> Grades:
     """`path` is a zip or a folder. On KeyboardInterrupt, what is finished is kept, but no marks are written."""
     wanted = names_wanted(options.adapter) if options.adapter else frozenset()
-    options = replace(options, shrink=bool(to.feedback), cancelled=threading.Event())
+    search = SEARCH_IN_A_CLASS if to.feedback and hint == "fix" else 0
+    options = replace(options, shrink=bool(to.feedback), search=search, cancelled=threading.Event())
 
     def is_left_out(entry: Path) -> bool:
         is_instructors = any(own and entry.exists() and entry.samefile(own) for own in (options.adapter, gradebook))

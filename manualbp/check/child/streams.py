@@ -1,12 +1,16 @@
 """The child's side of the pipe."""
 
+import json
 import os
 import random
 import sys
 import warnings
+from pathlib import Path
 from typing import IO
 
 import numpy as np
+
+from manualbp.check.source.files import EDITED, EDITED_FILE
 
 
 def take_over(*, keeps_printing: bool) -> tuple[IO[bytes], IO[bytes]]:
@@ -20,4 +24,5 @@ def take_over(*, keeps_printing: bool) -> tuple[IO[bytes], IO[bytes]]:
     warnings.simplefilter("ignore")
     random.seed(0)
     np.random.seed(0)  # noqa: NPY002 - it is the one that their code draws from
+    EDITED.update(json.loads(Path(EDITED_FILE).read_bytes()))
     return requests, replies

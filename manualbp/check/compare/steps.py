@@ -24,6 +24,7 @@ class Step:
     end: int  # where the next step's updates begin
     moving: set[int]  # all that depends on any of this training's updates. The rest is data
     outdated: frozenset[int]  # weights that earlier steps have replaced
+    first_weights: frozenset[int] = frozenset()  # of a first step, which no update has made
 
     @cached_property
     def results(self) -> set[int]:
@@ -33,7 +34,11 @@ class Step:
     def parameters(self) -> list[int]:
         """The nodes that hold the weights as the step found them."""
         olds = {node for update in self.updates if update.old for node in update.old.nodes}
-        return sorted(node for node in olds - self.results if self.tape.nodes[node].site in self.tape.updates)
+        return sorted(
+            node
+            for node in olds - self.results
+            if self.tape.nodes[node].site in self.tape.updates or node in self.first_weights
+        )
 
     @property
     def is_redrawn(self) -> bool:

@@ -30,6 +30,7 @@ MANY_STEPS = 20  # a line that runs so often is in a loop, which may be the trai
 SHOWN_NUMBERS, SHOWN_ARRAYS = 4, 8
 
 
+@np.errstate(all="ignore")
 def verdicts_on(tape: Tape, pins: Pins) -> list[Verdict]:
     """One for each training, up to the first that is wrong."""
     replay, verdicts = Replay(tape), list[Verdict]()
@@ -45,7 +46,11 @@ def verdicts_on(tape: Tape, pins: Pins) -> list[Verdict]:
 
 
 def report_on_tape(tape: Tape, source: str, pins: Pins) -> Report:
-    verdicts = verdicts_on(tape, pins)
+    return report_on_verdicts(tape, source, verdicts_on(tape, pins))
+
+
+@np.errstate(all="ignore")
+def report_on_verdicts(tape: Tape, source: str, verdicts: list[Verdict]) -> Report:
     judged = [each for each in verdicts if each.obstacle is not TOO_SHORT]
     if not judged and verdicts:
         return replace(_unchecked(tape, source, TOO_SHORT), cause=Cause.NOT_FOUND)

@@ -2,9 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import inf
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from manualbp.check.child.clock import BUSY, WAITING
 from manualbp.check.failure import ADAPTER_STOPPED, Cause
@@ -18,6 +19,9 @@ from manualbp.check.report.place import Place, quoted
 from manualbp.check.report.report import Report
 from manualbp.check.source.crashes import Crash
 from manualbp.check.source.outline import outline
+
+if TYPE_CHECKING:
+    from manualbp.check.compare.verdict import Verdict
 
 SHARE_OF_THE_TIME = 0.8  # then the child stops the program, and has the rest to hand over the tape
 MAX_WARNINGS = 3  # about what the program was kept from doing
@@ -36,6 +40,7 @@ class Recording:
     in_training: tuple[Crash, ...] = ()  # the crashes that broke off a training
     shrinking: Shrinking | None = None  # that it ran with or, after TOO_LARGE, should be run with
     is_our_crash: bool = False  # the first one does not happen when the program is not traced
+    verdicts: list["Verdict"] = field(default_factory=list)  # on its trainings, once it has been reported on
 
 
 def record(path: Path, options: Options) -> Recording:
@@ -117,9 +122,10 @@ def _run(
 def report_on_recording(recording: Recording, source: str, options: Options) -> Report:
     report = Report("unchecked", "It was run, and was not seen to train.", source=source, cause=Cause.NOT_FOUND)
     if len(recording.tape.nodes) > 1:
-        from manualbp.check.compare.summary import report_on_tape  # which starts JAX
+        from manualbp.check.compare.summary import report_on_verdicts, verdicts_on  # which starts JAX
 
-        report = report_on_tape(recording.tape, source, options.pins)
+        recording.verdicts[:] = verdicts_on(recording.tape, options.pins)
+        report = report_on_verdicts(recording.tape, source, recording.verdicts)
     warnings = recording.warnings[:MAX_WARNINGS]
     if report.cause == Cause.NOT_FOUND or (report.verdict == "unchecked" and _is_cut_short(recording)):
         return _stopped(report, recording, options).with_warnings(warnings)

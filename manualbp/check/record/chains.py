@@ -61,7 +61,7 @@ def previous(tape: Tape, node: int, sites: Container[int]) -> int | None:
 
 
 def old_values(tape: Tape, node: int, sites: Container[int]) -> Operand | None:
-    return next((each for each in _carried(tape, node) if any(tape.nodes[n].site in sites for n in each.nodes)), None)
+    return next((each for each in carried(tape, node) if any(tape.nodes[n].site in sites for n in each.nodes)), None)
 
 
 def first_values(tape: Tape, node: int) -> Operand | None:
@@ -72,7 +72,7 @@ def first_values(tape: Tape, node: int) -> Operand | None:
     return found
 
 
-def _carried(tape: Tape, node: int) -> Iterator[Operand]:
+def carried(tape: Tape, node: int) -> Iterator[Operand]:
     """The operands whose values live on in this node, nearest first."""
     waiting = deque([node])
     for _ in range(MAX_SEARCHED):

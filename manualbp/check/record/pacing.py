@@ -38,7 +38,7 @@ class Enough(BaseException):
 
 
 class Pacer:
-    def __init__(self, tape: Tape, one_training: bool, steers: bool) -> None:
+    def __init__(self, tape: Tape, one_training: bool, steers: bool, seed: int) -> None:
         self.tape = tape
         self.one_training = one_training
         self.steers = steers
@@ -49,7 +49,7 @@ class Pacer:
         self.loops: list[Loop] = []  # that are running, outermost first
         self.exits: set[tuple[str, int]] = set()  # lines at which a loop that trains was left, by a break or a crash
         self._finder = chains.Finder(tape)
-        self._redrawer = Redrawer(tape)
+        self._redrawer = Redrawer(tape, seed)
         self._whole = Loop(0, 0, 0)  # the run itself, which counts the steps that are in no loop of ours
         self._ages: dict[int, int] = {}  # how many steps lie behind each redrawn value
         self._last_step = 0  # its node

@@ -25,9 +25,9 @@ NO_RESULT = np.empty(0)
 
 
 class Recorder:
-    def __init__(self, *, one_training: bool = False, steers: bool = True) -> None:
+    def __init__(self, *, one_training: bool = False, steers: bool = True, seed: int = 0) -> None:
         self.tape = Tape()
-        self.pacer = Pacer(self.tape, one_training, steers)
+        self.pacer = Pacer(self.tape, one_training, steers, seed)
         self.lock = threading.RLock()  # programs train in threads
         self.open = True
         self.below: FrameType | None = None  # the frames from here outwards called the checker, and are no site

@@ -9,11 +9,11 @@ from manualbp.check.record.tape import PRODUCTS, Node, Operand, Tape
 
 
 class Redrawer:
-    def __init__(self, tape: Tape) -> None:
+    def __init__(self, tape: Tape, seed: int) -> None:
         self.tape = tape
         self._gains: dict[int, float] = {}  # how much a product has magnified a node
         self._inherited: dict[int, float] = {}
-        self._random = np.random.default_rng(0)
+        self._random = np.random.default_rng(seed)
 
     def note(self, node: Node) -> None:
         if node.name not in PRODUCTS or len(node.operands) != 2:

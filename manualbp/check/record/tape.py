@@ -199,10 +199,10 @@ def save(tape: Tape, file: IO[bytes]) -> None:
         file.write(np.ascontiguousarray(array).ravel().data)
 
 
-def load(file: IO[bytes]) -> Tape:
+def load(file: IO[bytes], *, may_map: bool = True) -> Tape:
     """Large files are mapped, so nothing may write to this one any more. Windows could not delete a mapped file."""
     header = file.readline()
-    is_mapped = os.name != "nt" and file.seek(0, os.SEEK_END) > MAX_READ
+    is_mapped = may_map and os.name != "nt" and file.seek(0, os.SEEK_END) > MAX_READ
     file.seek(0)
     contents = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if is_mapped else file.read()
     offset = len(header)

@@ -15,6 +15,8 @@ from manualbp.check.source.notebook import Plain, file_written, moved_to, parse,
 MAX_BYTES = {".py": 2 * 2**20, ".m": 2 * 2**20, ".ipynb": 64 * 2**20}  # a notebook carries its pictures
 PYTHON_2 = re.compile(r"^\s*(print\s+[^\s(=]|except\s+[\w.]+\s*,|raise\s+\w+\s*,)|:\s*print\s+[^\s(=]|<>", re.M)
 IPYTHON_LINE = re.compile(r"\s*([\w, ]+=\s*)?(![^=]|%[a-z])")
+EDITED: dict[str, str] = {}  # in a child: the texts, by label, that are tried in the place of the real ones
+EDITED_FILE = "edited.json"  # in its scratch folder, which brings them
 
 
 @dataclass(frozen=True)
@@ -108,6 +110,7 @@ def _plain_script(text: str) -> Plain:
 
 
 def _chunk(label: str, text: str, to_plain: Callable[[str], Plain], cell: int | None = None) -> Chunk:
+    text = EDITED.get(label, text)
     linecache.cache[label] = (len(text), None, [line + "\n" for line in text.split("\n")], label)
     try:
         plain = to_plain(text)

@@ -99,7 +99,11 @@ def _back(fit: Comparison, ids: Ids, affine: set[int]) -> Ids | None:
 @np.errstate(all="ignore")
 def _unit(z: Array, a: Array) -> BuiltIn | None:
     leak = float(np.median(a[z < 0] / z[z < 0])) if (z < 0).any() else 0
-    units = [*(unit for unit in NAMED.values() if unit.name != "softmax"), *([LeakyRelu(leak)] if 0 < leak < 1 else [])]
+    left_out = ("softmax",) if ((a / z > 0) & (a / z < 1)).all() else ("softmax", "gelu")  # which is slow to load
+    units = [
+        *(unit for unit in NAMED.values() if unit.name not in left_out),
+        *([LeakyRelu(leak)] if 0 < leak < 1 else []),
+    ]
     if found := next((unit for unit in units if np.allclose(unit.g(z.copy()), a, rtol=1e-5, atol=1e-9)), None):
         return found
     # In a softmax, z − ln a is the same for all the outputs of one example.

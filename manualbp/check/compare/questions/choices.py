@@ -5,8 +5,9 @@ a rate for each layer, and a window that truncates backprop through time.
 """
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import product
+from itertools import product, tee
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from manualbp.check.compare.fault import frames, places
 from manualbp.check.compare.groups import Group
 from manualbp.check.compare.ids import Sums
 from manualbp.check.compare.losses import OWN, Loss
-from manualbp.check.compare.questions.written import literals
+from manualbp.check.compare.questions.written import literals, settings
 from manualbp.check.compare.terms import Source
 from manualbp.check.compare.tolerances import ROUNDING, is_same, is_steady
 from manualbp.check.record.tape import CONSTANT, Tape
@@ -25,33 +26,33 @@ MAX_TIMES = 100  # of a sequence in which a window is looked for
 Explained = tuple[list[Comparison], list[Place]]  # the steps, and a warning of the choice
 
 
-def explain(tried: list[list[Comparison]]) -> Explained | None:
-    """`tried` holds the steps beside each loss, the likeliest first."""
-    return _rates_of_their_own(tried[0]) or _sum_of_its_numbers(tried) or _window(tried[0])
+def explain(steps: Iterator[Comparison], own: Iterator[list[Comparison]]) -> Explained | None:
+    """`steps` are beside the likeliest loss, and `own` has each beside all its own numbers. Most fail at the first."""
+    for_rates, for_a_window = tee(steps)
+    return _rates_of_their_own(for_rates) or _sum_of_its_numbers(own) or _window(for_a_window)
 
 
-def _sum_of_its_numbers(tried: list[list[Comparison]]) -> Explained | None:
-    own = [each for steps in tried for each in steps if each.loss.is_own and each.is_finite]
+def _sum_of_its_numbers(steps: Iterator[list[Comparison]]) -> Explained | None:
     found = []
-    for step in dict.fromkeys(each.step for each in own):
-        parts = [each for each in own if each.step is step]
-        arrays = parts[0].replayed.arrays.values()
-        gradients = [np.concatenate([each.adjoint.at(array.weights) for array in arrays]) for each in parts]
-        shares = np.linalg.lstsq(np.transpose(gradients), -np.concatenate([each.rule.fed for each in arrays]))[0]
+    for parts in filter(None, steps):
+        gradients = np.transpose([each.gradient for each in parts])
+        fed = np.concatenate([each.rule.fed for each in parts[0].replayed.arrays.values()])
+        if len(parts) < 2 or len(fed) < 3 * len(parts) or not (np.isfinite(gradients).all() and np.isfinite(fed).all()):
+            return None
+        shares = np.linalg.lstsq(gradients, -fed)[0]
         seeds = [(at, share * v) for each, share in zip(parts, shares, strict=True) for at, v in each.loss.seeds]
         found.append(compare(parts[0].replayed, Loss((OWN, "sum"), seeds, parts[-1].loss.node)))
-        if len(parts) < 2 or len(gradients[0]) < 3 * len(parts) or not found[-1].agrees:
+        if not found[-1].agrees:
             return None
     return (found, []) if found else None
 
 
-def _rates_of_their_own(steps: list[Comparison]) -> Explained | None:
-    if any(
-        array.like.error > ROUNDING or array.like.factor * each.rate <= 0
-        for each in steps
-        for array in each.arrays.values()
-    ):
-        return None
+def _rates_of_their_own(comparisons: Iterator[Comparison]) -> Explained | None:
+    steps = []
+    for each in comparisons:
+        if any(array.like.error > ROUNDING or array.like.factor * each.rate <= 0 for array in each.arrays.values()):
+            return None
+        steps.append(each)
     first = max(steps, key=lambda each: len(each.arrays))
     usual = next(group for group, array in first.arrays.items() if array.like.factor == first.rate)
     for group in first.departing:
@@ -105,19 +106,16 @@ def _has_a_line_of_its_own(tape: Tape, node: int, training: frozenset[tuple[str,
     return all((frame.label, frame.line) not in training for frame in frames(tape, node)[:1])
 
 
-def _window(steps: list[Comparison]) -> Explained | None:
-    """Each error is sent back through so many times, and no further."""
-    first = steps[0]
+def _window(steps: Iterator[Comparison]) -> Explained | None:
+    """Each error is sent back through so many times, and no further. A window of 3 may mean 3 or 4."""
+    first = next(steps)
+    written = settings(first.tape)
     for site, times in _recurrences(first).items():
-        for length in sorted(each for each in range(1, len(times)) if {each, each - 1} - {0, 1} & literals(first.tape)):
-            found = []
-            for each in steps:
-                found.append(_truncated(each, _recurrences(each).get(site, []), length))
-                if not found[-1].agrees:
-                    break
-            else:
+        for length in (each for each in range(1, len(times)) if each in written or each - 1 in written):
+            if _truncated(first, times, length).agrees:
+                found = [_truncated(each, _recurrences(each).get(site, []), length) for each in (first, *steps)]
                 message = f"Errors go back through {length} steps of time only. That was taken for a choice."
-                return found, places(first.tape, times[0], message)
+                return (found, places(first.tape, times[0], message)) if all(each.agrees for each in found) else None
     return None
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from manualbp.check.compare.tolerances import ALIKE, PLAINLY, is_same, is_steady
 from manualbp.check.report.place import Place
 
 WITNESSES = 2  # steps
-TRIED_STEPS = 4  # on which a loss that is not followed is compared with the others
+FEW = 4  # steps, which are enough to find the line
 TOO_FEW_TO_BE_CHANCE = 5  # rates that only fall, or only rise
 
 NO_LOSS = "No loss was found in its training: no number is made of its outputs, and they meet no target."
@@ -57,7 +57,7 @@ class Evidence:
 
     def standard_twin(self, own: Key) -> Key | None:
         """The standard loss that has the same gradient as one of the program's own numbers."""
-        steps = [each for each in self.steps if own in each.losses][:TRIED_STEPS]
+        steps = [each for each in self.steps if own in each.losses][:WITNESSES]
         for key in (key for key in self.keys if key[0] != OWN):
             pairs = ((a, b) for step in steps for a in self.compared(own, [step]) for b in self.compared(key, [step]))
             likes = [likeness(a.gradient, b.gradient) for a, b in pairs]
@@ -87,14 +87,31 @@ def follow(evidence: Evidence) -> Followed:
     if not rest:
         return Followed(agreeing, answers=list(_lacking_evidence(evidence, agreeing)))
     keys = list(dict.fromkeys(each.loss.key for each in agreeing)) or _likeliest_first(evidence)
-    tried = [found for key in keys if (found := list(evidence.compared(key, rest)))]
-    if not tried:
+    likeliest = next((key for key in keys if any(evidence.compared(key, rest))), None)
+    if likeliest and (explained := choices.explain(evidence.compared(likeliest, rest), _own(evidence, rest))):
+        return Followed(agreeing + explained[0], choices=explained[1])
+    tried = (found for key in keys if (found := _first_few(evidence.compared(key, rest))))
+    if likeliest is None:
         broken = evidence.broken
         obstacle = lost_trace(broken.node, str(broken)) if broken else Obstacle(NO_LOSS, rest[0].step.updates[0].node)
         return Followed(agreeing, answers=[obstacle])
-    if explained := choices.explain(tried):
-        return Followed(agreeing + explained[0], choices=explained[1])
     return _departure(evidence, agreeing, tried)
+
+
+def _own(evidence: Evidence, steps: list[Replayed]) -> Iterator[list[Comparison]]:
+    """Each step beside each of its own numbers."""
+    for step in steps:
+        yield [each for key in step.losses if key[0] == OWN for each in evidence.compared(key, [step])]
+
+
+def _first_few(comparisons: Iterator[Comparison]) -> list[Comparison]:
+    """Up to the few that plainly differ."""
+    found: list[Comparison] = []
+    for each in comparisons:
+        found.append(each)
+        if sum(bool(each.departing) for each in found) >= FEW and not other_rules.excuse(each):
+            break
+    return found
 
 
 def _agreeing(evidence: Evidence, key: Key, steps: list[Replayed]) -> list[Comparison]:
@@ -164,7 +181,7 @@ def _likeliest_first(evidence: Evidence) -> list[Key]:
     twins = {evidence.standard_twin(key) for key in evidence.keys if key[0] == OWN}
 
     def promise(key: Key) -> tuple[float, ...]:
-        tried = list(evidence.compared(key, [each for each in evidence.steps if key in each.losses][:TRIED_STEPS]))
+        tried = list(evidence.compared(key, [each for each in evidence.steps if key in each.losses][:WITNESSES]))
         if not tried:
             return (-1,)
         aligned = np.mean([len(each.aligned) for each in tried])
@@ -174,11 +191,12 @@ def _likeliest_first(evidence: Evidence) -> list[Key]:
     return sorted(evidence.keys, key=promise, reverse=True)
 
 
-def _departure(evidence: Evidence, agreeing: list[Comparison], tried: list[list[Comparison]]) -> Followed:
+def _departure(evidence: Evidence, agreeing: list[Comparison], tried: Iterator[list[Comparison]]) -> Followed:
     """Steps that follow no loss are a fault only with a sign that the loss they depart from was the one meant."""
     reported = {twin for key in evidence.keys if key[0] == OWN and (twin := evidence.standard_twin(key))}
     obstacles: list[Answer] = []
-    for differing in tried:
+    likeliest = next(tried)
+    for differing in chain([likeliest], tried):
         excuses = {each: other_rules.excuse(each) for each in differing}
         plain = [each for each in differing if not excuses[each]]
         witnesses = [each for each in plain if each.departing]
@@ -199,7 +217,7 @@ def _departure(evidence: Evidence, agreeing: list[Comparison], tried: list[list[
             break
         if is_meant or any(fault.mistake for fault in found) or departures.starts_right(witnesses):
             return Followed(agreeing, witnesses or plain, list(found))
-    return Followed(agreeing, tried[0], obstacles[:1] or [Obstacle(UNPROVED, tried[0][0].step.updates[0].node)])
+    return Followed(agreeing, likeliest, obstacles[:1] or [Obstacle(UNPROVED, likeliest[0].step.updates[0].node)])
 
 
 def _shown(comparisons: list[Comparison]) -> set[object]:

@@ -27,6 +27,18 @@ def literals(tape: Tape) -> set[float]:
     return {value for value in values if isinstance(value, int | float)}
 
 
+def settings(tape: Tape) -> set[int]:
+    """The whole numbers that bound a loop from below, as the 3 does in `range(t, max(-1, t - 3), -1)`, or by a name."""
+    nodes = [node for _, node in _nodes(tape)]
+    loops = (node.iter for node in nodes if isinstance(node, ast.For))
+    taken = [
+        n.right for each in loops for n in ast.walk(each) if isinstance(n, ast.BinOp) and isinstance(n.op, ast.Sub)
+    ]
+    has_a_name = any(not isinstance(each, ast.Constant) for each in taken)
+    values = (node.value for node in (nodes if has_a_name else taken) if isinstance(node, ast.Constant))
+    return {value for value in values if type(value) is int and value > 1}
+
+
 def _holds(label: str, node: ast.stmt, lines: frozenset[Line]) -> bool:
     return any((label, line) in lines for line in range(node.lineno, (node.end_lineno or node.lineno) + 1))
 

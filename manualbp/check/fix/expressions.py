@@ -1,0 +1,363 @@
+"""Every small edit of one statement, from what is in its scope. Each comes with a cost, and brackets to spare."""
+
+import ast
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import combinations
+
+from manualbp.check.fix.edits import Edit, Source, header
+
+SYMBOLS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.MatMult: "@", ast.Pow: "**"}
+OTHER_OPERATORS = {"+": "-*", "-": "+*", "*": "/@+-", "/": "*", "@": "*", "**": "*"}
+COMPARISONS = (">", "<=", "<", ">=", "==", "!=")
+ALIKE = [
+    ("sum", "mean"),
+    ("dot", "multiply", "outer"),
+    ("matmul", "multiply", "outer"),
+    ("correlate2d", "convolve2d"),
+    ("correlate", "convolve"),
+    ("maximum", "minimum"),
+    ("abs", "square", "sqrt"),
+    ("zeros_like", "ones_like"),
+]
+SLOPES = ("{0} * (1 - {0})", "(1 - {0} ** 2)", "({0} > 0)", "(1 - {0})")
+
+Change = tuple[ast.expr | ast.stmt, str, float]  # a node, the text that takes its place, and the cost
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What a statement could have read, as it ran."""
+
+    shapes: Mapping[str, tuple[int, ...]]  # of each array and number, by the text that gives it
+    helpers: Mapping[str, tuple[str, ...]]  # the user's functions of one value, each with its flags
+    unread: frozenset[str]  # values that are computed and never used
+    own: frozenset[str]  # names that the statement's function mentions
+    labels: Mapping[str, int]  # vectors of whole numbers, each with its number of classes
+    numpy: str  # as it is imported
+
+    def rarity(self, name: str) -> float:
+        if name in self.unread:
+            return -1
+        return 0 if name in self.own else 0.7
+
+
+@dataclass(frozen=True)
+class Editor:
+    source: Source
+    scope: Scope
+
+    def edits(self, statement: ast.stmt, kinds: str) -> Iterator[Edit]:
+        for node in self._nodes(header(statement)):
+            for old, text, cost in (change for kind in KINDS[kinds] for change in kind(self, node)):
+                text = f"({text})" if isinstance(old, ast.expr) and not isinstance(old, ast.Tuple) else text
+                yield Edit(
+                    self.source.label, *self.source.span(old), text, cost, statement.lineno, statement.col_offset, kinds
+                )
+
+    def _nodes(self, node: ast.AST) -> Iterator[ast.expr | ast.stmt]:
+        if isinstance(node, ast.expr | ast.stmt):
+            yield node
+        for child in ast.iter_child_nodes(node):
+            if not isinstance(child, ast.JoinedStr):
+                yield from self._nodes(child)
+
+    def __call__(self, node: ast.expr) -> str:
+        return f"({self.source.of(node)})"
+
+    def is_value(self, node: ast.AST) -> bool:
+        """Whether it stands for numbers that are read: no function, index, setting of a call or target."""
+        parent = self.source.parents.get(node)
+        if not isinstance(node, ast.Name | ast.Attribute | ast.Subscript | ast.Call | ast.BinOp | ast.UnaryOp):
+            return False
+        if isinstance(getattr(node, "ctx", None), ast.Store) or node is getattr(parent, "func", None):
+            return False
+        if isinstance(parent, ast.Subscript | ast.Slice | ast.keyword | ast.For | ast.comprehension):
+            return False
+        return not isinstance(parent, ast.Attribute) or self.source.of(node) in self.scope.shapes
+
+    def is_whole(self, node: ast.AST, *operators: type) -> bool:
+        """Whether it is a value, and no mere part of a chain of these operators."""
+        parent = self.source.parents.get(node)
+        return self.is_value(node) and not (isinstance(parent, ast.BinOp) and isinstance(parent.op, operators))
+
+
+Kind = Callable[[Editor, ast.expr | ast.stmt], Iterator[Change]]
+
+
+def _size(node: ast.AST) -> float:
+    return sum(isinstance(each, ast.Name | ast.Constant) for each in ast.walk(node)) / 4
+
+
+def assignments(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
+    match node:
+        case ast.AugAssign(target, op, value) if type(op) in SYMBOLS:
+            symbol, old = SYMBOLS[type(op)], e.source.of(target)
+            yield node, f"{old} = {e(value)}", 1.5
+            yield from ((node, f"{old} {other}= {e(value)}", 1.5) for other in "+-*/" if other != symbol)
+            if e.scope.numpy and isinstance(target, ast.Subscript) and symbol == "+":  # an index may repeat
+                yield node, f"{e.scope.numpy}.add.at({e(target.value)}, {e(target.slice)}, {e(value)})", 2
+        case ast.Assign([target], value) if not isinstance(target, ast.Tuple | ast.List):
+            yield from ((node, f"{e.source.of(target)} {each}= {e(value)}", 1.5) for each in "+-*/")
+    if isinstance(node, ast.AugAssign | ast.Assign):  # another target
+        old = e.source.of(node.target if isinstance(node, ast.AugAssign) else node.targets[0])
+        for name, shape in e.scope.shapes.items():
+            cost = 1.6 if shape == e.scope.shapes.get(old) else 2.6
+            rest = e.source.of(node).removeprefix(old)
+            if old in e.scope.shapes and (isinstance(node, ast.AugAssign) or old in rest):
+                yield node, name + rest.replace(old, name, isinstance(node, ast.Assign)), cost + e.scope.rarity(name)
+                yield node, name + rest, cost + e.scope.rarity(name)
+
+
+def removals(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
+    match node:
+        case ast.UnaryOp(ast.USub(), operand):
+            yield node, e(operand), 0.8
+        case ast.BinOp(left, op, right):
+            yield node, e(left), 1.5 + _size(right)
+            if not isinstance(op, ast.Pow):
+                yield node, e(right), 1.5 + _size(left)
+        case ast.Call(ast.Attribute(value), []) if e.source.of(value) not in ("self", e.scope.numpy):
+            yield node, e(value), 2.5
+        case ast.Call(_, [argument, *_]):
+            yield node, e(argument), 2.5
+        case ast.Subscript(value, ctx=ast.Load()):
+            yield node, e(value), 2.5
+
+
+def operators(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
+    match node:
+        case ast.BinOp(left, op, right) if type(op) in SYMBOLS:
+            symbol = SYMBOLS[type(op)]
+            yield from ((node, f"{e(left)} {other} {e(right)}", 1.2) for other in OTHER_OPERATORS[symbol])
+            if symbol in "-/":
+                yield node, f"{e(right)} {symbol} {e(left)}", 1
+            if isinstance(left, ast.BinOp) and type(left.op) in SYMBOLS:  # brackets that are missing
+                yield node, f"{e(left.left)} {SYMBOLS[type(left.op)]} ({e(left.right)} {symbol} {e(right)})", 2.5
+            if isinstance(right, ast.BinOp) and type(right.op) in SYMBOLS:
+                yield node, f"({e(left)} {symbol} {e(right.left)}) {SYMBOLS[type(right.op)]} {e(right.right)}", 2.5
+        case ast.Compare(left, [_], [right]):
+            yield from ((node, f"{e(left)} {each} {e(right)}", 1 + i / 20) for i, each in enumerate(COMPARISONS))
+    if isinstance(node, ast.expr) and e.is_whole(node, ast.Mult, ast.MatMult, ast.Div, ast.Add, ast.Sub):
+        yield node, f"-{e(node)}" if not _is_product(node) else f"-{e.source.of(node)}", 1.7
+
+
+def _is_product(node: ast.expr) -> bool:
+    return isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult | ast.MatMult | ast.Div)
+
+
+def constants(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
+    match node:
+        case ast.Constant(bool(value)):
+            yield node, str(not value), 1.5
+        case ast.Constant(int(value) | float(value)):
+            near = dict.fromkeys([1, 0, 2, value + 1, value - 1, value * 2, value / 2, -1])
+            for rank, other in enumerate(each for each in near if each != value):
+                yield node, repr(type(value)(other) if other == int(other) else other), 1.3 + rank / 20
+            written = {each.value for each in ast.walk(e.source.tree) if isinstance(each, ast.Constant)}
+            yield from ((node, repr(each), 1.8) for each in sorted(filter(_is_a_share, written)) if _is_a_share(value))
+        case ast.Constant(str(value)) if isinstance(e.source.parents[node], ast.BinOp | ast.Call):
+            yield from (
+                (node, f'"{each}"', 2) for each in ("full", "valid", "same") if value in ("full", "valid", "same")
+            )
+
+
+def _is_a_share(value: object) -> bool:
+    return isinstance(value, float) and 0 < value < 1
+
+
+def indices(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
+    """Off by one: in a subscript, in a key such as "W" + str(l), or in the bounds of a loop."""
+    parent = e.source.parents.get(node)
+    parent = e.source.parents.get(parent) if isinstance(parent, ast.Tuple) else parent
+    is_bound = isinstance(parent, ast.Call) and getattr(parent.func, "id", "") in ("range", "str")
+    is_index = isinstance(parent, ast.Slice) or (isinstance(parent, ast.Subscript) and node is not parent.value)
+    if (is_bound or is_index) and isinstance(node, ast.Name | ast.BinOp | ast.Attribute | ast.Call | ast.UnaryOp):
+        yield from ((node, f"{e(node)} {each} 1", 1.4) for each in "+-")
+        counters = (name for name, shape in e.scope.shapes.items() if name in e.scope.own and not shape)
+        yield from ((node, name, 1.8) for name in counters if isinstance(node, ast.Name))
+    match node:
+        case ast.JoinedStr() | ast.Subscript(slice=ast.JoinedStr()):
+            text = e.source.of(node)
+            for old in {text[text.index("{") : text.index("}") + 1]} if "{" in text else ():
+                base = old[1:-1].partition("+")[0].partition("-")[0].strip()
+                yield from ((node, text.replace(old, f"{{{base}{each}}}"), 1.4) for each in ("", " + 1", " - 1"))
+        case ast.Subscript(_, ast.Tuple([first, second]) as both):
+            yield both, f"{e.source.of(second)}, {e.source.of(first)}", 1.5
+        case ast.Subscript(ast.Subscript(value, first), second, ctx=ast.Load()):
+            yield node, f"{e(value)}[{e.source.of(second)}][{e.source.of(first)}]", 1.5
+        case ast.Call(ast.Name("range"), [stop]):
+            yield node, f"range(1, {e(stop)})", 2
+        case ast.Call(ast.Name("range"), [_, stop]):
+            yield node, f"range({e(stop)})", 1.3
+    if isinstance(parent, ast.For) and isinstance(node, ast.expr) and node is parent.iter:
+        yield node, f"reversed({e(node)})", 1.8
+
+
+def shapes(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
+    match node:
+        case ast.Attribute(value, "T") | ast.Call(ast.Attribute(value, "transpose"), []):
+            yield node, e(value), 0.9
+        case ast.BinOp(left, ast.MatMult(), right):
+            yield node, f"{e(right)} @ {e(left)}", 1.5
+            yield node, f"{e(left)} * {e(right)}", 1.6
+        case ast.BinOp(left, ast.Mult(), right):
+            yield node, f"{e(left)} @ {e(right)}", 1.6
+        case ast.Call():
+            yield from _calls(e, node)
+        case ast.Tuple([first, second], ast.Load()):
+            text = f"{e.source.of(second)}, {e.source.of(first)}"
+            yield node, f"({text})" if e.source.of(node).startswith("(") else text, 1.5
+    is_transposed = getattr(e.source.parents.get(node), "attr", "") == "T" or getattr(node, "attr", "") == "T"
+    if isinstance(node, ast.expr) and e.is_value(node) and not is_transposed:
+        is_summed = getattr(getattr(e.source.parents[node], "func", None), "attr", "") in ("sum", "mean")
+        yield node, f"{e(node)}.T", 1.1 + _size(node) / 2 + is_summed + isinstance(node, ast.Call)
+
+
+def _calls(e: Editor, node: ast.Call) -> Iterator[Change]:
+    name = getattr(node.func, "attr", getattr(node.func, "id", ""))
+    text, arguments = e.source.of(node), [e.source.of(each) for each in node.args]
+    is_method = isinstance(node.func, ast.Attribute) and e.source.of(node.func.value) != e.scope.numpy
+    prefix, rest = e.source.of(node.func).removesuffix(name), text.removeprefix(e.source.of(node.func))
+    yield from ((node, prefix + other + rest, 1.3) for each in ALIKE if name in each for other in each if other != name)
+    for (i, a), (j, b) in combinations(enumerate(arguments), 2) if len(arguments) < 5 and not node.keywords else ():
+        swapped = [{i: b, j: a}.get(k, each) for k, each in enumerate(arguments)]
+        yield node, f"{prefix}{name}({', '.join(swapped)})", 1.6
+    if name in ("dot", "matmul") and isinstance(node.func, ast.Attribute) and node.args:
+        left, right = (node.func.value, node.args[0]) if is_method else (node.args[0], node.args[-1])
+        yield node, f"{e(left)} * {e(right)}", 1.25
+        yield from [(node, f"{e(right)}.dot({e(left)})", 1.6)] if is_method else []
+    if name in ("sum", "mean", "max", "var", "std") and prefix:
+        start = f"{prefix}{name}({'' if is_method or not arguments else arguments[0] + ', '}"
+        keeps = any(each.arg == "keepdims" for each in node.keywords)
+        for axis in ("axis=0", "axis=1", "axis=-1", ""):
+            for kept in ("keepdims=True", ""):
+                options = ", ".join(filter(None, [axis, kept]))
+                yield (
+                    node,
+                    (start + options).removesuffix(", ") + ")",
+                    1 + (axis not in text or not axis) / 4 + (keeps != bool(kept)) / 3,
+                )
+
+
+def reshapes(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
+    if not (isinstance(node, ast.expr) and e.is_value(node) and e.scope.numpy):
+        return
+    is_assigned = isinstance(e.source.parents[node], ast.Assign)
+    if is_assigned or e.source.of(node) in e.scope.shapes:
+        for ending in (".reshape(-1, 1)", ".reshape(1, -1)", ".ravel()", "[:, 1:]", "[1:]", "[:, :-1]", "[:-1]"):
+            yield node, e(node) + ending, 3 - is_assigned / 4
+        for name in ("sum", "mean"):
+            for options in ("axis=0", "axis=0, keepdims=True", "axis=1, keepdims=True"):
+                yield node, f"{e.scope.numpy}.{name}({e(node)}, {options})", 2.8
+    if classes := e.scope.labels.get(e.source.of(node)):
+        yield node, f"{e.scope.numpy}.eye({classes})[{e.source.of(node)}]", 2.5 - is_assigned / 2
+
+
+def names(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
+    """Another value, or another of the user's functions."""
+    text = e.source.of(node)
+    if isinstance(node, ast.expr) and (text in e.scope.shapes or isinstance(node, ast.Subscript)) and e.is_value(node):
+        for name, shape in e.scope.shapes.items():
+            is_alike = shape == e.scope.shapes.get(text, shape)
+            yield node, name, (1.4 if is_alike else 2.2) + e.scope.rarity(name)
+    if isinstance(node, ast.Call) and (flags := e.scope.helpers.get(e.source.of(node.func))) is not None:
+        yield from ((node, f"{text[:-1]}, {flag}=True)", 1.2) for flag in flags)
+        yield from ((node.func, other, 1.5) for other in e.scope.helpers)
+
+
+def factors(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
+    """A factor, a term or a slope that is missing."""
+    if not isinstance(node, ast.expr) or not e.is_value(node):
+        return
+    near = {name: e.scope.rarity(name) + _size(node) / 100 for name in e.scope.shapes}
+    if e.is_whole(node, ast.Mult):
+        is_top = isinstance(e.source.parents[node], ast.stmt)
+        for name, cost in near.items():
+            is_number = not e.scope.shapes[name]
+            yield (
+                node,
+                f"{name} * {e.source.of(node) if _is_product(node) else e(node)}"
+                if is_number
+                else f"{e(node)} * {name}",
+                2.3 + cost,
+            )
+            yield node, f"{e(node)} / {name}", 2.5 + cost
+            for slope in _slopes(e, name) if cost < 0.5 else ():
+                yield node, f"{e(node)} * {slope[0]}", slope[1] + cost - is_top / 10
+        yield from ((node, f"{e(node)} {each}", 2.6) for each in ("* 2", "/ 2", "** 2"))
+        for name in (name for name, shape in e.scope.shapes.items() if shape and name in e.scope.own):
+            yield from ((node, f"{e(node)} / {count}", 3) for count in (f"len({name})", f"{name}.shape[1]"))
+    elif e.source.of(node) in e.scope.shapes:
+        yield node, f"{e(node)} ** 2", 2.4
+    if e.is_whole(node, ast.Add, ast.Sub):
+        yield node, f"1 - {e(node)}", 2.4
+        for name, cost in near.items():
+            yield from ((node, f"{e(node)} {each} {name}", 2.6 + cost) for each in "+-")
+            yield node, f"{name} - {e(node)}", 2.7 + cost
+
+
+def _slopes(e: Editor, name: str) -> Iterator[tuple[str, float]]:
+    """The user's own helpers come first."""
+    for helper, flags in e.scope.helpers.items():
+        yield f"{helper}({name})", 2.7
+        yield from ((f"{helper}({name}, {flag}=True)", 2.7) for flag in flags)
+    yield from ((each.format(name), 3.2) for each in SLOPES)
+
+
+def slopes(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
+    """Another slope in the place of a factor, or a helper around a value."""
+    parent = e.source.parents.get(node)
+    is_factor = isinstance(parent, ast.BinOp) and isinstance(parent.op, ast.Mult)
+    if not isinstance(node, ast.expr) or not (e.is_value(node) or isinstance(node, ast.Compare)):
+        return
+    if is_factor or isinstance(parent, ast.Return):
+        mentioned = {e.source.of(each) for each in ast.walk(node) if isinstance(each, ast.expr)}
+        for name in (name for name in e.scope.shapes if e.scope.rarity(name) <= 0):
+            yield from ((node, slope, cost + (name not in mentioned)) for slope, cost in _slopes(e, name))
+    if e.source.of(node) in e.scope.shapes:
+        yield from ((node, f"{helper}({e(node)})", 2.4) for helper in e.scope.helpers)
+
+
+def decays(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
+    """The penalty's slope, where that is missing."""
+    if isinstance(node, ast.expr) and e.is_whole(node, ast.Add, ast.Sub):
+        numbers = [name for name, shape in e.scope.shapes.items() if not shape]
+        for name in (name for name, shape in e.scope.shapes.items() if len(shape) > 1):
+            for number in numbers:
+                yield node, f"{e(node)} + {number} * {name}", 3.5 + e.scope.rarity(name) + e.scope.rarity(number)
+
+
+def standard_functions(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
+    """A forward pass is its author's intent. It may only have its sigmoid restored, or an unread bias added."""
+    match node:
+        case ast.BinOp(
+            ast.Constant(1), ast.Div(), ast.BinOp(ast.Constant(1), ast.Add() | ast.Sub(), ast.Call(exp, [z]))
+        ):
+            is_negated = e.source.of(z).startswith("-")
+            if e.source.of(exp).endswith("exp"):
+                yield node.right, f"1 + {e.source.of(exp)}({e.source.of(z) if is_negated else '-' + e(z)})", 0.5
+    if isinstance(node, ast.expr) and e.is_whole(node, ast.Add, ast.Sub) and isinstance(node, ast.BinOp | ast.Call):
+        yield from ((node, f"{e(node)} + {name}", 1) for name in e.scope.unread if name in e.scope.shapes)
+
+
+def softmax_axes(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
+    match node:
+        case ast.BinOp(_, ast.Div(), ast.Call() as total) if "exp" in e.source.of(_function_of(e, node)):
+            yield from (each for each in _calls(e, total) if re.search(r"sum\(.*axis=.*keepdims", each[1]))
+
+
+def _function_of(e: Editor, node: ast.AST) -> ast.stmt:
+    around = [each for each in e.source.enclosing(node) if isinstance(each, ast.stmt)]
+    return next((each for each in around if isinstance(each, ast.FunctionDef | ast.For)), around[0])
+
+
+BACKWARD, FORWARD, SOFTMAX, SHAPES, PENALTY = "backward", "forward", "softmax", "shapes", "penalty"
+KINDS: dict[str, list[Kind]] = {
+    BACKWARD: [assignments, removals, operators, constants, indices, shapes, names, factors, slopes, reshapes],
+    PENALTY: [removals, operators, constants, indices, names, factors, decays],
+    FORWARD: [standard_functions],
+    SOFTMAX: [softmax_axes],
+    SHAPES: [shapes, reshapes, indices],
+}

@@ -1,0 +1,98 @@
+"""Edits that change the order of statements, or the block that one is in. They move whole lines."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from manualbp.check.fix.edits import Edit, Source
+from manualbp.mistakes.catalogue import CATALOGUE
+
+EARLY, NOT_RESET = CATALOGUE["weights-updated-early"].id, CATALOGUE["gradients-not-reset"].id
+
+
+def _block(source: Source, statement: ast.stmt) -> list[ast.stmt]:
+    parent = source.parents[statement]
+    return next(
+        each for each in (getattr(parent, name, []) for name in ("body", "orelse", "finalbody")) if statement in each
+    )
+
+
+def _lines(source: Source, statement: ast.stmt) -> range:
+    return range(statement.lineno - 1, statement.end_lineno or 0)
+
+
+def _indent(source: Source, statement: ast.stmt) -> str:
+    return source.lines[statement.lineno - 1][: statement.col_offset]
+
+
+def _moved(
+    source: Source, moving: list[ast.stmt], to: int, indent: str, cost: float, mistake: str = ""
+) -> Iterator[Edit]:
+    """They come to stand before the line with this index."""
+    if any(_indent(source, each).strip() for each in moving) or len(_block(source, moving[0])) == len(moving):
+        return  # it shares its line, or its block would be empty
+    lines = [line if line.endswith("\n") else line + "\n" for line in source.lines]
+    taken = [index for each in moving for index in _lines(source, each)]
+    old = _indent(source, moving[0])
+    put = [indent + lines[index].removeprefix(old) if lines[index].strip() else lines[index] for index in taken]
+    first, last = min(*taken, to), max(max(taken) + 1, to)
+    new = [
+        *(lines[i] for i in range(first, to) if i not in taken),
+        *put,
+        *(lines[i] for i in range(to, last) if i not in taken),
+    ]
+    start, end = source.line_starts[first], source.line_starts[last]
+    text = "".join(new) if source.text[:end].endswith("\n") else "".join(new)[:-1]
+    yield Edit(source.label, start, end, text, cost, moving[0].lineno, mistake=mistake)
+
+
+def later(source: Source, statement: ast.stmt, updates: list[ast.stmt]) -> Iterator[Edit]:
+    """Down its block, alone or with the updates that follow it. `updates` are the statements that step weights."""
+    block = _block(source, statement)
+    after = block[block.index(statement) + 1 :]
+    mistake = EARLY if statement in updates else ""
+    for number, passed in enumerate(after):
+        together = [statement, *(each for each in after[:number] if each in updates and mistake)]
+        if passed not in together and not isinstance(passed, ast.Return | ast.Break | ast.Continue):
+            to, indent = passed.end_lineno or 0, _indent(source, statement)
+            yield from _moved(source, together, to, indent, 1 + number / 20, mistake)
+            yield from _moved(source, [statement], to, indent, 1.3 + number / 20, mistake) if together[1:] else ()
+
+
+def past_each(source: Source, statement: ast.stmt) -> Iterator[tuple[Edit, ast.stmt]]:
+    block = _block(source, statement)
+    for passed in (each for each in block[block.index(statement) + 1 :] if not isinstance(each, ast.Return)):
+        for edit in _moved(source, [statement], passed.end_lineno or 0, _indent(source, statement), 1.5):
+            yield edit, passed
+
+
+def into_the_next_loop(source: Source, resets: list[ast.stmt]) -> Iterator[Edit]:
+    """Sums that are cleared before a loop are cleared in each turn of it, or of a loop within it."""
+    block = _block(source, resets[-1])
+    for each in block[block.index(resets[-1]) + 1 :]:
+        for depth, loop in enumerate(node for node in ast.walk(each) if isinstance(node, ast.For | ast.While)):
+            first = loop.body[0]
+            yield from _moved(source, resets, first.lineno - 1, _indent(source, first), 1 + depth / 10, NOT_RESET)
+
+
+def reindented(source: Source, statement: ast.stmt) -> Iterator[Edit]:
+    """It and the rest of its block leave the loop, or it joins the loop just above."""
+    block, parent = _block(source, statement), source.parents[statement]
+    at = block.index(statement)
+    if isinstance(parent, ast.For | ast.If):
+        yield from _moved(source, block[at:], block[-1].end_lineno or 0, _indent(source, parent), 2)
+    if at and isinstance(above := block[at - 1], ast.For):
+        yield from _moved(source, [statement], statement.lineno - 1, _indent(source, above.body[-1]), 2)
+
+
+def computed_first(source: Source, update: ast.stmt, reader: ast.stmt) -> Iterator[Edit]:
+    """Where the two need each other's old values, what reads the weights is computed before the update, and kept."""
+    value = getattr(reader, "value", None)
+    if value is None or reader.lineno <= update.lineno or _indent(source, update).strip():
+        return
+    targets = getattr(reader, "targets", [])
+    name = f"next_{targets[0].id}" if targets and isinstance(targets[0], ast.Name) else "sent_back"
+    if not re.search(rf"\b{name}\b", source.text):
+        start, (value_start, end) = source.line_starts[update.lineno - 1], source.span(value)
+        text = f"{_indent(source, update)}{name} = {source.of(value)}\n{source.text[start:value_start]}{name}"
+        yield Edit(source.label, start, end, text, 2.5, update.lineno, mistake=EARLY)

@@ -1,0 +1,87 @@
+"""Evaluate the edits of one statement where it stands. Most do not run, or give what a cheaper edit gives."""
+
+import ast
+from collections.abc import Iterator
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from types import CodeType
+from typing import Any
+
+import numpy as np
+
+from manualbp.arrays import Array
+from manualbp.check.child.libraries import HOOK
+from manualbp.check.fix.edits import Edit, Source, header
+from manualbp.check.fix.runner import statement_after
+from manualbp.check.fix.scopes import evaluated
+
+
+@dataclass(frozen=True)
+class Tried:
+    edit: Edit | None  # None for the statement as it stands
+    value: CodeType | None  # that it assigns or returns
+    target: str  # of a `+=`, which that must fit
+    outcomes: tuple[object, ...]  # the rest of the statement, and then a digest of each value
+    proportions: tuple[float, ...] = ()
+
+
+def candidates(source: Source, statement: ast.stmt, edits: list[Edit]) -> list[Tried]:
+    pairs = [(None, deepcopy(statement)), *((edit, statement_after(source, statement, edit)) for edit in edits)]
+    return [_compiled(edit, new) for edit, new in pairs if new]
+
+
+def _compiled(edit: Edit | None, statement: ast.stmt) -> Tried:
+    value = header(statement) if header(statement) is not statement else getattr(statement, "value", None)
+    if not isinstance(value, ast.expr) or isinstance(statement, ast.Expr):  # a call for its effect is not made
+        return Tried(edit, None, "", (ast.dump(statement),))
+    targets = [statement.target] if isinstance(statement, ast.AugAssign) else getattr(statement, "targets", [])
+    rest = type(statement), type(getattr(statement, "op", None)), *map(ast.unparse, targets)
+    target = rest[-1] if isinstance(statement, ast.AugAssign) else ""
+    for call in [node for node in ast.walk(value) if isinstance(node, ast.Call)]:  # the guard sees every call
+        call.func = ast.copy_location(
+            ast.Call(ast.copy_location(ast.Name(HOOK, ast.Load()), call), [call.func], []), call
+        )
+    return Tried(edit, compile(ast.Expression(value), "<edit>", "eval"), str(target), (rest,))
+
+
+def run_each(tried: list[Tried], namespace: dict[str, Any]) -> list[Tried]:
+    """Without those that fail."""
+    found = []
+    for each in tried:
+        try:
+            value = each.value and eval(each.value, namespace)
+            if each.target and isinstance(old := evaluated(each.target, namespace), np.ndarray):
+                np.broadcast_to(value, old.shape)
+            shares = [proportions(value)] if isinstance(value, np.ndarray) and value.dtype.kind == "f" else []
+            found.append(
+                replace(each, outcomes=(*each.outcomes, _digest(value)), proportions=(*each.proportions, *shares))
+            )
+        except Exception:
+            continue
+    return found
+
+
+@np.errstate(all="ignore")
+def proportions(values: Array) -> float:
+    """A number that no factor, order or added zero changes. 0 if there are too few entries to tell by."""
+    sizes = np.abs(values).ravel()
+    found = float(sizes @ sizes / sizes.sum() ** 2)
+    return found if 0 < found < 1 else 0.0
+
+
+def _digest(value: Any) -> object:
+    if isinstance(value, np.ndarray | np.generic | int | float) and np.asarray(value).dtype != object:
+        return np.shape(value), hash(np.asarray(value, np.float32).tobytes())
+    if isinstance(value, dict):
+        return tuple(map(_digest, value.values()))
+    return tuple(map(_digest, value)) if isinstance(value, list | tuple | range | Iterator) else type(value)
+
+
+def distinct(tried: list[Tried]) -> list[tuple[Edit, list[float]]]:
+    """Each edit with the proportions of the values that it gives, and that the statement as it stands does not."""
+    cheapest: dict[object, Tried] = {}
+    for each in tried:
+        cheapest.setdefault(each.outcomes, each)
+    own = [round(share, 9) for each in tried if each.edit is None for share in each.proportions]
+    new = ((each.edit, [s for s in each.proportions if s and round(s, 9) not in own]) for each in cheapest.values())
+    return [(edit, shares) for edit, shares in new if edit]

@@ -1,0 +1,75 @@
+"""What an edited program must show, besides being `correct`. Nothing is fixed by training less, or something else."""
+
+from collections import Counter
+
+import numpy as np
+
+from manualbp.check.compare.comparison import compare
+from manualbp.check.compare.replay import Broken, Replay
+from manualbp.check.compare.replayed import replayed
+from manualbp.check.compare.steps import trainings
+from manualbp.check.compare.terms import Source
+from manualbp.check.compare.verdict import Verdict
+from manualbp.check.record.tape import RANDOM, Tape
+
+
+def follows_a_loss(tape: Tape) -> bool:
+    """Whether the first and the last step of each training do. It is a quick way to turn most edits down."""
+    replay = Replay(tape)
+    redrawn = [[step for step in training.steps if step.is_redrawn] for training in trainings(tape)]
+    try:
+        steps = [replayed(step, replay) for each in redrawn if len(each) > 1 for step in (each[0], each[-1])]
+        return bool(steps) and all(
+            not any(each.rule.fed.any() for each in step.arrays.values())
+            or any(compare(step, loss).agrees for loss in step.losses.values())
+            for step in steps
+        )
+    except Broken:
+        return False
+
+
+def trains_no_less(before: Verdict | None, after: list[Verdict], *, is_of_forward: bool) -> bool:
+    """The same arrays are trained, by rules with no less state, towards the same targets, and with no new choice."""
+    if before is None:
+        return not any(each.choices for each in after)
+    return any(
+        _trained(before) <= _trained(each)
+        and len(each.choices) <= len(before.choices)
+        and (each.own_loss is not None or (before.own_loss is None and before.faults[0].where != "cost"))
+        and _states(before) <= _states(each)
+        and (is_of_forward or each.own_loss is not None or _has_the_same_targets(before, each))
+        for each in after
+    )
+
+
+def makes_the_same_arrays(crashed: Tape, after: Tape) -> bool:
+    """A shape error is not mended by another network. An array may be turned round, and keeps its size."""
+    old, new = ([node.size for node in tape.nodes if node.name == RANDOM] for tape in (crashed, after))
+    return old == new[: len(old)]
+
+
+def _trained(verdict: Verdict) -> Counter[tuple[int, bool]]:
+    """By layer, not by size: a slip may have made an array grow."""
+    groups = {group for each in verdict.steps for group in each.arrays if group.level}
+    return Counter({(group.level, group.is_bias) for group in groups})
+
+
+def _states(verdict: Verdict) -> int:
+    """Sums that were never cleared are no state to keep."""
+    if any(fault.mistake == "gradients-not-reset" for fault in verdict.faults):
+        return 0
+    rules = (each.rule for step in verdict.steps for each in step.replayed.arrays.values())
+    return min((len(rule.read(Source.STATE)) for rule in rules), default=0)
+
+
+def _has_the_same_targets(before: Verdict, after: Verdict) -> bool:
+    old, new = ([each.replayed.targets for each in verdict.steps] for verdict in (before, after))
+    return any(a and b and np.array_equal(a.values, b.values) for a in old for b in new)
+
+
+def is_progress(before: Verdict | None, after: Verdict) -> bool:
+    if before is None:
+        return True
+    old, new = (len({group for each in verdict.steps[:2] for group in each.departing}) for verdict in (before, after))
+    named = [{fault.mistake for fault in verdict.faults} for verdict in (before, after)]
+    return new < old or (new == old and bool(named[0] - named[1] - {""}))

@@ -1,0 +1,137 @@
+"""Tell quickly whether an edit mends an early step. JAX's gradient there holds for every edit of the backward pass.
+
+This only saves time: an edit that passes has still to be proved.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from manualbp.arrays import Array
+from manualbp.check.compare.blame.trail import truths
+from manualbp.check.compare.comparison import Comparison, compare_as_it_is
+from manualbp.check.compare.replay import Broken
+from manualbp.check.compare.replayed import replayed
+from manualbp.check.compare.steps import Step, Training
+from manualbp.check.compare.terms import Source
+from manualbp.check.compare.tolerances import NOISE, PLAINLY, ROUNDING, is_same, likeness
+from manualbp.check.fix.outcomes import proportions
+from manualbp.check.record import chains
+from manualbp.check.record.tape import CONSTANT, Operand, Tape
+
+NOTHING = np.zeros(0)
+
+
+WHOLE = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Expected:
+    """One array's step."""
+
+    before: Array
+    after: Array  # as the program has it
+    gradient: Array
+    on_top: list[Array]  # of which any multiple may be added: the weights, for decay, and a velocity
+    is_linear: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Screen:
+    timing: dict[str, Any]
+    arrays: list[Expected]
+    adjoints: Array  # the proportions of each value that a right backward pass may reach, in order
+
+    @classmethod
+    def of(cls, step: Comparison, timing: dict[str, Any], arrays: list[Expected]) -> "Screen":
+        every = truths(step.replay, step.forward - step.penalties, step.adjoint, set(step.step.parameters))
+        return cls(timing, arrays, np.sort([found for each in every if (found := proportions(each.values))]))
+
+    @property
+    def skips(self) -> int:
+        return int(self.timing["skips"])
+
+    @cached_property
+    def baseline(self) -> float:
+        return self.score(np.concatenate([each.after for each in self.arrays]))
+
+    @np.errstate(all="ignore")
+    def score(self, weights: Array | None) -> float:
+        """Half is for the arrays' directions, and half for their sharing one rate."""
+        ends = np.cumsum([each.before.size for each in self.arrays])
+        if weights is None or weights.size != ends[-1] or not np.isfinite(weights).all():
+            return 0
+        pairs = zip(self.arrays, np.split(weights, ends[:-1]), strict=True)
+        rates = [rate for each, after in pairs if (rate := _rate(each, after - each.before)) is not None]
+        sharing = max((sum(is_same(a, b, PLAINLY) for a in rates) for b in rates if b > 0), default=0)
+        return (len(rates) + sharing) / (2 * len(self.arrays))
+
+
+def early_step(training: Training, later: Comparison, skips: int) -> Comparison | None:
+    """The first or the second step, at the program's own weights, beside the loss that a later one was held to."""
+    step = training.steps[1] if skips else _first_step(training, later)
+    if not step.parameters or step.is_redrawn:
+        return None
+    try:
+        ready = replayed(step, later.replayed.recorded)
+        alike = [key for key in ready.losses if key[0] == later.loss.key[0] and not later.loss.is_own]
+        key = next((key for key in [later.loss.key, *alike] if key in ready.losses), None)
+        return compare_as_it_is(ready, ready.losses[key]) if key else None
+    except Broken:
+        return None
+
+
+def _first_step(training: Training, later: Comparison) -> Step:
+    tape, first = later.tape, training.steps[0]
+    sites = {tape.nodes[index].site for index in later.forward - set(later.step.parameters)}
+    forward = [index for index in range(training.span.start, first.updates[-1].node) if tape.nodes[index].site in sites]
+    read = {each for index in forward for each in tape.nodes[index].reads} - set(forward)
+    updates = [replace(each, old=each.old or _first_weights(tape, each.node, read)) for each in first.updates]
+    weights = {node for each in updates if each.old for node in each.old.nodes} - first.results
+    moving = first.moving | tape.descendants(weights, range(min(weights, default=0), first.end))
+    return Step(tape, updates, first.end, moving, frozenset(), frozenset(weights))
+
+
+def _first_weights(tape: Tape, update: int, read: set[int]) -> Operand | None:
+    found = next((each for each in chains.carried(tape, update) if read.issuperset(each.nodes)), None)
+    return None if found is None or any(tape.nodes[node].name == CONSTANT for node in found.nodes) else found
+
+
+def has_an_adjoint(found: list[float], adjoints: Array) -> bool:
+    places = np.searchsorted(adjoints, [np.multiply(found, 1 - NOISE * 100), np.multiply(found, 1 + NOISE * 100)])
+    return bool((places[0] < places[1]).any())
+
+
+def expected(step: Comparison, keeps_state: bool) -> list[Expected]:
+    """A rule that is not linear for one array alone is taken for a slip."""
+    arrays = step.replayed.arrays
+    is_linear = 2 * sum(each.rule.is_linear and not step.norms(group) for group, each in arrays.items()) >= len(arrays)
+    has_penalty = any(each.penalty.any() for each in step.arrays.values())
+    found = []
+    for group, array in step.arrays.items():
+        rule = arrays[group].rule
+        after = step.replayed.recorded.at(step.tape.operand(rule.formula.ids))
+        on_top = [rule.weights] if array.decay.any() and not has_penalty else []
+        on_top += [each.values for each in rule.read(Source.STATE) if keeps_state and each.ids.size == after.size]  # type: ignore[misc]
+        found.append(Expected(rule.weights, after, array.gradient + array.penalty, on_top, is_linear))
+    return [each for each in found if each.gradient.any() and each.before.size > 2 * len(each.on_top)]
+
+
+def _rate(array: Expected, step: Array) -> float | None:
+    """None if the step does not follow the gradient."""
+    floor = 4 * float(np.spacing(np.abs(array.before).max()))
+    if array.on_top and array.is_linear:
+        columns = np.column_stack([each / (np.abs(each).max() or 1) for each in (array.gradient, *array.on_top)])
+        step = step - columns[:, 1:] @ np.linalg.lstsq(columns, step)[0][1:]
+    like = likeness(step, -array.gradient, (floor, 0))
+    if array.is_linear:
+        return like.factor if like.is_exact else None
+    # From a state of 0, any sound rule keeps the order of the gradient's entries.
+    order = np.argsort(array.gradient)
+    is_apart = np.diff(array.gradient[order]) > ROUNDING * np.abs(array.gradient).max()
+    for sign in (1, -1) if step.any() else ():
+        if (sign * np.diff(step[order])[is_apart] <= floor).all() and (sign * step * array.gradient <= 0).all():
+            return float(sign)
+    return None

@@ -1,0 +1,231 @@
+"""Where to edit, and how: the statements of the backward pass and the update, the likeliest first."""
+
+import ast
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import dropwhile
+from typing import Any
+
+from manualbp.check.compare.comparison import Comparison
+from manualbp.check.compare.verdict import Verdict
+from manualbp.check.fix import moves
+from manualbp.check.fix.edits import Edit, Source, Spot, header
+from manualbp.check.fix.expressions import BACKWARD, FORWARD, PENALTY, SHAPES, SOFTMAX
+from manualbp.check.record.tape import Tape
+from manualbp.check.report.place import Place
+
+Line = tuple[str, int]
+SHOWN, NEAR, ON_THE_WAY, ELSEWHERE = 0.0, 0.4, 1.0, 2.5  # what is added to the cost of an edit there
+
+
+@dataclass(frozen=True)
+class Suspect:
+    spot: Spot
+    kinds: str
+    cost: float
+
+
+def label_of(place: Place) -> str:
+    return f"{place.file}, code cell {place.cell}" if place.cell else place.file
+
+
+def spots(sources: dict[str, Source], lines: Iterable[Line]) -> dict[Spot, ast.stmt]:
+    found = ((label, each) for label, line in lines if label in sources for each in sources[label].statements_on(line))
+    return {(label, each.lineno, each.col_offset): each for label, each in found}
+
+
+def lines_of(tape: Tape, nodes: Iterable[int], depth: int | None = None) -> list[Line]:
+    """With those of the calls that led to them, or of so many."""
+    sites = dict.fromkeys(tape.nodes[index].site for index in sorted(nodes))
+    return list(dict.fromkeys((each.label, each.line) for site in sites for each in tape.sites[site][::-1][:depth]))
+
+
+@dataclass(frozen=True, eq=False)
+class Suspects:
+    verdict: Verdict
+    step: Comparison
+    sources: dict[str, Source]
+
+    @cached_property
+    def _shown(self) -> list[Line]:
+        return [(label_of(place), place.line) for fault in self.verdict.faults for place in fault.places]
+
+    @cached_property
+    def _forward(self) -> set[int]:
+        """The network itself, without the loss and the errors that the backward pass starts from."""
+        step, targets = self.step.step, self.step.replayed.targets
+        after = step.tape.descendants(set(targets.nodes), sorted(step.passes)) if targets else set()
+        return (self.step.forward & step.passes) - after - set(step.parameters)
+
+    @cached_property
+    def _backward(self) -> set[int]:
+        return self.step.step.passes - self._forward - set(self.step.step.parameters)
+
+    @cached_property
+    def updates(self) -> dict[Spot, ast.stmt]:
+        return spots(self.sources, lines_of(self.step.tape, (each.node for each in self.step.step.updates), 1))
+
+    @property
+    def keeps_state(self) -> bool:
+        return all(fault.mistake != moves.NOT_RESET for fault in self.verdict.faults)
+
+    def timing(self, step: Comparison, skips: int) -> dict[str, Any]:
+        """How the child knows that this early step is over."""
+        start = min(step.forward & step.step.passes - set(step.step.parameters))
+        stack = [(each.label, each.line) for each in step.tape.sites[step.tape.nodes[start].site][::-1]]
+        spot = next(iter(spots(self.sources, stack[:1])), ("", 0, 0))
+        outer = dropwhile(lambda line: spot in spots(self.sources, [line]), stack)  # a comprehension has a frame too
+        callers = [line for _, line in outer]
+        return {"start": spot, "callers": callers, "updates": list(self.updates), "skips": skips}
+
+    def _between(self, lines: list[Line]) -> list[Line]:
+        """With the statements among them that leave nothing on the tape, such as `d[z < 0] = 0` and loops' headers."""
+        found, ran = list(lines), set(lines_of(self.step.tape, self._forward, 1))
+        for (label, _, _), statement in spots(self.sources, lines).items():
+            source = self.sources[label]
+            for parent in source.enclosing(statement):
+                own = [line for each, line in lines if each == label and parent in _around(source, line)]
+                if isinstance(parent, ast.For | ast.If) and not any((label, n) in ran for n in _span(parent)):
+                    found += [(label, line) for line in _span(parent)]
+                elif isinstance(parent, ast.FunctionDef | ast.For | ast.While):
+                    is_all = not any((label, n) in ran for n in _span(parent))
+                    found += [(label, line) for line in range(parent.lineno if is_all else min(own), max(own) + 1)]
+                    break
+        return [line for line in dict.fromkeys(found) if line not in ran or line in lines]
+
+    def statements(self) -> list[Suspect]:
+        tape, fault = self.step.tape, self.verdict.faults[0]
+        if fault.where == "cost" or (fault.mistake and self.step.agrees and self._shown[0] in self._loss_lines()):
+            return [Suspect(spot, BACKWARD, SHOWN) for spot in spots(self.sources, self._loss_lines())]
+        own, of_forward = lines_of(tape, self._backward, 1), lines_of(tape, self._forward)
+        helpers = set(own) & set(lines_of(tape, self._forward, 1))  # what serves the forward pass well is right
+        lines = [line for line in lines_of(tape, self._backward) if line in own or line not in of_forward]
+        lines = [line for line in self._between([each for each in lines if each not in helpers]) if line not in helpers]
+        every = spots(self.sources, [line for line in lines if line not in self._loss_lines()])
+        kinds = PENALTY if fault.in_penalty else BACKWARD
+        return [
+            Suspect(spot, kinds, cost) for spot, cost in sorted(self._costs(every).items(), key=lambda each: each[1])
+        ]
+
+    def _costs(self, every: dict[Spot, ast.stmt]) -> dict[Spot, float]:
+        """Lowest where the first wrong value is born, then at what that reads, and highest where all is right."""
+        tape, arrays = self.step.tape, self.step.replayed.arrays
+        wrong = set(self.step.departing) or set(self.verdict.faults[0].groups)
+        right = {node for group, each in arrays.items() if wrong and group not in wrong for node in each.updates}
+        innocent = self._backward & tape.ancestors(right, since=self.step.step.window.start)
+        cleared = set(lines_of(tape, innocent, 1)) - set(lines_of(tape, self._backward - innocent, 2))
+        costs = dict.fromkeys(every, ON_THE_WAY) | dict.fromkeys(spots(self.sources, cleared), ELSEWHERE)
+        shown = [spot for spot in spots(self.sources, self._shown[:3]) if spot in every]
+        read = {name for spot in shown[:2] for name in _read(every[spot])}
+        for spot, statement in every.items():
+            is_around = any(statement in self.sources[each[0]].enclosing(every[each]) for each in shown[:1])
+            if costs[spot] == ON_THE_WAY and (is_around or read.intersection(_stored(statement))):
+                costs[spot] = NEAR
+        return {spot: costs[spot] for spot in every} | {spot: SHOWN + number / 10 for number, spot in enumerate(shown)}
+
+    def _loss_lines(self) -> list[Line]:
+        step, tape = self.step.step, self.step.tape
+        ends = {loss.node for loss in self.step.replayed.losses.values() if loss.is_own}
+        own = (tape.ancestors(ends, step.window.start) & step.live) - step.passes
+        passes = lines_of(tape, step.passes, 1)
+        shown = self._shown if self.verdict.faults[0].where == "cost" else []
+        return [line for line in [*shown, *lines_of(tape, own, 1)] if line not in passes]
+
+    def forward(self) -> list[Suspect]:
+        kinds = [FORWARD] if self.step.aligned else [FORWARD, SOFTMAX]
+        every = spots(self.sources, lines_of(self.step.tape, self._forward, 1))
+        return [Suspect(spot, each, SHOWN) for spot in every for each in kinds]
+
+    def moves(self) -> Iterator[Edit]:
+        mistakes = {fault.mistake for fault in self.verdict.faults}
+        updates = spots(self.sources, lines_of(self.step.tape, (each.node for each in self.step.step.updates)))
+        if moves.EARLY in mistakes:
+            fault = next(each for each in self.verdict.faults if each.mistake == moves.EARLY)
+            shown = list(spots(self.sources, [(label_of(each), each.line) for each in fault.places[:2]]).items())
+            for (label, _, _), reader in shown[:1]:
+                for update in (each for spot, each in shown[1:] if spot[0] == label):
+                    yield from self._before_the_update(self.sources[label], reader, update, list(updates.values()))
+        elif moves.NOT_RESET in mistakes:
+            yield from self._resets()
+
+    def _before_the_update(
+        self, source: Source, reader: ast.stmt, update: ast.stmt, updates: list[ast.stmt]
+    ) -> Iterator[Edit]:
+        around = list(source.enclosing(reader))
+        whole = next((each for each in [update, *source.enclosing(update)] if source.parents.get(each) in around), None)
+        if isinstance(whole, ast.stmt):
+            stepping = [
+                each
+                for each in source.statements
+                if any(node in updates for node in ast.walk(each)) and each not in around
+            ]
+            yield from (each for each in moves.later(source, whole, stepping) if source.span(reader)[1] <= each.end)
+            yield from moves.computed_first(source, whole, reader)
+
+    def _resets(self) -> Iterator[Edit]:
+        """The statements that start the sums afresh: those that assign what the backward pass adds to."""
+        adding = spots(self.sources, lines_of(self.step.tape, self._backward, 1))
+        for label, source in self.sources.items():
+            sums = {
+                _base(each.target)
+                for spot, each in adding.items()
+                if spot[0] == label and isinstance(each, ast.AugAssign)
+            }
+            sums -= {_base(each.target) for each in self.updates.values() if isinstance(each, ast.AugAssign)}
+            resets = [each for each in source.statements if isinstance(each, ast.Assign) and sums & set(_stored(each))]
+            for parent in dict.fromkeys(source.parents[each] for each in resets):
+                yield from moves.into_the_next_loop(source, [each for each in resets if source.parents[each] is parent])
+
+    def reorderings(self) -> Iterator[Edit]:
+        """A statement that comes too soon: it moves past a later one that it shares a changing value with."""
+        every = spots(self.sources, [each.spot[:2] for each in self.statements() if each.cost < ON_THE_WAY])
+        for (label, _, _), statement in every.items():
+            source, stored = self.sources[label], set(_stored(statement))
+            is_in_place = isinstance(statement, ast.AugAssign) or stored & _read(getattr(statement, "value", statement))
+            is_in_place = is_in_place or any(
+                isinstance(each, ast.Subscript) for each in getattr(statement, "targets", ())
+            )
+            for edit, other in moves.past_each(source, statement):
+                inner = [each for each in ast.walk(other) if isinstance(each, ast.stmt)]
+                is_written_later = _read(statement) & {name for each in inner for name in _stored(each)}
+                if is_written_later or (is_in_place and stored & {name for each in inner for name in _read(each)}):
+                    yield edit
+        for (label, _, _), statement in spots(self.sources, self._shown[:1]).items():
+            yield from moves.reindented(self.sources[label], statement)
+
+
+def at_a_crash(sources: dict[str, Source], crash: Line) -> list[Suspect]:
+    """The statement that crashed, those that assign what it reads, and so on back."""
+    every = spots(sources, [(label, each.lineno) for label, source in sources.items() for each in source.statements])
+    found = dict.fromkeys(spots(sources, [crash]), 0.0)
+    for distance in range(1, 6):
+        names = {name for spot in found for name in _read(every[spot])}
+        found = {spot: distance / 5 for spot, each in every.items() if names & set(_stored(each))} | found
+    suspects = [Suspect(spot, SHAPES, found.get(spot, ELSEWHERE)) for spot in every]
+    return sorted(suspects, key=lambda each: each.cost)
+
+
+def _span(node: ast.stmt) -> range:
+    return range(node.lineno, (node.end_lineno or 0) + 1)
+
+
+def _around(source: Source, line: int) -> list[ast.AST]:
+    return [each for statement in source.statements_on(line) for each in source.enclosing(statement)]
+
+
+def _base(node: ast.AST) -> str:
+    """`W` of `self.W[l]`."""
+    while isinstance(node, ast.Subscript):
+        node = node.value
+    return getattr(node, "attr", getattr(node, "id", ""))
+
+
+def _stored(statement: ast.stmt) -> Iterator[str]:
+    nodes = ast.walk(header(statement))
+    return (_base(node) for node in nodes if isinstance(getattr(node, "ctx", None), ast.Store))
+
+
+def _read(part: ast.stmt | ast.expr) -> set[str]:
+    nodes = ast.walk(header(part) if isinstance(part, ast.stmt) else part)
+    return {_base(node) for node in nodes} - {"", "self"}

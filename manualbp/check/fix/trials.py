@@ -1,0 +1,243 @@
+"""The child process of the search: propose edits of a program, and run it with each. It is told no answer."""
+
+import ast
+import linecache
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from traceback import walk_tb
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from manualbp.arrays import Array
+from manualbp.check.child import streams, wire
+from manualbp.check.child.guard import guard
+from manualbp.check.fix import scopes
+from manualbp.check.fix.edits import Edit, Source, Spot, header
+from manualbp.check.fix.expressions import Editor
+from manualbp.check.fix.outcomes import Tried, candidates, distinct, run_each
+from manualbp.check.fix.runner import Program, Runner, Stop, statement_after
+from manualbp.check.record import tape
+from manualbp.check.record.pacing import Enough
+from manualbp.check.record.plots import skip_plots_and_pauses
+from manualbp.check.record.recorder import Recorder
+from manualbp.check.record.rewrite import install_hooks, rewritten
+from manualbp.check.source import files
+from manualbp.check.source.files import read_chunks
+
+RUNS = 3  # of a statement, on which two edits must give the same values to count as one
+MAX_RUNS = 300  # of one statement, while another is waited for
+MAX_ARRAYS = 30_000  # whose makers are noted before a crash
+PAST_A_CRASH = 4  # times that the line must run
+
+
+@dataclass(eq=False)
+class Trials:
+    program: Program
+    runner: Runner = field(init=False)
+    sources: dict[str, Source] = field(default_factory=dict)
+    _paths: list[tuple[scopes.Path, Any]] = field(default_factory=list)  # to the weights, each with its entries
+
+    def start(self, texts: dict[str, str]) -> None:
+        """From now on the program has these texts in the place of its files'."""
+        files.EDITED.clear()
+        files.EDITED.update(texts)
+        self.runner, self.sources = Runner.of(self.program), {}
+
+    def _statement(self, spot: Spot) -> tuple[Source, ast.stmt]:
+        label, line, column = spot
+        if label not in self.sources:
+            self.sources[label] = Source(label, "".join(linecache.getlines(label))[:-1])
+        source = self.sources[label]
+        return source, next(
+            each for each in source.statements_on(line) if (each.lineno, each.col_offset) == (line, column)
+        )
+
+    def propose(self, suspects: list[Any], labels: list[str], low: float, high: float) -> list[tuple[Edit, list[Any]]]:
+        """The edits with a cost in this range that run, and each give a value of their own. With its proportions.
+
+        A suspect is a statement's spot, the kinds of edit to make there, and what is added to their cost.
+        """
+        unread = scopes.unread_names([Source(label, "".join(linecache.getlines(label))) for label in labels])
+        waiting, counts = defaultdict(list), Counter[Spot]()
+        for spot, kinds, cost in suspects:
+            waiting[tuple(spot)].append((kinds, cost))
+        tried: dict[Spot, list[Tried]] = {}
+
+        def look(spot: Spot) -> None:
+            counts[spot] += 1
+            frame = sys._getframe(1)
+            if spot not in tried:
+                source, statement = self._statement(spot)
+                editor = Editor(source, scopes.scope_of(source, statement, frame, unread))
+                edits = [
+                    replace(e, cost=e.cost + cost)
+                    for kinds, cost in waiting[spot]
+                    for e in editor.edits(statement, kinds)
+                ]
+                edits = sorted((each for each in edits if low <= each.cost < high), key=lambda edit: edit.cost)
+                tried[spot] = candidates(source, statement, edits)
+            if counts[spot] <= RUNS:
+                tried[spot] = run_each(tried[spot], {**frame.f_globals, **frame.f_locals})
+            if counts[spot] > MAX_RUNS or min(counts[each] for each in waiting) >= RUNS:
+                raise Stop
+
+        self.runner.run({spot: partial(look, spot) for spot in waiting})
+        return [found for each in tried.values() for found in distinct(each)]
+
+    def find_weights(self, step: dict[str, Any], weights: list[Array]) -> list[bool]:
+        """Learn the way to each of these arrays, which this step gives. Returns which were found."""
+        self._paths = []
+
+        def look(frames: list[Any]) -> None:
+            reached = list(scopes.floats_in(frames))
+            self._paths = [_way_to(each, reached) for each in weights]
+
+        self._after(step, look)
+        return [bool(each) for each in self._paths]
+
+    def early_steps(self, step: dict[str, Any], edits: list[Edit]) -> list[Array | None]:
+        """The weights, in a row, that this step gives with each edit."""
+        found: list[Array | None] = []
+
+        def look(frames: list[Any]) -> None:
+            parts = [np.ravel(scopes.at_path(frames, path))[at] for ways in self._paths for path, at in ways]
+            found[-1] = np.concatenate(parts).astype(float)
+
+        for edit in edits:
+            found.append(None)
+            with self._edited(edit):
+                self._after(step, look)
+        return found
+
+    def _edited(self, edit: Edit) -> Any:
+        new = statement_after(*self._statement(edit.spot), edit)
+        assert new
+        return self.runner.edited(edit.spot, new)
+
+    def _after(self, step: dict[str, Any], look: Callable[[list[Any]], None]) -> None:
+        """A step is over when its first statement is reached again, by the same calls, after an update."""
+        has_stepped, skips = False, step["skips"]
+
+        def at_an_update() -> None:
+            nonlocal has_stepped
+            has_stepped = True
+
+        def at_the_start() -> None:
+            nonlocal has_stepped, skips
+            frames = scopes.users_frames(sys._getframe(1)) if has_stepped else []
+            if frames and [each.f_lineno for each in frames[1:]] == step["callers"]:
+                has_stepped, skips = False, skips - 1
+            if skips < 0:
+                with suppress(LookupError, AttributeError, ValueError):  # the edit has changed the weights' shape
+                    look(frames)
+                raise Stop
+
+        self.runner.run({tuple(spot): at_an_update for spot in step["updates"]} | {tuple(step["start"]): at_the_start})
+
+    def get_past(self, spot: Spot, edits: list[Edit]) -> list[bool]:
+        """Whether, with each edit, the statement that crashed runs a few times, or the program runs to its end."""
+        found = []
+        for edit in edits:
+            runs = iter(range(PAST_A_CRASH))
+            with self._edited(edit):
+                found.append(not self.runner.run({spot: lambda runs=runs: next(runs, None) is None and _stop()}))  # type: ignore[dict-item, misc]
+        return found
+
+    def shapes_at_the_crash(self, spot: Spot, everywhere: list[Spot]) -> list[tuple[str, tuple[int, ...], Spot | None]]:
+        """Each array that the statement reads, with its shape and the statement that made it."""
+        makers: dict[int, tuple[Any, Spot]] = {}  # by the array's id, which is kept alive
+        last: dict[Any, Spot] = {}  # the statement that each frame ran last
+
+        def note(here: Spot) -> None:
+            frame = sys._getframe(1)
+            if frame in last:
+                source, statement = self._statement(last[frame])
+                stored = (n for n in ast.walk(header(statement)) if isinstance(getattr(n, "ctx", None), ast.Store))
+                for value in (scopes.evaluated(source.of(n), {**frame.f_globals, **frame.f_locals}) for n in stored):  # type: ignore[arg-type]
+                    makers.setdefault(id(value), (value, last[frame]))
+            last[frame] = here
+            if len(makers) > MAX_ARRAYS:
+                raise Stop
+
+        found = []
+        for crash in self.runner.run({each: partial(note, each) for each in map(tuple, everywhere)})[:1]:
+            frame = [each for each, _ in walk_tb(crash.__traceback__) if each.f_code.co_filename == spot[0]][-1]
+            source, statement = self._statement(spot)
+            for text in scopes.scope_of(source, statement, frame, frozenset()).shapes:
+                value = scopes.evaluated(text, {**frame.f_globals, **frame.f_locals})
+                is_read = any(source.of(n) == text for n in ast.walk(header(statement)) if isinstance(n, ast.expr))
+                if is_read and isinstance(value, np.ndarray):
+                    found.append((text, value.shape, makers[id(value)][1] if id(value) in makers else None))
+        return found
+
+    def record(self, texts: dict[str, str]) -> None:
+        """Watch the program with these texts, at other random weights than a whole check draws."""
+        recorder, before = Recorder(seed=1), dict(files.EDITED)
+        recorder.below = sys._getframe()
+
+        def execute(module: ModuleType, chunks: Any) -> None:
+            for chunk in (each for each in chunks if not each.writes):
+                tree = ast.Module(list(map(rewritten, chunk.statements)), [])
+                exec(compile(tree, chunk.label, "exec", dont_inherit=True), vars(module))
+
+        files.EDITED.update(texts)
+        install_hooks(recorder, self.program.around)
+        with suppress(Enough):
+            self.program.run(read_chunks(self.program.path), execute)
+        recorder.open = False
+        with open(Path(self.program.guard.overlay.scratch) / tape.TAPE_FILE, "wb") as file:
+            tape.save(recorder.tape, file)
+        files.EDITED.clear()
+        files.EDITED.update(before)
+
+
+def _stop() -> None:
+    raise Stop
+
+
+def _way_to(weights: Array, reached: list[tuple[scopes.Path, Any]]) -> list[tuple[scopes.Path, Any]]:
+    """The paths that hold these values, in their order, each with its entries. Empty if any is not found."""
+    for path, value in reached:
+        if np.size(value) == weights.size and np.allclose(np.ravel(value), weights, rtol=1e-12, atol=0):
+            return [(path, slice(None))]
+    places: dict[float, tuple[scopes.Path, int]] = {}
+    for path, value in (each for each in reversed(reached) if np.size(each[1]) <= 50 * weights.size):
+        places |= {number: (path, at) for at, number in enumerate(np.ravel(value).tolist())}
+    ways: list[tuple[scopes.Path, Any]] = []
+    for number in weights.tolist():
+        if number not in places:
+            return []
+        path, at = places[number]
+        if not ways or ways[-1][0] != path:
+            ways.append((path, []))
+        ways[-1][1].append(at)
+    return ways
+
+
+def serve() -> None:
+    requests, replies = streams.take_over(keeps_printing=False)
+    opening = wire.decode(requests.readline())
+    path, root = Path(opening["path"]), opening["root"] and Path(opening["root"])
+    readable = opening["readable"] and opening["readable"].split("\0")
+    trials = Trials(Program(path, root, guard(path, readable, Path.cwd())))
+    skip_plots_and_pauses()
+    sys.argv = [path.name, *opening["arguments"]]
+    request = {"job": "start", "texts": {}}
+    while request:
+        request |= {"edits": [Edit(**each) for each in request["edits"]]} if "edits" in request else {}
+        request |= {"spot": tuple(request["spot"])} if "spot" in request else {}
+        with np.errstate(all="ignore"):
+            replies.write(wire.encode({"result": getattr(trials, request.pop("job"))(**request)}))
+        replies.flush()
+        request = wire.decode(requests.readline() or b"{}")
+
+
+if __name__ == "__main__":
+    serve()
