@@ -1,6 +1,7 @@
 """Test the checker with slips that no one chose, and with changes that keep a program right.
 
     python benchmarks/slips.py [--seed N] [--count N] [--harmless N] [--jobs N] [--program NAME] [--keep FOLDER]
+                               [--no-fixes]
 
 A slip is one random change to the backward pass or the update of a program in benchmarks/programs. It is labelled
 without the checker, by comparing its steps with the original's. Each miss is printed as it comes, and the table at the
@@ -32,6 +33,7 @@ def arguments(names: list[str]) -> argparse.Namespace:
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="checks at once (default: one for each core)")
     parser.add_argument("--program", action="append", choices=names, metavar="NAME", help="only this one; repeatable")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="write each miss there, with its report")
+    parser.add_argument("--no-fixes", action="store_true", help="only judge, which is several times as quick")
     options = parser.parse_args()
     if options.harmless is None:
         options.harmless = options.count // 4
@@ -86,7 +88,7 @@ def main() -> int:
     done: list[Trial] = []
     dropped: Counter[Label] = Counter()
     with suppress(KeyboardInterrupt):
-        for trial in trials(chosen(options, known, dropped), options.jobs):
+        for trial in trials(chosen(options, known, dropped), options.jobs, fixes=not options.no_fixes):
             done.append(trial)
             name = f"{trial.sample.original.name}_{options.seed}_{len(done)}.py"
             if trial.fault:

@@ -12,7 +12,8 @@ from pathlib import Path
 
 from benchmarks.mutation.labels import MANY, STILL_RIGHT, label
 from benchmarks.mutation.samples import Sample
-from manualbp import check
+from manualbp.check.checking import check_file
+from manualbp.check.options import SEARCH, Options
 
 FILE = "train.py"  # a name that gives nothing away
 
@@ -41,23 +42,23 @@ class Trial:
         return "other line" if self.sample.is_slip and not self.line_is_right else ""
 
 
-def trials(samples: Iterable[Sample], jobs: int) -> Iterator[Trial]:
+def trials(samples: Iterable[Sample], jobs: int, *, fixes: bool = True) -> Iterator[Trial]:
     """In order, as they come. A worker lives for the whole run, so that it starts JAX once."""
     context = multiprocessing.get_context("spawn")
     with ProcessPoolExecutor(jobs, context, initializer=gc.set_threshold, initargs=(200_000,)) as pool:
         pending = deque()
         for sample in samples:
-            pending.append(pool.submit(trial, sample))
+            pending.append(pool.submit(trial, sample, SEARCH if fixes else 0))
             while pending and (pending[0].done() or len(pending) > 4 * jobs):
                 yield pending.popleft().result()
         yield from (future.result() for future in pending)
 
 
-def trial(sample: Sample) -> Trial:
+def trial(sample: Sample, search: float = SEARCH) -> Trial:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, FILE)
         path.write_text(sample.change.program.source, encoding="utf-8")
-        report = check.check(path)
+        report = check_file(path, None, Options(search=search))
     diff = getattr(report, "diff", None)
     first_line = report.places[0].line if report.places else None
     return Trial(sample, report.verdict, first_line, repairs(diff, sample) if diff else None, str(report))

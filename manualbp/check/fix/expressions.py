@@ -156,7 +156,9 @@ def constants(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
             for rank, other in enumerate(each for each in near if each != value):
                 yield node, repr(type(value)(other) if other == int(other) else other), 1.3 + rank / 20
             written = {each.value for each in ast.walk(e.source.tree) if isinstance(each, ast.Constant)}
-            yield from ((node, repr(each), 1.8) for each in sorted(filter(_is_a_share, written)) if _is_a_share(value))
+            yield from (
+                (node, repr(each), 1.8) for each in sorted(filter(_is_a_share, written), key=repr) if _is_a_share(value)
+            )
         case ast.Constant(str(value)) if isinstance(e.source.parents[node], ast.BinOp | ast.Call):
             yield from (
                 (node, f'"{each}"', 2) for each in ("full", "valid", "same") if value in ("full", "valid", "same")

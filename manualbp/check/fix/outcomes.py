@@ -49,7 +49,7 @@ def run_each(tried: list[Tried], namespace: dict[str, Any]) -> list[Tried]:
     found = []
     for each in tried:
         try:
-            value = each.value and eval(each.value, namespace)
+            value: Any = each.value and eval(each.value, namespace)
             if each.target and isinstance(old := evaluated(each.target, namespace), np.ndarray):
                 np.broadcast_to(value, old.shape)
             shares = [proportions(value)] if isinstance(value, np.ndarray) and value.dtype.kind == "f" else []

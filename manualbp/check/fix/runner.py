@@ -11,10 +11,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from copy import deepcopy
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from types import CodeType, ModuleType
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -69,9 +69,9 @@ class Program:
                 del sys.modules[name]
         return crashes
 
-    @property
+    @cached_property
     def _file(self) -> str:
-        return self._loaded.get("__file__") or self._loaded.setdefault("__file__", str(self.guard.seen_as(self.path)))
+        return str(self.guard.seen_as(self.path))
 
     def around(self, function: Any, call: Any = None) -> Any:
         """The guard's hook, and a memory for data: a file is read once, and a generator is always seeded."""
@@ -130,7 +130,8 @@ class Runner:
                 exec(self._codes[chunk.label, number], vars(module))
 
     def _compiled(self, label: str, top: ast.stmt) -> CodeType:
-        return compile(ast.Module([top], []), label, "exec", __future__.annotations.compiler_flag, dont_inherit=True)
+        flags = __future__.annotations.compiler_flag
+        return cast(CodeType, compile(ast.Module([top], []), label, "exec", flags, dont_inherit=True))
 
     def _hooked(self, label: str, number: int, statement: ast.stmt) -> ast.stmt:
         """`if True: (AT(spot) or int)(); statement`."""
@@ -142,8 +143,9 @@ class Runner:
         spot = (label, statement.lineno, statement.col_offset)
         self._statements[spot] = number, statement
         hook = ast.BoolOp(
-            ast.Or(), [ast.Call(ast.Name(AT, ast.Load()), [ast.Constant(spot)], []), ast.Name("int", ast.Load())]
-        )  # type: ignore[arg-type]
+            ast.Or(),
+            [ast.Call(ast.Name(AT, ast.Load()), [ast.Constant(cast(Any, spot))], []), ast.Name("int", ast.Load())],
+        )
         wrapper = ast.If(ast.Constant(True), [ast.Expr(ast.Call(hook, [], []))], [])
         for node in ast.walk(wrapper):
             ast.copy_location(node, statement)

@@ -5,7 +5,7 @@ import inspect
 import re
 from collections.abc import Iterator
 from types import FrameType, ModuleType
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -26,7 +26,8 @@ def scope_of(source: Source, statement: ast.stmt, frame: FrameType, unread: froz
     mentioned = dict.fromkeys(source.of(node) for node in ast.walk(home) if _is_a_lookup(node))
     attributes = [f"self.{name}" for name in getattr(frame.f_locals.get("self"), "__dict__", ())]
     methods = [f"self.{name}" for name in vars(type(namespace["self"]))] if "self" in frame.f_locals else []
-    shapes, helpers, labels = {}, {}, {}
+    shapes: dict[str, tuple[int, ...]] = {}
+    helpers, labels = {}, {}
     for text in dict.fromkeys([*mentioned, *frame.f_locals, *attributes, *methods, *frame.f_globals]):
         value = evaluated(text, namespace)
         is_far = functions and text not in mentioned and text in frame.f_globals and np.ndim(_number(value)) > 0
@@ -47,7 +48,7 @@ def scope_of(source: Source, statement: ast.stmt, frame: FrameType, unread: froz
     return Scope(shapes, helpers, unread, frozenset(mentioned), labels, numpy)
 
 
-def _is_a_lookup(node: ast.AST) -> bool:
+def _is_a_lookup(node: ast.AST) -> TypeGuard[ast.expr]:
     if not isinstance(node, ast.Name | ast.Attribute | ast.Subscript) or getattr(node, "attr", "") == "T":
         return False
     return all(getattr(each.func, "id", "") in ("str", "len") for each in ast.walk(node) if isinstance(each, ast.Call))

@@ -75,7 +75,7 @@ class Search:
     def after_a_crash(self, tape: Tape, texts: Texts, crash: tuple[str, int]) -> Attempt | None:
         sources = {label: Source(label, text) for label, text in texts.items()}
         edits = [edit for edit, _ in self._proposed(at_a_crash(sources, crash), texts)]
-        attempt, partly = Attempt(texts, (), tape), []
+        attempt, partly = Attempt(texts, (), tape), list[Attempt]()
         for batch in self._batches(edits, _work(tape, len(tape.nodes))):
             passed = self.child.ask(job="get_past", spot=next(iter(spots(sources, [crash]))), edits=batch)
             for edit in (edit for edit, has_passed in zip(batch, passed, strict=True) if has_passed):

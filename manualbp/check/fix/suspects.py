@@ -182,7 +182,9 @@ class Suspects:
         every = spots(self.sources, [each.spot[:2] for each in self.statements() if each.cost < ON_THE_WAY])
         for (label, _, _), statement in every.items():
             source, stored = self.sources[label], set(_stored(statement))
-            is_in_place = isinstance(statement, ast.AugAssign) or stored & _read(getattr(statement, "value", statement))
+            is_in_place = isinstance(statement, ast.AugAssign) or bool(
+                stored & _read(getattr(statement, "value", statement))
+            )
             is_in_place = is_in_place or any(
                 isinstance(each, ast.Subscript) for each in getattr(statement, "targets", ())
             )

@@ -4,7 +4,7 @@ import ast
 import linecache
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -42,7 +42,7 @@ class Trials:
     program: Program
     runner: Runner = field(init=False)
     sources: dict[str, Source] = field(default_factory=dict)
-    _paths: list[tuple[scopes.Path, Any]] = field(default_factory=list)  # to the weights, each with its entries
+    _paths: list[list[tuple[scopes.Path, Any]]] = field(default_factory=list)  # to the weights, each with its entries
 
     def start(self, texts: dict[str, str]) -> None:
         """From now on the program has these texts in the place of its files'."""
@@ -145,12 +145,11 @@ class Trials:
         """Whether, with each edit, the statement that crashed runs a few times, or the program runs to its end."""
         found = []
         for edit in edits:
-            runs = iter(range(PAST_A_CRASH))
             with self._edited(edit):
-                found.append(not self.runner.run({spot: lambda runs=runs: next(runs, None) is None and _stop()}))  # type: ignore[dict-item, misc]
+                found.append(not self.runner.run({spot: partial(_stop_after, iter(range(PAST_A_CRASH)))}))
         return found
 
-    def shapes_at_the_crash(self, spot: Spot, everywhere: list[Spot]) -> list[tuple[str, tuple[int, ...], Spot | None]]:
+    def shapes_at_the_crash(self, spot: Spot, everywhere: list[Any]) -> list[tuple[str, tuple[int, ...], Spot | None]]:
         """Each array that the statement reads, with its shape and the statement that made it."""
         makers: dict[int, tuple[Any, Spot]] = {}  # by the array's id, which is kept alive
         last: dict[Any, Spot] = {}  # the statement that each frame ran last
@@ -166,8 +165,8 @@ class Trials:
             if len(makers) > MAX_ARRAYS:
                 raise Stop
 
-        found = []
-        for crash in self.runner.run({each: partial(note, each) for each in map(tuple, everywhere)})[:1]:
+        found, spots = [], [(label, line, column) for label, line, column in everywhere]
+        for crash in self.runner.run({each: partial(note, each) for each in spots})[:1]:
             frame = [each for each, _ in walk_tb(crash.__traceback__) if each.f_code.co_filename == spot[0]][-1]
             source, statement = self._statement(spot)
             for text in scopes.scope_of(source, statement, frame, frozenset()).shapes:
@@ -198,8 +197,9 @@ class Trials:
         files.EDITED.update(before)
 
 
-def _stop() -> None:
-    raise Stop
+def _stop_after(runs: Iterator[int]) -> None:
+    if next(runs, None) is None:
+        raise Stop
 
 
 def _way_to(weights: Array, reached: list[tuple[scopes.Path, Any]]) -> list[tuple[scopes.Path, Any]]:
@@ -229,7 +229,7 @@ def serve() -> None:
     trials = Trials(Program(path, root, guard(path, readable, Path.cwd())))
     skip_plots_and_pauses()
     sys.argv = [path.name, *opening["arguments"]]
-    request = {"job": "start", "texts": {}}
+    request: dict[str, Any] = {"job": "start", "texts": {}}
     while request:
         request |= {"edits": [Edit(**each) for each in request["edits"]]} if "edits" in request else {}
         request |= {"spot": tuple(request["spot"])} if "spot" in request else {}
