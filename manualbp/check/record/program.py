@@ -68,14 +68,25 @@ class Run:
 
     def finish(self, ended_early: str = "") -> None:
         with self.recorder.lock:
-            tape.save(tape.Tape() if ended_early == tape.TOO_LARGE else self.recorder.tape, self.tape_file)
-            self.tape_file.flush()
+            if ended_early == tape.TOO_LARGE or not self._save(self.recorder.tape):
+                self._save(tape.Tape())
+                ended_early = ended_early if ended_early == tape.TOO_LARGE else tape.FULL
             reply = {"crashes": self.crashes, "warnings": self.guard.warnings, "ended_early": ended_early}
             reply |= {"in_training": self.in_training, "shrinking": self.recorder.pacer.shrinking}
             reply |= {"seconds": time.process_time()}
             self.replies.write(wire.encode({"result": reply}))
             self.replies.flush()
             os._exit(0)
+
+    def _save(self, recorded: tape.Tape) -> bool:
+        """Whether it fitted within the limits on memory and on files."""
+        try:
+            self.tape_file.seek(0)
+            tape.save(recorded, self.tape_file)
+            self.tape_file.truncate()
+        except (MemoryError, OSError):
+            return False
+        return True
 
     def keep_time(self, seconds: float) -> None:
         clock, pause = Clock(seconds), threading.Event()
