@@ -3,7 +3,9 @@
 import numpy as np
 
 from manualbp.arrays import Array
-from manualbp.mistakes.mistake import Mistake, sent_back
+from manualbp.mistakes.mistake import Mistake, Variant, sent_back
+
+_WEIGHTS_SUMMED: Variant = {"divisor": lambda p, l: 1, "bias": lambda p, l, column: column / p.m}
 
 
 def _batch_mean(delta: Array) -> Array:
@@ -43,7 +45,7 @@ BIAS_SCALED_DIFFERENTLY = Mistake(
     "Divide both by m, or neither.",
     [
         {"bias": lambda p, l, column: column * p.m},
-        {"divisor": lambda *_: 1, "bias": lambda p, l, column: column / p.m},
+        _WEIGHTS_SUMMED,
     ],
 )
 DELTA_AVERAGED_OVER_BATCH = Mistake(
