@@ -24,3 +24,10 @@ __all__ = [
     "train",
     "unroll",
 ]
+
+
+def load_ipython_extension(shell: object) -> None:
+    """`%load_ext manualbp` calls this, and gets `%check`."""
+    from manualbp.cli.magic import register
+
+    register(shell)

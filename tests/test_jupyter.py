@@ -1,8 +1,12 @@
 """What the docs promise for Jupyter, in a real kernel, whose globals and streams are not a script's."""
 
+import json
+from pathlib import Path
+
 import nbclient
 import nbformat
 import pytest
+from jupyter_client.manager import run_kernel
 
 from submissions import notebook, source
 
@@ -20,7 +24,7 @@ CELLS = {
     "function": "check(f)",
     "decorated": "check(functools.wraps(f)(lambda *arguments, **named: f(*arguments, **named)))",
     "class": "check(TwoLayerNet)",
-    "crash": "def backprop(thetas, X, Y, lam):\n    return 1 / 0\ncheck(backprop)",
+    "crash": "\n\ndef backprop(thetas, X, Y, lam):\n    return 1 / 0\ncheck(backprop)",
     "globals": "X, y, lam",
     "lesson": "explain(net, X, y, lam)",
     "training": "fit = mb.train(net, X, y, max_epochs=4, callback=lambda epoch: time.sleep(0.3))",
@@ -48,7 +52,7 @@ def test_code_from_a_cell_is_checked(outputs, cell):
 def test_a_crash_quotes_the_line_of_the_cell(outputs):
     report = shown(outputs["crash"])
     assert report.startswith("UNCHECKED")
-    assert "line 2:  return 1 / 0" in report
+    assert "In [5], line 4:  return 1 / 0" in report
 
 
 def test_checking_leaves_the_notebooks_variables_alone(outputs):
@@ -62,3 +66,41 @@ def test_the_lesson_shows_as_a_page(outputs):
 def test_training_shows_its_progress_and_its_curves(outputs):
     assert "/4" in "".join(output.text for output in outputs["training"])
     assert shown(outputs["curves"], "image/png")
+
+
+def run_cell(kernel, code, cell, deleted=()):
+    """As JupyterLab sends it. Returns the result by its media type, and what was printed."""
+    request = {"code": code, "silent": False, "store_history": True}
+    message = kernel.session.msg("execute_request", request, metadata={"cellId": cell, "deletedCells": list(deleted)})
+    kernel.shell_channel.send(message)
+    result = {"printed": ""}
+    while True:
+        output = kernel.get_iopub_msg(timeout=240)
+        if output["parent_header"].get("msg_id") == message["msg_id"]:
+            content = output["content"]
+            result |= content.get("data", {}) | {"printed": result["printed"] + content.get("text", "")}
+            if content.get("execution_state") == "idle":
+                return result
+
+
+def test_the_magic_checks_the_notebook_as_it_now_stands(tmp_path):
+    script = (Path(__file__).parents[1] / "examples" / "train.py").read_text().replace("5000", "50")
+    start, loop = script.replace("size=(2, 4)", "size=json.load(open('size.json'))").split("for _")
+    stale, hidden_error = "    W2 -= hidden.T @ error\n", "    W1 -= X.T"
+    mended = loop.replace(stale, "").replace(hidden_error, stale + hidden_error)
+    (tmp_path / "size.json").write_text(json.dumps([2, 4]))
+    with run_kernel(cwd=tmp_path) as kernel:
+        run_cell(kernel, "import json\n" + start, "start")
+        run_cell(kernel, "%load_ext manualbp", "load")
+        run_cell(kernel, "\nfor _" + loop, "loop")
+        wrong = run_cell(kernel, "%check --hint where", "check")
+        run_cell(kernel, "1 / 0", "slip")
+        run_cell(kernel, "for _" + mended, "loop", deleted=["slip"])
+        right = run_cell(kernel, "%check", "check")
+        refused = run_cell(kernel, "%check --hint all", "check")
+    assert wrong["text/plain"].startswith("WRONG: this notebook.") and "Fix:" not in wrong["text/plain"]
+    assert "In [3], line 9\n    hidden_error = error @ W2.T" in wrong["text/plain"]
+    assert "<b>In [3], line 9</b>" in wrong["text/html"] and ".ipynb" not in wrong["text/html"]
+    assert right["text/plain"].startswith("CORRECT") and "ZeroDivisionError" not in right["text/plain"]
+    assert refused["printed"].startswith("UsageError: argument --hint: invalid choice: 'all'")
+    assert [path.name for path in tmp_path.iterdir()] == ["size.json"]

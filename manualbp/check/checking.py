@@ -10,6 +10,7 @@ from manualbp.activations import Activation
 from manualbp.arrays import real_number
 from manualbp.check.failure import ALLOW_READ, Cause, Unusable, our_bug
 from manualbp.check.options import DEFAULT_TIMEOUT, Options
+from manualbp.check.report.cells import in_running_cells
 from manualbp.check.report.report import HINTS, RESULTS, Finding, Part, Report, with_hint
 from manualbp.check.routes import report_on_file, report_on_function
 from manualbp.check.source.files import MAX_BYTES
@@ -58,7 +59,8 @@ def check(
     if not callable(function_or_path):
         raise TypeError(f"Found a {type(function_or_path).__name__}; expected a function, a class or a path.")
     function, source = function_or_path, getattr(function_or_path, "__name__", "the function")
-    return with_hint(_safely(lambda: report_on_function(function_subject(function), source, options), source), hint)
+    report = _safely(lambda: report_on_function(function_subject(function), source, options), source)
+    return with_hint(in_running_cells(report), hint)
 
 
 def check_backward(forward: Callable[..., Any], backward: Callable[..., Any], *inputs: Any) -> Report:
@@ -72,7 +74,7 @@ def check_backward(forward: Callable[..., Any], backward: Callable[..., Any], *i
     if not inputs:
         raise TypeError("Found no inputs; expected those of forward, as in check_backward(forward, backward, x, w).")
     source = getattr(backward, "__qualname__", "the backward pass").rpartition("<locals>.")[2]
-    return _safely(lambda: report_on_layer(forward, backward, inputs, source), source)
+    return in_running_cells(_safely(lambda: report_on_layer(forward, backward, inputs, source), source))
 
 
 def assert_correct(function_or_path: Callable[..., Any] | str | os.PathLike[str], **options: Any) -> None:

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
-import manualbp
 from manualbp.check.child import wire
 from manualbp.check.child.process import Process
 from manualbp.check.failure import Cause, Unusable
@@ -57,7 +56,7 @@ class Child:
 @contextmanager
 def child(module: str, options: Options) -> Iterator[Child]:
     """It finds manualbp where this process did, be that a checkout or an installation."""
-    search = [str(Path(manualbp.__file__).parents[1]), *os.environ.get("PYTHONPATH", "").split(os.pathsep)]
+    search = [str(Path(__file__).parents[2]), *os.environ.get("PYTHONPATH", "").split(os.pathsep)]
     search = [os.path.abspath(folder) for folder in search[search[0].endswith("-packages") :] if folder]
     with tempfile.TemporaryDirectory(prefix="manualbp-", ignore_cleanup_errors=True) as scratch:
         (Path(scratch) / EDITED_FILE).write_text(json.dumps(dict(options.edited)), encoding="ascii")

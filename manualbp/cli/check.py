@@ -99,7 +99,7 @@ def _check(arguments: argparse.Namespace) -> int:
     from manualbp.check.report.marking import for_marking
 
     _refuse_clashes(arguments)
-    report = _report(arguments)
+    report = report_for(arguments)
     if arguments.gradescope:
         report = for_marking(report, arguments.adapter)
         write_result(arguments.gradescope, as_gradescope(report, arguments.points or POINTS), ".json")
@@ -133,7 +133,7 @@ def _fixed(report: "Report", arguments: argparse.Namespace) -> "Report":
         return report
     write(report.repair.changes)
     print(printable("\n".join(repair_lines(report.repair, "Changed"))), end="\n\n", flush=True)
-    report = _report(arguments)
+    report = report_for(arguments)
     print(report, flush=True)
     return report
 
@@ -159,7 +159,7 @@ def _refuse_clashes(arguments: argparse.Namespace) -> None:
         check_destination(arguments.gradescope, ".json")
 
 
-def _report(arguments: argparse.Namespace) -> "Report":
+def report_for(arguments: argparse.Namespace) -> "Report":
     from manualbp.check.checking import check, check_file, check_program, file_and_target
     from manualbp.check.report.report import with_hint
     from manualbp.grade.adapter import names_wanted

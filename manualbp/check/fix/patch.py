@@ -28,7 +28,7 @@ def with_fix(report: Report, path: Path, before: Texts, after: Texts, proved: st
     `options` says which files are its own: those within the root, but for the adapter.
     """
     try:
-        changes = _changes(path.absolute(), before, after, options)
+        changes = _changes(path.resolve(), before, after, options)
     except (Unusable, OSError, ValueError, SyntaxError, LookupError):
         return report
     hunks = tuple(hunk for label in before for hunk in _hunks(label, before[label], after.get(label, before[label])))

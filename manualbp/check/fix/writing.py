@@ -39,7 +39,7 @@ def _with_line_ends(old: bytes, new: bytes) -> bytes:
     """`new` has \\n for each line end. A line that stays keeps its own, and a new one takes that of its place."""
     ends = re.findall(rb"\r\n?|\n", old) or [b"\n"]
     old_lines, new_lines = re.split(rb"\r\n?|\n", old), new.split(b"\n")
-    places = []
+    places: list[int] = []
     for _, start, _, new_start, new_stop in difflib.SequenceMatcher(None, old_lines, new_lines).get_opcodes():
         places += range(start, start + new_stop - new_start)
     ended = [line + ends[min(place, len(ends) - 1)] for line, place in zip(new_lines[:-1], places, strict=False)]

@@ -44,6 +44,11 @@ class Report(Contents):
     def __repr__(self) -> str:
         return printable("\n".join(text.lines(self)))
 
+    def _repr_html_(self) -> str:
+        from manualbp.check.report.html import as_html  # Jinja is loaded only for a notebook
+
+        return as_html(self)
+
     def to_json(self) -> str:
         fields: dict[str, Any] = {key: value for key, value in vars(self).items() if key not in PRIVATE}
         fields["mistakes"] = [vars(mistake) for mistake in self.mistakes]

@@ -121,11 +121,11 @@ def test_several_files_with_odd_names_from_inside_a_repository(both_ways, progra
 
 def test_a_link_and_the_permissions_stay(both_ways):
     saved("real/net.py", BEFORE).chmod(0o750)
-    Path("net.py").symlink_to("real/net.py")
-    report = fixed("net.py", {"net.py": BEFORE}, {"net.py": AFTER})
+    Path("link.py").symlink_to("real/net.py")
+    report = fixed("link.py", {"net.py": BEFORE}, {"net.py": AFTER})
     write(report.repair.changes)
-    assert Path("net.py").is_symlink() and Path("net.py").stat().st_mode & 0o777 == 0o750
-    saved("net.py", BEFORE)
+    assert Path("link.py").is_symlink() and Path("link.py").stat().st_mode & 0o777 == 0o750
+    saved("link.py", BEFORE)
     both_ways(report, {"real/net.py": AFTER.encode()})
 
 
