@@ -12,6 +12,9 @@ from manualbp.verify.case import Case
 ACROSS, UP, MARGIN = 86, 150, 44  # the least room between units, that between layers, and that round the edge
 SPAN = 360  # a small network is spread over this
 ROOMY = 12  # between the middles of two lines
+FINGER = 22  # the reach of a pad that has all the room it needs
+ALONG = np.linspace(0.33, 0.61, 15)  # where on its line a pad may lie, clear of the units and their δ
+SWEEPS = 6
 STEPS = [10 ** (-k / 2) for k in range(29)]
 PLOT = {"left": 84, "right": 620, "top": 20, "bottom": 330}
 FLOOR = -18  # an error of exactly 0 is drawn at 10 to this power
@@ -26,12 +29,22 @@ class Node:
 
 
 @dataclass(frozen=True)
+class Pad:
+    """A line's dot on a phone. The middles of lines are too close for a finger, so pads are staggered along them."""
+
+    x: float
+    y: float
+    reach: float
+
+
+@dataclass(frozen=True)
 class Edge:
     foot: Node
     head: Node
     value: float
     width: float
     reach: float  # how far from its middle a click is still nearer to that than to any other line's
+    pad: Pad
 
 
 @dataclass(frozen=True)
@@ -56,9 +69,26 @@ def draw_network(case: Case) -> Drawing:
     edges = []
     for l, theta in enumerate(case.thetas):
         reach = _least_gap(offsets[l], offsets[l + 1]) / 2
-        for (i, j), value in np.ndenumerate(theta):
-            edges.append(Edge(rows[l][j], rows[l + 1][i + 1], value, round(1 + 3.5 * abs(value) / largest, 2), reach))
+        lines = [(rows[l][j], rows[l + 1][i + 1]) for i, j in np.ndindex(theta.shape)]
+        for (foot, head), value, pad in zip(lines, theta.flat, _pads(lines), strict=True):
+            edges.append(Edge(foot, head, value, round(1 + 3.5 * abs(value) / largest, 2), reach, pad))
     return Drawing(width, depth * UP + 2 * MARGIN + 24, [node for row in rows for node in row.values()], edges)
+
+
+def _pads(lines: list[tuple[Node, Node]]) -> list[Pad]:
+    """Each pad in turn slides along its line to where it has the most room. Points are complex numbers here."""
+    feet, heads = (np.array([complex(node.x, node.y) for node in ends]) for ends in zip(*lines, strict=True))
+    places = feet[:, None] + ALONG * (heads - feet)[:, None]
+    pads = places[:, len(ALONG) // 2].copy()
+    for k in [*range(len(pads))] * SWEEPS:
+        gaps = np.abs(places[k, :, None] - np.delete(pads, k)).clip(1, 2 * FINGER)
+        crowding = (gaps**-6.0).sum(axis=1) * (1 + 0.01 * np.abs(ALONG - 0.5))  # a tie goes to the middle
+        pads[k] = places[k, crowding.argmin()]
+    room = [np.abs(np.delete(pads, k) - pad).min() / 2 for k, pad in enumerate(pads)]
+    return [
+        Pad(round(pad.real, 1), round(pad.imag, 1), round(min(reach, FINGER), 1))
+        for pad, reach in zip(pads, room, strict=True)
+    ]
 
 
 def _spread(counts: list[int]) -> list[Array]:

@@ -39,7 +39,7 @@ class Lesson:
         n, m = self._numbers, len(self._numbers.case.X)
         asked = [chain(n, self._weight)] if self._weight else []
         if self._replay:
-            asked.append(self._replay.step)
+            asked = [*(replace(step, title=f"{step.title}, without the mistake") for step in asked), self._replay.step]
         heading = self._title
         shown = range(m) if self._example is None and m <= WORKED else [self._first_example()]
         if len(shown) < m:

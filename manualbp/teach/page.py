@@ -27,6 +27,7 @@ def page(
         title=printable(title),
         steps=[*steps, replay.step] if replay else steps,
         sources={"right": right, "mistaken": replay.units} if replay else {"right": right},
+        mistaken=replay.gradients if replay else None,
         examples=range(len(n.case.X)),
         start={
             "step": len(steps) + 1 if replay else 1,

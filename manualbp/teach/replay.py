@@ -34,6 +34,7 @@ HARMLESS = (
 class Replay:
     step: Step
     units: list[tuple[Matrix, Matrix]]  # each layer's a and δ, for the drawing
+    gradients: list[Matrix]  # each layer's, with the mistake
 
     @property
     def example(self) -> int:
@@ -97,7 +98,9 @@ def replay(n: Numbers, mistake: Mistake) -> Replay:
         columns=("mistaken", "JAX"),
     )
     units = zip(passed.p.a[1:], n.jax.a, passed.layers, n.jax.delta, strict=True)
-    return Replay(step, [(_beside(n, "a", a, A), _beside(n, "δ", layer.delta, D)) for a, A, layer, D in units])
+    drawn = [(_beside(n, "a", a, A), _beside(n, "δ", layer.delta, D)) for a, A, layer, D in units]
+    pairs = zip(passed.layers, n.jax.gradients, strict=True)
+    return Replay(step, drawn, [_beside(n, "∂J/∂Θ", layer.gradient, right) for layer, right in pairs])
 
 
 def _attempts(n: Numbers, mistake: Mistake, part: str) -> Iterator[tuple[Change, Run]]:

@@ -104,7 +104,7 @@ def test_a_link_from_another_lesson_opens_the_nearest_place(opened):
     assert place(page) == ["Three gradients", 17, 2, "step 17 of 17"]
 
 
-@pytest.mark.parametrize(("sizes", "size", "lines"), [((), HALL, 23), (WIDE, HALL, 83), ((3, 3, 3, 4), PHONE, 40)])
+@pytest.mark.parametrize(("sizes", "size", "lines"), [((), HALL, 23), (WIDE, HALL, 83), ((3, 3, 3, 4), HALL, 40)])
 def test_the_middle_of_every_line_is_that_weight(sizes, size, lines, opened):
     click_each = """() => all(".edge").map((edge) => {
       const box = edge.querySelector(".wire").getBoundingClientRect();
@@ -115,6 +115,31 @@ def test_the_middle_of_every_line_is_that_weight(sizes, size, lines, opened):
     })"""
     clicked, chosen = zip(*opened(lesson(*sizes), size=size).evaluate(click_each), strict=True)
     assert len(clicked) == lines and chosen == clicked
+
+
+def test_on_a_phone_every_dot_is_24_px_across(opened):
+    missed = """(rim) => all(".edge").filter((edge) => {
+      const box = edge.querySelector(".pad").getBoundingClientRect();
+      const [x, y] = [box.x + box.width / 2, box.y + box.height / 2];
+      return rim.some(([dx, dy]) => edgeAt({ target: svg, clientX: x + dx, clientY: y + dy }) !== edge);
+    }).map((edge) => edge.dataset.weight)"""
+    page = opened(lesson(), at="#step-8", size=PHONE)
+    assert page.evaluate(missed, [[-11.5, 0], [11.5, 0], [0, -11.5], [0, 11.5]]) == []
+
+
+@pytest.mark.parametrize("size", [HALL, PHONE])
+def test_a_double_tap_opens_one_weight(size, opened):
+    page = opened(lesson(), at="#step-7", size=size)
+    page.evaluate("scrollTo(0, 30)")
+    dot = page.locator('.edge[data-weight="2-1-1"] circle:visible')
+    before = dot.bounding_box()
+    dot.dblclick()
+    assert page.url.endswith("weight-2-1-1") and dot.bounding_box() == pytest.approx(before, abs=1)
+    assert in_view(page, ".answer")
+    page.select_option("#step", index=11)
+    page.evaluate("() => { window.clicks = 0; main.addEventListener('click', () => clicks++); }")
+    page.locator('.heat button[data-weight="1-2-1"]').last.dblclick()
+    assert page.url.endswith("weight-1-2-1") and page.evaluate("clicks") == 1
 
 
 def test_a_click_beside_a_line_takes_the_nearest(opened):
@@ -222,6 +247,28 @@ def test_the_focus_follows_a_chain_rule_and_comes_back(opened):
     page.keyboard.press("Escape")
     assert page.get_attribute(":focus", "data-weight") == "1-1-1"
     assert page.locator(":focus").evaluate("(edge) => getComputedStyle(edge).outlineStyle") == "none"
+
+
+@pytest.mark.parametrize("way", ["Escape", "the page's Back", "the browser's Back"])
+def test_the_focus_returns_to_the_very_cell_or_link_that_was_used(way, opened):
+    page = opened(lesson(), at="#step-12")
+    leave = {"Escape": lambda: page.keyboard.press("Escape"), "the page's Back": lambda: page.click("#back")}
+    cell = page.locator('.heat button[data-weight="1-2-1"]').last
+    link = page.locator("#chain a").last
+    for opener in (cell, link):
+        opener.press("Enter")
+    for opener in (link, cell):
+        leave.get(way, page.go_back)()
+        assert opener.evaluate("(element) => element === document.activeElement") and in_view(page, ":focus")
+
+
+def test_beside_a_mistake_a_chain_rule_says_that_it_is_the_right_one(opened):
+    page = opened(lesson(mistake="penalty-on-bias"), at="#step-18/weight-1-1-0")
+    assert place(page)[0].startswith("The right chain rule")
+    assert page.inner_text(".faulty mark") == digits(TRACE.gradients[0][0, 0] + 0.05 * EXAMPLE.thetas[0][0, 0])
+    page.press('.edge[data-weight="1-1-1"]', "Enter")
+    assert page.inner_text(".faulty") == "This is worked without the mistake, which gives the same here."
+    assert "[1,1], without the mistake" in str(explain(weight=(1, 1, 1), mistake="penalty-on-bias"))
 
 
 def test_a_mistake_shows_its_working_with_the_spoiled_numbers_marked(opened):

@@ -31,11 +31,8 @@ function go(changes) {
   const next = { ...place, ...changes };
   if (hashOf(next) === hashOf(place)) return;
   if (!IN_NOTEBOOK) history.pushState(null, "", hashOf(next));
-  const view = show(next);
-  if (!place.equation && !("example" in changes)) scrollTo(0, 0);
-  // Focus may stay in the bar, which is always in sight. From anywhere else it moves to what has just opened.
-  if (place.equation) revealEquation();
-  else if (!document.activeElement.closest("nav")) view.querySelector("h2").focus({ preventScroll: true });
+  if (!next.equation && !("example" in changes)) scrollTo(0, 0);
+  moveTo(next);
 }
 
 function goToStep(step) {
@@ -43,10 +40,28 @@ function goToStep(step) {
 }
 
 function close() {
-  const { weight, equation } = place;
-  go(equation ? { equation: "" } : { weight: "" });
-  const opener = equation ? `a[href="#equation-${equation}"]` : `[data-weight="${weight}"]`;
-  all(opener).find((each) => each.getClientRects().length)?.focus();
+  go(place.equation ? { equation: "" } : { weight: "" });
+}
+
+// Several things lead to one weight or equation. This holds which of them was last used, by their selector.
+const lastUsed = new Map();
+const openers = ({ weight, equation }) => (equation ? `a[href="#equation-${equation}"]` : `[data-weight="${weight}"]`);
+
+function openFrom(element, changes) {
+  lastUsed.set(openers(changes), all(openers(changes)).indexOf(element));
+  go(changes);
+}
+
+// The focus returns to what opened a thing that has closed. Else it stays in the bar, or moves to what has opened.
+function moveTo(next) {
+  const left = place;
+  const view = show(next);
+  const hasClosed = left.step === next.step && (left.equation ? !next.equation : left.weight && !next.weight);
+  const choices = hasClosed ? all(openers(left)) : [];
+  const opener = [choices[lastUsed.get(openers(left))], ...choices].find((each) => each?.getClientRects().length);
+  if (next.equation) revealEquation();
+  else if (opener) opener.focus();
+  else if (!document.activeElement.closest("nav")) view.querySelector("h2").focus({ preventScroll: true });
 }
 
 function revealEquation() {
@@ -112,16 +127,18 @@ function draw(kind, layer) {
   one("direction").textContent = { forward: "↑ Values flow up.", backward: "↓ δ flows down." }[kind] ?? "";
 }
 
-// Lines are thin and cross each other, so a pointer takes the nearest. The dot on a line's middle is its own.
+// Lines are thin and cross each other, so a pointer takes the nearest. A line's dot is its own, even under a unit's rim.
 const REACH = 14;
 const svg = document.querySelector("#network svg");
 
 function edgeAt(event) {
+  const dot = document.elementsFromPoint(event.clientX, event.clientY).find((each) => each.matches(".edge circle"));
+  if (dot) return dot.parentElement;
   if (event.target.closest(".node")) return null;
   const point = new DOMPoint(event.clientX, event.clientY).matrixTransform(svg.getScreenCTM().inverse());
   const distances = all(".wire").map((wire) => distance(point, wire));
   const least = Math.min(...distances);
-  return event.target.closest(".edge") ?? (least < REACH ? all(".edge")[distances.indexOf(least)] : null);
+  return least < REACH ? all(".edge")[distances.indexOf(least)] : null;
 }
 
 function distance({ x, y }, line) {
@@ -135,8 +152,25 @@ function pointAt(edge) {
   for (const each of all(".edge")) each.classList.toggle("pointed", each === edge);
 }
 
+// A line that is chosen stays where it is on the screen, as far as scrolling can keep it there.
 function choose(element) {
-  if (element) go({ weight: element.dataset.weight, equation: "" });
+  if (!element) return;
+  const { top } = svg.getBoundingClientRect();
+  openFrom(element, { weight: element.dataset.weight, equation: "" });
+  if (svg.contains(element)) scrollBy(0, svg.getBoundingClientRect().top - top);
+}
+
+// Where the layout does change, as from a heat map, the second half of a double tap would land on something else.
+const DOUBLE_TAP = { milliseconds: 500, pixels: 30 };
+let lastTap = null;
+
+function dropSecondTap(event) {
+  if (!event.detail) return; // a key did this
+  const isSoon = lastTap && event.timeStamp - lastTap.timeStamp < DOUBLE_TAP.milliseconds;
+  if (isSoon && Math.hypot(event.x - lastTap.x, event.y - lastTap.y) < DOUBLE_TAP.pixels) {
+    event.stopPropagation();
+    event.preventDefault();
+  } else lastTap = event.target.closest("#network svg, .heat button") ? event : null;
 }
 
 // Page Down first shows the rest of what is open. Then it goes on to the next step, as a presenter's remote expects.
@@ -148,7 +182,7 @@ function turnPage(by) {
 }
 
 const KEYS = {
-  ArrowLeft: () => goToStep(place.step - 1),
+  ArrowLeft: () => (place.weight || place.equation ? close() : goToStep(place.step - 1)),
   ArrowRight: () => goToStep(place.step + 1),
   PageUp: () => turnPage(-1),
   PageDown: () => turnPage(1),
@@ -161,6 +195,7 @@ one("back").onclick = KEYS.ArrowLeft;
 one("next").onclick = KEYS.ArrowRight;
 one("step").onchange = () => goToStep(one("step").selectedIndex + 1);
 one("example").onchange = () => go({ example: one("example").selectedIndex + 1 });
+document.addEventListener("click", dropSecondTap, { capture: true });
 svg.onclick = (event) => choose(edgeAt(event));
 svg.onpointermove = (event) => pointAt(edgeAt(event));
 svg.onpointerleave = () => pointAt(null);
@@ -168,7 +203,7 @@ main.onclick = (event) => {
   const link = event.target.closest("a");
   if (link) {
     event.preventDefault();
-    go({ equation: placeIn(link.getAttribute("href")).equation });
+    openFrom(link, { equation: placeIn(link.getAttribute("href")).equation });
   } else if (event.target.closest(".close")) close();
   else choose(event.target.closest(".heat button"));
 };
@@ -179,7 +214,8 @@ document.onkeydown = (event) => {
   else return;
   event.preventDefault();
 };
-onpopstate = onpageshow = () => {
+onpopstate = () => moveTo(IN_NOTEBOOK ? place : placeIn(location.hash));
+onpageshow = () => {
   show(IN_NOTEBOOK ? place : placeIn(location.hash));
   if (place.equation) revealEquation();
 };
