@@ -31,6 +31,8 @@ def opened(tab, tmp_path):
     for event, listener in listeners.items():
         tab.on(event, listener)
     yield open_page
+    if tab.url.startswith("file:"):
+        tab.evaluate("() => { try { localStorage.clear(); } catch {} }")
     for event, listener in listeners.items():
         tab.remove_listener(event, listener)
     assert not troubles

@@ -1,5 +1,6 @@
 """The exercises: their files, their numbers, and the marking in a real browser."""
 
+import io
 import json
 import math
 import random
@@ -8,6 +9,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from pypdf import PdfReader
 from scipy.stats import norm
 
 import manualbp as mb
@@ -102,7 +104,7 @@ def first_case(rich):
 def page_of(case, paper=False):
     """The library stands in for JAX, which would be compiled anew for each design."""
     side = Side.of(case, traced)
-    return question(Numbers(case, side, side), "Exercise", paper)
+    return question(Numbers(case, side, side), "Exercise 07", paper)
 
 
 def marks(page, answers):
@@ -145,7 +147,18 @@ def test_a_handed_out_exercise_is_never_replaced_by_another(cli, tmp_path):
     status, output = cli("exercise", tmp_path, "--seed", 5, "--count", 2)
     assert status == 2 and "nothing was written" in output and contents(tmp_path) == before
     assert cli("exercise", tmp_path, "--paper")[0] == 0
-    assert b"<script" not in contents(tmp_path)["exercise-01.html"]
+    assert b'id="key"' not in contents(tmp_path)["exercise-01.html"]
+
+
+def test_an_exams_folder_keeps_no_page_with_answers(cli, tmp_path):
+    cli("exercise", tmp_path, "--count", 3)
+    (tmp_path / "exercise-03.html").rename(tmp_path / "spare.html")
+    (tmp_path / "index.html").write_text("<h1>Week 3</h1>")
+    before = contents(tmp_path)
+    status, output = cli("exercise", tmp_path, "--paper")
+    assert status == 2 and "written: exercise-02.html, spare.html. " in output and contents(tmp_path) == before
+    (tmp_path / "spare.html").unlink()
+    assert [cli("exercise", tmp_path, "--paper", "--count", count)[0] for count in (2, 1)] == [0, 0]
 
 
 @pytest.mark.parametrize(
@@ -213,6 +226,40 @@ def test_typing_answers(opened):
     assert page.inner_text("#score") == "18 of 18 right"
 
 
+@pytest.mark.parametrize("paper", [False, True])
+def test_answers_are_kept_for_each_exercise_until_they_are_cleared(paper, opened):
+    def box(rich):
+        return opened(page_of(first_case(rich), paper)).locator("#z-1-1-1")
+
+    box(rich=False).fill("0.25")
+    assert box(rich=True).input_value() == ""
+    box(rich=True).fill("<b>")
+    first = box(rich=False)
+    assert first.input_value() == "0.25"
+    first.page.dblclick("#clear")
+    assert first.input_value() == ""
+    first.page.click("#undo")
+    assert box(rich=False).input_value() == "0.25"
+    first.page.click("#clear")
+    assert (box(rich=False).input_value(), box(rich=True).input_value()) == ("", "<b>")
+
+
+def test_a_browser_that_stores_nothing_says_so_and_still_marks(opened):
+    forbid = "<script>Object.defineProperty(window, 'localStorage', { get() { throw new Error(); } })</script>"
+    page = opened(page_of(first_case(rich=False)).replace("<body>", "<body>" + forbid))
+    page.fill("#z-1-1-1", "17")
+    page.reload()
+    assert page.inner_text("#on-z-1-1-1") == "✗ Wrong" and "cannot store" in page.inner_text("#keeping")
+
+
+def test_a_pasted_number_is_read(opened):
+    minuses = "-\u2010\u2011\u2012\u2013\u2014\u2015\u2212\u207b\u208b\ufe63\uff0d\u02d7\u2796"
+    unseen = "\t\xa0\xad\u200b\u200d\u200e\u202a\u202f\u2060\u2062\u2066\ufe0f\ufeff"
+    texts = [f"{minus}25e{minus}2" for minus in minuses] + [f"{each}-{each}0,2{each}5{each}" for each in unseen]
+    page = opened(page_of(first_case(rich=False)))
+    assert page.evaluate("(texts) => texts.map((text) => read(text).value)", texts) == [-0.25] * len(texts)
+
+
 def test_what_is_not_right(opened):
     case = first_case(rich=False)
     right, page = by_id(exact(case)), opened(page_of(case))
@@ -255,11 +302,68 @@ def test_a_slip_is_followed_across_empty_blanks(opened):
     assert found["gradient-2-1-1"] == ["follows", "✗ Wrong, but it follows rightly from your z⁽¹⁾[1]."]
 
 
+def test_what_an_answer_follows_from_is_named_with_its_example(opened):
+    case = first_case(rich=True)
+    work = on_paper(case, {"delta-1-1-1": 0.3, "delta-1-1-2": 0.2})
+    words = marks(opened(page_of(case)), work)["gradient-1-1-0"][1]
+    assert words.endswith("from your δ⁽¹⁾[1] of example 1, and δ⁽¹⁾[1] of example 2.")
+
+
+def test_a_slip_in_the_forward_pass_is_named_and_so_is_a_second_after_it(opened):
+    case = first_case(rich=False)
+    page, (theta, top) = opened(page_of(case)), case.thetas
+    z = r(theta[0, 1:] @ case.X[0])
+    found = marks(page, {"z-1-1-1": z, "a-1-1-1": r(1 / (1 + math.exp(z)))})
+    assert found["z-1-1-1"][1] == "✗ A known mistake gives this. The bias is left out of z."
+    assert found["a-1-1-1"][1].startswith("✗ From your z⁽¹⁾[1], one more slip gives this. The sigmoid is taken with")
+    assert "The bias is left out" in marks(page, {"a-1-1-1": r(1 / (1 + math.exp(-z)))})["a-1-1-1"][1]
+
+    work = on_paper(case, {"z-1-1-1": 0.5})
+    found = marks(page, work | {"delta-1-2-1": r(top[0, 2] * work["delta-2-1-1"])})
+    assert found["delta-1-1-1"][0] == "follows"
+    assert re.fullmatch(r"✗ From your δ⁽²⁾\[1\], one more.*\(hidden-derivative-missing\)", found["delta-1-2-1"][1])
+
+
+def test_each_slip_on_the_page_is_the_catalogues_mistake_of_that_name(opened):
+    """A slip of the sign in the gradient alone leaves δ right, so only the gradients are compared."""
+    compare = """() => SLIPS.filter((slip) => slip.id).map((slip) => {
+      const follow = follower(new Map(), slip), ids = Object.keys(key.blanks).filter((id) => id.startsWith("gradient"));
+      const agrees = (gives) => ids.every((id) => isNear(id, follow(id).value, gives[id] ?? key.blanks[id].value));
+      const ways = key.mistakes.filter((mistake) => mistake.id === slip.id).map((mistake) => mistake.gives);
+      return [slip.id, [{}, ...ways].some(agrees)];
+    })"""
+    squared = draw(Design([2, 2, 2], "sigmoid", "sigmoid", "squared_error", 0.5, 2), np.random.default_rng(0))
+    found = []
+    for case in (first_case(rich=True), squared):
+        page = opened(page_of(case))
+        found += page.evaluate(compare)
+    assert [id for id, agrees in found if not agrees] == []
+    assert {id for id, _ in found} == set(page.evaluate("BACKWARD_SLIPS.map((slip) => slip.id)"))
+
+
+def test_a_mistake_that_cannot_apply_is_not_named(opened):
+    case = first_case(rich=False)
+    work, page = on_paper(case), opened(page_of(case))
+    for factor in (1 / 2, 1 / 3, 0):  # one example is not averaged, or skipped
+        assert marks(page, {"gradient-2-1-1": factor * work["gradient-2-1-1"]})["gradient-2-1-1"][0] == "wrong"
+    unsloped = by_id(with_mistake(case, "hidden-derivative-missing"))["gradient-1-1-1"]
+    assert marks(page, {"gradient-1-1-1": unsloped})["gradient-1-1-1"][0] == "mistake"
+    assert marks(page, work | {"gradient-1-1-1": unsloped})["gradient-1-1-1"][0] == "wrong"  # its δ is right
+
+
+def test_every_printed_sheet_has_the_number_and_a_line_for_the_name(opened):
+    case = draw(Design([3, 4, 3], "tanh", "softmax", "cross_entropy", 0.5, 4), np.random.default_rng(0))
+    page = opened(page_of(case, paper=True))
+    page.emulate_media(media="print")
+    sheets = [sheet.extract_text() for sheet in PdfReader(io.BytesIO(page.pdf(format="A4"))).pages]
+    assert len(sheets) > 1 and all("Exercise 07" in text and "Name:" in text and "Clear" not in text for text in sheets)
+
+
 def test_paper_holds_no_answer_and_prints_on_one_sheet(opened):
     case = first_case(rich=False)
     html = page_of(case, paper=True)
     numbers = np.abs([float(found) for found in re.findall(r"\d+\.\d{3,}\b", html)] or [np.inf])
-    assert "<script" not in html and not np.isclose(numbers[:, None], np.abs(exact(case).flat()), atol=1e-3).any()
+    assert 'id="key"' not in html and not np.isclose(numbers[:, None], np.abs(exact(case).flat()), atol=1e-3).any()
     for each in (html, page_of(case)):
         page = opened(each)
         page.emulate_media(media="print")

@@ -7,7 +7,7 @@ import numpy as np
 
 from manualbp.arrays import Array
 from manualbp.mistakes.diagnosis import changes_to
-from manualbp.mistakes.recipe import Pass
+from manualbp.mistakes.recipe import Change, Pass
 from manualbp.teach.notation import name
 from manualbp.teach.runs import Run, runs
 
@@ -24,6 +24,10 @@ class Blank:
     @property
     def id(self) -> str:
         return f"{self.kind}-{self.layer}-{self.unit}-{self.column}"
+
+    @property
+    def example(self) -> int | None:
+        return None if self.kind == "gradient" else self.column
 
     @property
     def name(self) -> str:
@@ -55,8 +59,8 @@ class Sheet:
                     yield Blank(kind, l, i + 1, j) if kind == "gradient" else Blank(kind, l, j + 1, i + 1)
 
 
-def mistaken_sheets(p: Pass) -> list[tuple[str, Array]]:
+def mistaken_sheets(p: Pass) -> list[tuple[Change, Array]]:
     """What each way of making a catalogued mistake, in every layer, puts in the blanks."""
     attempts = runs("gradient", p, list(changes_to("gradient", [""])))
-    sheets = [(change.id, Sheet.of(run).flat()) for change, run in attempts]
-    return [(mistake, values) for mistake, values in sheets if np.isfinite(values).all()]
+    sheets = [(change, Sheet.of(run).flat()) for change, run in attempts]
+    return [(change, values) for change, values in sheets if np.isfinite(values).all()]

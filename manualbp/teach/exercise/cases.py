@@ -76,6 +76,6 @@ def merit(case: Case) -> Merit:
     p = Pass.of(case)
     exact = Sheet.of(run("gradient", p))
     z, values, clear = np.abs(np.concatenate(p.z, axis=None)), exact.flat(), CLEAR * allowance(p, exact).flat()
-    exposed = {mistake for mistake, wrong in mistaken_sheets(p) if (np.abs(wrong - values) > clear).any()}
+    exposed = {change.id for change, wrong in mistaken_sheets(p) if (np.abs(wrong - values) > clear).any()}
     legible = (np.abs(values) > clear) | (values == 0)
     return Merit(bool(z.min() > 0.005 and z.max() < 4), len(exposed), bool(legible.all()))

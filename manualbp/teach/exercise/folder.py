@@ -5,7 +5,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from manualbp.teach.exercise.cases import Design, cases
-from manualbp.teach.exercise.pages import question, solution
+from manualbp.teach.exercise.pages import holds_answers, question, solution
 from manualbp.teach.lesson import MAX_LAYERS, MAX_UNITS
 from manualbp.teach.numbers import Numbers
 from manualbp.terminal import progress
@@ -19,6 +19,8 @@ def write_exercises(folder: Path, design: Design, count: int, seed: int, paper: 
     """Returns their names. Nothing is written unless all of them can be."""
     _check(design, count)
     names = [f"exercise-{k:02}" for k in range(1, count + 1)]
+    if paper:
+        _check_leftovers(folder, names)
     with progress(2 * count, "step") as bar:
         chosen = []
         for name, case in zip(names, cases(design, count, seed), strict=True):
@@ -55,6 +57,17 @@ def _check(design: Design, count: int) -> None:
     ]:
         if found > limit:
             raise ValueError(f"That would be {found:,} {what}, and the limit is {limit:,}. Ask for fewer.")
+
+
+def _check_leftovers(folder: Path, names: list[str]) -> None:
+    """An exam's folder is handed out, so no page with answers may stay in it, even under another name."""
+    replaced = {f"{name}.html" for name in names}
+    kept = [path for path in sorted(folder.glob("*.htm*")) if path.name not in replaced and path.is_file()]
+    if leaks := [path.name for path in kept if holds_answers(path.read_bytes())]:
+        raise ValueError(
+            f"{folder} would keep pages that hold their answers, so nothing was written: {', '.join(leaks)}. "
+            "Move them out, or choose another folder."
+        )
 
 
 def _check_place(folder: Path, name: str, case: Case) -> None:

@@ -3,7 +3,7 @@ const sum = (terms) => terms.reduce((total, term) => total + term, 0);
 const upTo = (count) => Array.from({ length: count }, (_, k) => k + 1);
 
 // What the page's ACTIVATIONS, one for each layer, are written in.
-const SOFTMAX = {};
+const SOFTMAX = { slope: (z, a) => a() * (1 - a()) }; // the g′ of those who wrongly give it one
 const { exp, tanh, max, log: ln } = Math;
 const φ = (z) => exp((-z * z) / 2) / Math.sqrt(2 * Math.PI);
 
@@ -14,29 +14,50 @@ function Φ(z) {
   return 0.5 + φ(z) * series;
 }
 
+// The steps that a slip can replace. A unit's z and a are calls, so that only an answer that is needed is fetched.
+const RIGHT = {
+  row: (row) => row,
+  bias: (b) => b,
+  passedOn: "a",
+  activate: (unit, z) => unit.g(() => z),
+  normalise: (z, layer) => 1 / sum(layer.map((other) => exp(other - z))),
+  miss: (h, y) => h - y,
+  throughOutput: (loss) => loss === "squared_error",
+  slope: (unit, z, a) => unit.slope(z, a),
+  sentThrough: (row, i) => row[i],
+  layerInput: "a",
+  biasInput: 1,
+  mean: (shares) => sum(shares) / shares.length,
+  rate: (lam, m) => lam / m,
+  penalised: (weight, j) => (j ? weight : 0),
+};
+
 // A blank's id is kind-layer-unit-column. `get` takes those four, and gives the value to use for an earlier blank.
-function workOut(id, get, { thetas, X, Y, lam, loss }) {
+function workOut(id, get, { thetas, X, Y, lam, loss }, steps) {
   const [kind, ...place] = id.split("-");
   const [l, i, column] = place.map(Number);
-  const theta = (l, i, j) => thetas[l - 1][i - 1][j];
+  const row = (l, i) => thetas[l - 1][i - 1];
   const units = (l) => upTo(l ? thetas[l - 1].length : X[0].length);
-  const below = (j, e) => (l > 1 ? get("a", l - 1, j, e) : X[e - 1][j - 1]);
-  const activation = ACTIVATIONS[l - 1];
-  const slope = (e) => activation.slope(() => get("z", l, i, e), () => get("a", l, i, e));
+  const below = (kind, j, e) => (l > 1 ? get(kind, l - 1, j, e) : X[e - 1][j - 1]);
+  const unit = ACTIVATIONS[l - 1];
   const formulas = {
-    z: (e) => theta(l, i, 0) + sum(units(l - 1).map((j) => theta(l, i, j) * below(j, e))),
+    z(e) {
+      const theta = steps.row(row(l, i));
+      return steps.bias(theta[0]) + sum(units(l - 1).map((j) => theta[j] * below(steps.passedOn, j, e)));
+    },
     a(e) {
-      if (activation !== SOFTMAX) return activation.g(() => get("z", l, i, e));
-      return 1 / sum(units(l).map((k) => exp(get("z", l, k, e) - get("z", l, i, e))));
+      const z = (k) => get("z", l, k, e);
+      return unit === SOFTMAX ? steps.normalise(z(i), units(l).map(z)) : steps.activate(unit, z(i));
     },
     delta(e) {
-      if (l < thetas.length) return slope(e) * sum(units(l + 1).map((k) => theta(l + 1, k, i) * get("delta", l + 1, k, e)));
-      const miss = get("a", l, i, e) - Y[e - 1][i - 1];
-      return loss === "squared_error" ? miss * slope(e) : miss;
+      const [z, a] = ["z", "a"].map((kind) => () => get(kind, l, i, e));
+      if (l === thetas.length) return steps.miss(a(), Y[e - 1][i - 1]) * (steps.throughOutput(loss) ? unit.slope(z, a) : 1);
+      const sent = units(l + 1).map((k) => steps.sentThrough(row(l + 1, k), i) * get("delta", l + 1, k, e));
+      return steps.slope(unit, z, a) * sum(sent);
     },
     gradient(j) {
-      const Delta = sum(upTo(X.length).map((e) => get("delta", l, i, e) * (j ? below(j, e) : 1)));
-      return (Delta + (j ? lam * theta(l, i, j) : 0)) / X.length;
+      const share = (e) => get("delta", l, i, e) * (j ? below(steps.layerInput, j, e) : steps.biasInput);
+      return steps.mean(upTo(X.length).map(share)) + steps.rate(lam, X.length) * steps.penalised(row(l, i)[j], j);
     },
   };
   return formulas[kind](column);
