@@ -39,7 +39,7 @@ def frozen(steps: list[Comparison]) -> Iterator[tuple[Place, bool]]:
     """Each array that is never trained, and whether it holds weights and not biases."""
     first, tape = steps[0], steps[0].tape
     for array in unstepped(first, steps[-1]):
-        if not array.changes and is_random(tape, array.node) and not is_trained_later(tape, array.node):
+        if is_random(tape, array.node) and not is_trained_later(tape, array.node):
             name = variable(frames(tape, array.node), "This")
             message = f"{name} is random and feeds the loss like a weight, but is never trained."
             yield from ((place, array.is_multiplied) for place in places(tape, array.node, message))

@@ -62,7 +62,8 @@ class Comparison:
 
     @cached_property
     def is_finite(self) -> bool:
-        return all(np.isfinite(each.gradient).all() and np.isfinite(each.fed).all() for each in self.arrays.values())
+        """Whether JAX's gradient is. A step that is not finite beside one that is, differs from it."""
+        return all(np.isfinite(each.gradient).all() for each in self.arrays.values())
 
     def norms(self, group: Group) -> list[Term]:
         """The factors in an array's rule that are computed from its gradient, as in clipping by norm."""
@@ -160,7 +161,7 @@ def compare_arrays(replayed: Replayed, without_penalty: Sums, whole: Sums) -> di
     found = {}
     for group, each in arrays.items():
         peers = (other.rule.fed for other in arrays.values() if other.rule.kind == each.rule.kind)
-        floors = NOISE * max(np.abs(fed).max() for fed in peers), NOISE * largest
+        floors = NOISE * max(np.abs(np.nan_to_num(fed, posinf=0, neginf=0)).max() for fed in peers), NOISE * largest
         found[group] = _compared(each, gradients[group], whole.at(each.weights) - gradients[group], floors)
     return {group: each for group, each in found.items() if each.like.count}
 

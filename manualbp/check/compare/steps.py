@@ -154,6 +154,7 @@ def _runs(tape: Tape) -> list[list[Update]]:
     results: set[int] = set()  # of the step that is under way
     touched: set[int] = set()  # what depends on those
     judged: set[int] = set()  # and has met data since
+    passed: set[int] = set()  # or has been through more than entrywise arithmetic
     has_met = False
     moving: set[int] = set()  # what depends on any update
     for index, node in enumerate(tape.nodes):
@@ -162,6 +163,8 @@ def _runs(tape: Tape) -> list[list[Update]]:
             moving.add(index)
         if not touched.isdisjoint(reads):
             touched.add(index)
+            if node.arguments or not passed.isdisjoint(reads):
+                passed.add(index)
             if not judged.isdisjoint(reads) or _meets_data(node, touched, moving):
                 judged.add(index)
                 has_met = True
@@ -169,10 +172,11 @@ def _runs(tape: Tape) -> list[list[Update]]:
             continue
         old = chains.old_values(tape, index, tape.updates)
         is_again = old is not None and not results.isdisjoint(old.nodes)
+        is_next_turn = index in passed and old is not None and tape.nodes[old.nodes[0]].site == node.site
         is_afresh = old is None and runs and runs[-1][0].old is not None and _is_unrelated(tape, index, runs[-1])
-        if not runs or index in judged or (is_again and has_met) or is_afresh:
+        if not runs or index in judged or (is_again and (has_met or is_next_turn)) or is_afresh:
             runs.append([])
-            results, touched, judged, has_met = set(), set(), set(), False
+            results, touched, judged, passed, has_met = set(), set(), set(), set(), False
         is_redrawn = index + 1 < len(tape.nodes) and tape.nodes[index + 1].name == REDRAWN
         runs[-1].append(Update(index, old, index + is_redrawn))
         results.add(index + is_redrawn)

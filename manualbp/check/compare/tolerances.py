@@ -30,7 +30,7 @@ def likeness(got: Array, wanted: Array, floors: tuple[float, float] = (0, 0)) ->
     got, wanted = got.ravel(), wanted.ravel()
     sizes = np.abs(got).max(initial=0), np.abs(wanted).max(initial=0)
     count = int(((np.abs(got) > floors[0]) | (np.abs(wanted) > floors[1])).sum())
-    if sizes[0] <= floors[0]:
+    if sizes[0] <= floors[0] and np.isfinite(sizes[1]):
         return Likeness(0.0, 0.0, count)
     if sizes[1] <= floors[1] or not np.isfinite(sizes).all():
         return Likeness(0.0, 1.0, max(count, 1))

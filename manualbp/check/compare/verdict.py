@@ -6,7 +6,7 @@ from manualbp.check.compare.comparison import Comparison
 from manualbp.check.compare.fault import Answer, Fault, Obstacle
 from manualbp.check.compare.groups import Group
 from manualbp.check.compare.losses import FAMILIES
-from manualbp.check.compare.questions import coverage, gradient, objective, penalty, unstepped, update
+from manualbp.check.compare.questions import changing, coverage, gradient, objective, penalty, unstepped, update
 from manualbp.check.compare.replay import Replay
 from manualbp.check.compare.steps import Training
 from manualbp.check.report.place import Place
@@ -62,6 +62,7 @@ def verdict_on(training: Training, replay: Replay, pinned: str) -> Verdict:
         answers += objective.in_the_cost(evidence, followed.agreeing, pinned)
         answers += penalty.in_the_penalty(followed.agreeing)
         answers += update.in_the_update(agreeing)
+        answers += changing.in_what_changes(agreeing[0])
         answers += unstepped.in_the_unstepped(agreeing)
     held = followed.differing or followed.agreeing
     if not held:

@@ -34,6 +34,7 @@ def trains_no_less(before: Verdict | None, after: list[Verdict], *, is_of_forwar
         return not any(each.choices for each in after)
     return any(
         _trained(before) <= _trained(each)
+        and (_trained(before) < _trained(each) or not _leaves_an_array_out(before))
         and len(each.choices) <= len(before.choices)
         and (each.own_loss is not None or (before.own_loss is None and before.faults[0].where != "cost"))
         and _states(before) <= _states(each)
@@ -46,6 +47,10 @@ def makes_the_same_arrays(crashed: Tape, after: Tape) -> bool:
     """A shape error is not mended by another network. An array may be turned round, and keeps its size."""
     old, new = ([node.size for node in tape.nodes if node.name == RANDOM] for tape in (crashed, after))
     return old == new[: len(old)]
+
+
+def _leaves_an_array_out(verdict: Verdict) -> bool:
+    return any(fault.mistake == "wrong-update" and not fault.groups for fault in verdict.faults)
 
 
 def _trained(verdict: Verdict) -> Counter[tuple[int, bool]]:

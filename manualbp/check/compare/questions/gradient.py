@@ -15,6 +15,7 @@ from manualbp.check.compare.fault import Answer, Obstacle, lost_trace
 from manualbp.check.compare.groups import UNREAD
 from manualbp.check.compare.losses import ENTROPY, OWN, SQUARES, Key
 from manualbp.check.compare.questions import choices, other_rules
+from manualbp.check.compare.questions.own_loss import is_a_loss_of_the_pass
 from manualbp.check.compare.replay import Broken
 from manualbp.check.compare.replayed import Replayed
 from manualbp.check.compare.tolerances import ALIKE, PLAINLY, is_same, is_steady, likeness
@@ -79,7 +80,10 @@ class Followed:
 def follow(evidence: Evidence) -> Followed:
     agreeing, rest = list[Comparison](), evidence.steps
     for key in evidence.keys:
-        found = _agreeing(evidence, key, rest)
+        # Steps of one kind have one objective.
+        bound = {each.step.kind for each in agreeing if each.loss.is_own}
+        taken = {each.loss.key for each in agreeing if each.loss.is_own}
+        found = _agreeing(evidence, key, [e for e in rest if e.step.kind not in bound or taken.isdisjoint(e.losses)])
         agreeing += found
         # A loss that is printed only now and then speaks for the other steps of its kind.
         rest = [each for each in rest if not any(_speaks_for(one, each) for one in found)]
@@ -159,9 +163,12 @@ def is_erratic(comparisons: list[Comparison]) -> bool:
     unclipped = [each for each in comparisons if not any(map(each.norms, each.arrays))]
     rates = np.array([each.rate for each in unclipped if _is_single(each) and not other_rules.sampling(each.step)])
     changes = np.array([b - a for a, b in pairwise(rates) if not is_same(b, a, PLAINLY)])
+    if not changes.size:
+        return len(rates) == 1
     turns = np.count_nonzero(np.diff(np.sign(changes)))
-    is_schedule = len(rates) >= TOO_FEW_TO_BE_CHANCE * (1 + turns) and turns <= 1
-    return not (2 * len(changes) < len(rates) or is_schedule) if len(rates) else False
+    is_schedule = len(rates) >= TOO_FEW_TO_BE_CHANCE * (1 + turns) and turns <= (2 * len(changes) > len(rates))
+    is_weighted = all(sum(is_same(a, b, PLAINLY) for a in rates) > 1 for b in rates)  # as the classes may be
+    return not (is_schedule or is_weighted)
 
 
 def _lacking_evidence(evidence: Evidence, agreeing: list[Comparison]) -> Iterator[Obstacle]:
@@ -203,7 +210,8 @@ def _departure(evidence: Evidence, agreeing: list[Comparison], tried: Iterator[l
         if agreeing and not plain and {group for each in differing for group in each.arrays} <= _shown(agreeing):
             return Followed(agreeing)
         obstacles += filter(None, excuses.values())
-        is_reported = differing[0].loss.key in reported and differing[0].loss.family in (SQUARES, ENTROPY)
+        is_standard = differing[0].loss.key in reported and differing[0].loss.family in (SQUARES, ENTROPY)
+        is_reported = is_standard or is_a_loss_of_the_pass(differing[0])
         if len(witnesses) >= WITNESSES or (witnesses and agreeing):
             found = departures.in_the_passes(witnesses, differing)
             is_meant = is_reported or _is_partly_followed(witnesses) or bool(agreeing)

@@ -1,17 +1,19 @@
 """Question 3: does the step improve the objective, and is that the one which the program reports?"""
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 
 from manualbp.check.compare.comparison import Comparison, compare
 from manualbp.check.compare.fault import Answer, Fault, Obstacle, places
-from manualbp.check.compare.losses import ENTROPY, OWN, SQUARES, Key, losses_at, targets_in
+from manualbp.check.compare.losses import ENTROPY, OWN, SQUARES, Key, Targets
 from manualbp.check.compare.questions.gradient import Evidence
 from manualbp.check.compare.questions.other_rules import sampling
+from manualbp.check.compare.questions.own_loss import by_log_probabilities, squared_error_in
 from manualbp.check.compare.replayed import Replayed
 from manualbp.check.compare.steps import meeting
-from manualbp.check.compare.tolerances import ALIKE, ROUNDING, likeness
+from manualbp.check.compare.tolerances import ALIKE, is_same, likeness
 from manualbp.check.record.tape import PRODUCTS
 
 UPHILL = "Its step goes up the gradient of its loss, and not down it."
@@ -68,9 +70,7 @@ def _is_towards_the_targets(comparison: Comparison) -> bool | None:
     pulls = []  # on each output, towards its target
     if (targets := replayed.targets) and not comparison.forward.isdisjoint(targets.outputs.nodes):
         pulls.append(sign * comparison.adjoint.at(targets.outputs) * (replay.at(targets.outputs) - targets.values))
-    # The logarithm of a probability has the target 0.
-    logarithms = [i for i in comparison.forward if comparison.tape.nodes[i].name == "log" and replay.value(i).max() < 0]
-    pulls += [np.concatenate([-sign * comparison.adjoint.of(index) for index in logarithms])] if logarithms else []
+    pulls += [-sign * by_log_probabilities(comparison)]  # whose target is 0
     for pull in reversed(pulls):
         if pull.any() and ((pull >= 0).all() or (pull <= 0).all()):
             return bool(pull.sum() > 0)
@@ -139,7 +139,7 @@ def _other_loss(followed: Comparison, meant: str, own_loss: int | None) -> Fault
     return Fault(mistake, found, frozenset(followed.arrays), reason)
 
 
-def _miswritten(evidence: Evidence, key: Key, followed: Comparison, *, is_one_sided: bool) -> Iterator[Fault]:
+def _miswritten(evidence: Evidence, key: Key, Targets, followed: Comparison, *, is_one_sided: bool) -> Iterator[Fault]:
     """A number of the very outputs that the step starts from, which sets out to be the same loss and is not."""
     own = next(evidence.compared(key), None)
     loss = own and own.replayed.losses.get(followed.loss.key)
@@ -148,14 +148,19 @@ def _miswritten(evidence: Evidence, key: Key, followed: Comparison, *, is_one_si
     step, tape, family = own.step, own.tape, followed.loss.family
     after = sorted(tape.descendants(set(loss.targets.outputs.nodes), sorted(own.forward - step.passes)) - step.passes)
     slope, h = own.adjoint.at(loss.targets.outputs), own.replay.at(loss.targets.outputs)
-    if likeness(slope, loss.seeds[0][1]).error <= ALIKE:
+    is_single = h.size == 1 and len(list(islice(evidence.compared(key), 2))) == 2  # then any two slopes are alike
+    if not is_single and likeness(slope, loss.seeds[0][1]).error <= ALIKE:
+        sites = {tape.nodes[node].site for node in loss.targets.outputs.nodes}
+        if any(tape.nodes[node].site in sites for node in own.forward - set(loss.targets.outputs.nodes)):
+            found = places(tape, loss.node, "This is done for only some of the outputs that the loss sums.")
+            yield Fault("", found, frozenset(followed.arrays), "Its step leaves out a part of its loss.")
         return
     if family == ENTROPY:
         of_outputs = set(after) - tape.descendants(set(loss.targets.nodes), after)
-        is_entropy_of_outputs = likeness(slope, np.log(h) + 1).error <= ALIKE
+        is_entropy_of_outputs = h.size > 1 and likeness(slope, np.log(h) + 1).error <= ALIKE
         is_meant = not is_entropy_of_outputs and any(tape.nodes[index].name == "log" for index in of_outputs)
     else:
-        is_meant = any(_is_squares_at(own, index, loss.targets.outputs.size) for index in after)
+        is_meant = any(_has_other_targets(own, index, loss.targets) for index in after)
     if is_meant:
         found = places(tape, after[0], f"This is not the {family} that the step descends.")
         found += places(tape, own.loss.node, "The cost ends here.")
@@ -165,10 +170,10 @@ def _miswritten(evidence: Evidence, key: Key, followed: Comparison, *, is_one_si
         )
 
 
-def _is_squares_at(own: Comparison, index: int, size: int) -> bool:
-    """Whether the number is the squared error of all the outputs, against whatever they meet in this node."""
-    if not meeting(own.tape.nodes[index], own.step.moving):
-        return False
-    targets = targets_in(own.step, own.replay, [index])
-    squares = next(losses_at(targets, own.replay)).seeds[0][1]
-    return targets.outputs.size == size and likeness(own.adjoint.at(targets.outputs), squares).error <= ROUNDING
+def _has_other_targets(own: Comparison, index: int, followed: Targets) -> bool:
+    """Whether the number is the squared error of the same outputs, against what else they meet in this node."""
+    found = squared_error_in(own, index)
+    is_of_the_same = found is not None and np.array_equal(found.outputs.ids, followed.outputs.ids)
+    return (
+        found is not None and is_of_the_same and (found.values.size > 1 or not is_same(found.values, followed.values))
+    )

@@ -7,39 +7,32 @@ import numpy as np
 
 from manualbp.arrays import Array
 from manualbp.check.compare.comparison import Comparison
-from manualbp.check.compare.fault import Answer, Fault, Obstacle, frames, places, variable
+from manualbp.check.compare.fault import Answer, Fault, frames, places, variable
+from manualbp.check.compare.groups import Group, levels
 from manualbp.check.compare.ids import Sums
 from manualbp.check.compare.questions.written import has_a_flag
-from manualbp.check.compare.terms import Source
 from manualbp.check.compare.tolerances import is_same, is_steady, likeness
 from manualbp.check.record import chains
-from manualbp.check.record.tape import CONSTANT, PRODUCTS, RANDOM, Operand, Tape
+from manualbp.check.record.tape import CONSTANT, PRODUCTS, RANDOM, REDRAWN, Operand, Tape
 
-CHANGES = "This array changes from step to step, and could not be followed as a weight."
 MAX_ARRAYS = 20
 
 
 @dataclass(frozen=True)
 class Unstepped:
-    node: int  # that holds it in this step
+    node: int
     is_multiplied: bool  # as weights are, and biases are not
-    changes: bool  # from one step to the next
 
 
 def unstepped(first: Comparison, last: Comparison) -> list[Unstepped]:
-    """The arrays that the network reads as it does weights."""
+    """The arrays that the network reads as it does weights, and that stay as they were drawn."""
     tape, now, later = first.tape, _read_as_weights(first), _read_as_weights(last)
-    later_sites = {tape.nodes[node].site for node in later if node not in now}
-    found = []
-    for node, is_multiplied in now.items():
-        changes = node not in later and tape.nodes[node].site in later_sites
-        is_drawn = _is_drawn(first, node) if tape.nodes[node].shape else is_random(tape, node)
-        if tape.nodes[node].site not in tape.updates and (changes or (node in later and is_drawn)):
-            found.append(Unstepped(node, is_multiplied, changes))
-    return found[:MAX_ARRAYS]
+    still = [node for node in now if node in later and tape.nodes[node].site not in tape.updates]
+    drawn = [node for node in still if (is_drawn(first, node) if tape.nodes[node].shape else is_random(tape, node))]
+    return [Unstepped(node, now[node]) for node in drawn[:MAX_ARRAYS]]
 
 
-def _network(comparison: Comparison) -> set[int]:
+def network(comparison: Comparison) -> set[int]:
     """The forward pass up to the outputs, with the layers below those that are trained."""
     targets, step = comparison.replayed.targets, comparison.step
     ends = set(targets.outputs.nodes) if targets and comparison.forward.issuperset(targets.outputs.nodes) else None
@@ -49,9 +42,9 @@ def _network(comparison: Comparison) -> set[int]:
 def _read_as_weights(comparison: Comparison) -> dict[int, bool]:
     """What multiplies weights is data, and so is an array with an entry of its own for each example."""
     step, tape = comparison.step, comparison.tape
-    network, parameters = _network(comparison), set(step.parameters)
-    of_data, found, data = _of_data(comparison, network), dict[int, bool](), set[int]()
-    for index in sorted(network & of_data):
+    nodes, parameters = network(comparison), set(step.parameters)
+    of_data, found, data = _of_data(comparison, nodes), dict[int, bool](), set[int]()
+    for index in sorted(nodes & of_data):
         node = tape.nodes[index]
         given = [each for each in node.operands if of_data.isdisjoint(each.nodes) and step.live.isdisjoint(each.nodes)]
         given = [each for each in given if len(each.nodes) == 1 and _is_whole(tape, each)]
@@ -59,7 +52,7 @@ def _read_as_weights(comparison: Comparison) -> dict[int, bool]:
         if is_product and not parameters.isdisjoint(node.reads):
             data.update(node.reads)
         elif is_product and node.arguments and len(given) == 2:
-            found |= dict.fromkeys(_shared_by_the_examples(comparison, network, given), True)
+            found |= dict.fromkeys(_shared_by_the_examples(comparison, nodes, given), True)
         else:
             is_shared = bool(node.arguments) or comparison.replayed.targets is not None
             found |= {each.nodes[0]: is_product for each in given if is_shared or 1 < each.size < node.size}
@@ -94,7 +87,7 @@ def _through(comparison: Comparison, network: set[int], arrays: list[int]) -> se
     return comparison.tape.descendants(set(arrays), sorted(network | comparison.forward))
 
 
-def _is_drawn(comparison: Comparison, node: int) -> bool:
+def is_drawn(comparison: Comparison, node: int) -> bool:
     """Whether it starts as weights do: at random, or with all its entries equal."""
     return is_random(comparison.tape, node) or not np.ptp(comparison.replay.value(node))
 
@@ -108,36 +101,33 @@ def in_the_unstepped(steps: list[Comparison]) -> Iterator[Answer]:
     tape = first.tape
     yield from _grown(first)
     yield from _partly_stepped(first)
+    yield from _numbers_left_out(first)
     yield from _stepped_in_vain(first)
     if first is last:
         return
-    arrays = unstepped(first, last)
-    gradients = _gradients(first, [each.node for each in arrays])
+    arrays = [each.node for each in unstepped(first, last) if not is_trained_later(tape, each.node)]
+    gradients = gradients_of(first, arrays)
     updates = frozenset((frame.label, frame.line) for site in tape.updates for frame in tape.sites[site])
-    for array in arrays:
-        name = variable(frames(tape, array.node), "an array")
-        gradient = gradients.of(array.node)
-        computed = _thrown_away(first, gradient) if tape.nodes[array.node].shape else None
-        if computed is not None and gradient.size == 1:  # any number is a multiple of another
-            computed = computed if _is_thrown_away_again(first, last, array, computed) else None
-        if array.changes:
-            yield from _changing(first, array.node, gradient, computed)
-        elif (
-            computed is not None
-            and not is_trained_later(tape, array.node)
-            and not has_a_flag(tape, first.step.kind, updates)
+    for array in (each for each in arrays if tape.nodes[each].shape):
+        computed = thrown_away(first, gradients.of(array))
+        # Any single number is a multiple of another.
+        if computed is None or (
+            tape.nodes[array].size == 1 and not _is_thrown_away_again(first, last, array, computed)
         ):
+            continue
+        if not has_a_flag(tape, first.step.kind, updates):
+            name = variable(frames(tape, array), "an array")
             found = places(tape, first.step.updates[-1].node, f"The updates leave {name} out.")
             found += places(tape, computed, f"This is the gradient of {name}, and no update uses it.")
             yield Fault("wrong-update", found, reason=f"It computes the gradient of {name}, and never applies it.")
 
 
-def _gradients(comparison: Comparison, arrays: list[int]) -> Sums:
-    through = _through(comparison, _network(comparison), arrays)
+def gradients_of(comparison: Comparison, arrays: list[int]) -> Sums:
+    through = _through(comparison, network(comparison), arrays)
     return comparison.replay.sweep(comparison.loss.seeds if arrays else [], through, stops=arrays)
 
 
-def _thrown_away(comparison: Comparison, gradient: Array) -> int | None:
+def thrown_away(comparison: Comparison, gradient: Array) -> int | None:
     """A value of this step that is a multiple of the gradient, and that no update uses."""
     step, tape = comparison.step, comparison.tape
     for index in sorted(step.live - step.passes - comparison.forward):
@@ -149,60 +139,16 @@ def _thrown_away(comparison: Comparison, gradient: Array) -> int | None:
     return None
 
 
-def _is_thrown_away_again(first: Comparison, last: Comparison, array: Unstepped, computed: int) -> bool:
+def _is_thrown_away_again(first: Comparison, last: Comparison, array: int, computed: int) -> bool:
     site = first.tape.nodes[computed].site
     again = [index for index in last.step.live if last.tape.nodes[index].site == site]
     pairs = [(first, computed), *((last, index) for index in again[:1])]
     with np.errstate(all="ignore"):
-        return is_steady([(c.replay.value(i) / _gradients(c, [array.node]).of(array.node))[0] for c, i in pairs])
+        return is_steady([(c.replay.value(i) / gradients_of(c, [array]).of(array))[0] for c, i in pairs])
 
 
 def is_trained_later(tape: Tape, array: int) -> bool:
     return any(node.site in tape.updates and array in node.reads for node in tape.nodes[array:])
-
-
-def _changing(comparison: Comparison, array: int, gradient: Array, computed: int | None) -> Iterator[Answer]:
-    """Copies and averages of weights or of activations are state, and new data are data. Nothing else may change."""
-    step, tape, replay = comparison.step, comparison.tape, comparison.replay
-    site, size = tape.nodes[array].site, tape.nodes[array].size
-    later = (i for i in range(array + 1, len(tape.nodes)) if tape.nodes[i].site == site and tape.nodes[i].size == size)
-    later_ones = [index for index in later if index < step.end + len(step.window)]
-    successor = next((index for index in later_ones if array in tape.ancestors({index}, array)), None)
-    made_of = tape.ancestors({successor or (later_ones or [array])[0]}, step.window.start)
-    is_state = any(
-        array in tape.operand(t.ids).nodes
-        for e in comparison.replayed.arrays.values()
-        for t in e.rule.read(Source.STATE)
-    )
-    targets = comparison.replayed.targets
-    is_of_errors = targets is not None and not made_of.isdisjoint(targets.nodes) and not is_state
-    is_stepped_blindly = (
-        successor is not None and made_of.isdisjoint(step.moving) and _starts_as_weights(comparison, array)
-    )
-    if not (is_of_errors or is_stepped_blindly):
-        return
-    update = successor or (later_ones or [array])[0]
-    new, old = replay.value(update), replay.value(array)
-    if successor and np.array_equal(new, old) and max(tape.nodes[update].reads) > step.window.start:
-        return  # its rate is 0
-    is_against = ((new - old) * gradient * comparison.rate < 0)[gradient != 0].all()
-    is_overwritten = any(likeness(each, gradient).is_exact and size > 1 for each in (new, new + old))
-    if is_overwritten or (computed is not None and computed not in made_of and not is_against):
-        name = variable(frames(tape, update), "an array")
-        found = places(tape, update, f"This does not step {name} down its gradient.")
-        found += places(tape, computed, f"This is the gradient of {name}.")
-        yield Fault("wrong-update", found, reason=f"It changes {name} by something other than its gradient.")
-    else:
-        yield Obstacle(CHANGES, update)
-
-
-def _starts_as_weights(comparison: Comparison, array: int) -> bool:
-    return any(
-        _is_drawn(comparison, each)
-        for each in comparison.tape.ancestors({array})
-        if comparison.tape.nodes[each].size == comparison.tape.nodes[array].size
-        and not comparison.tape.nodes[each].operands
-    )
 
 
 def _partly_stepped(comparison: Comparison) -> Iterator[Fault]:
@@ -216,11 +162,55 @@ def _partly_stepped(comparison: Comparison) -> Iterator[Fault]:
         alike = (
             comparison.replay.value(i) for i in step.live - comparison.forward if tape.nodes[i].size == operand.size
         )
-        if _is_drawn(comparison, still[0]) and any(likeness(each, gradient).is_exact for each in alike):
+        if is_drawn(comparison, still[0]) and any(likeness(each, gradient).is_exact for each in alike):
             update = next(e.node for e in step.updates if e.old and set(e.old.nodes) & set(operand.nodes))
             found = places(tape, update, "This steps only a part of the array.")
-            yield Fault("wrong-update", found, reason="It computes an array's whole gradient, and applies only a part.")
+            yield Fault(
+                "wrong-update",
+                found,
+                frozenset(g for g, a in comparison.replayed.arrays.items() if update in a.updates),
+                reason="It computes an array's whole gradient, and applies only a part.",
+            )
             return
+
+
+def _numbers_left_out(comparison: Comparison) -> Iterator[Fault]:
+    """Plain numbers that one line has drawn for one layer, of which only some are stepped."""
+    step, tape, level = comparison.step, comparison.tape, levels(comparison.step)
+    nodes = [index for index in network(comparison) if not tape.nodes[index].shape]
+    for group, array in comparison.replayed.arrays.items():
+        firsts = [each for each in step.parameters if each in array.weights.nodes and not tape.nodes[each].shape]
+        readers = {tape.nodes[min(step.readers[each])].site for each in firsts}
+        drawn_at = {tape.nodes[first_value(tape, each)].site for each in firsts[:1]}
+        for index in (
+            each for each in nodes if tape.nodes[each].site in readers and _is_among(comparison, each, group, level)
+        ):
+            reads = tape.nodes[index].reads
+            if set(step.parameters).isdisjoint(reads) and any(tape.nodes[each].site in drawn_at for each in reads):
+                found = places(tape, array.updates[0], "This steps only some of the layer's weights.")
+                yield Fault("wrong-update", found, frozenset([group]), "It never steps some weights of a layer.")
+                return
+
+
+def _is_among(comparison: Comparison, node: int, group: Group, level: dict[int, int]) -> bool:
+    """Whether this product is of the group's layer."""
+    below = max((level.get(read, 0) for read in comparison.tape.nodes[node].reads), default=0)
+    return not group.is_bias and below + 1 == group.level
+
+
+def first_value(tape: Tape, node: int) -> int:
+    """Of an array that one line makes again and again from itself."""
+    while True:
+        node -= tape.nodes[node].name == REDRAWN
+        made = tape.nodes[node]
+        earlier = chains.previous(tape, node, {made.site})
+        earlier = earlier or next((read for read in made.reads if tape.nodes[read].site == made.site), None)
+        if earlier is None:
+            start = chains.first_values(tape, node) or max(
+                made.operands, key=lambda each: (each.size, len(each.shape)), default=None
+            )
+            return start.nodes[0] if start else node
+        node = earlier
 
 
 def _stepped_in_vain(comparison: Comparison) -> Iterator[Fault]:
@@ -243,7 +233,7 @@ def _stepped_in_vain(comparison: Comparison) -> Iterator[Fault]:
 
 
 def _feeds(comparison: Comparison, operand: Operand) -> bool:
-    return any(not set(operand.nodes).isdisjoint(comparison.tape.nodes[index].reads) for index in _network(comparison))
+    return any(not set(operand.nodes).isdisjoint(comparison.tape.nodes[index].reads) for index in network(comparison))
 
 
 def _grown(comparison: Comparison) -> Iterator[Fault]:

@@ -1,0 +1,93 @@
+"""Question 1, for values that feed the output, change from step to step, and are stepped by no recognised update.
+
+Copies and averages of weights or of activations are state, and new data are data. Nothing else may change.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+
+from manualbp.check.compare.comparison import Comparison
+from manualbp.check.compare.fault import Answer, Fault, Obstacle, frames, places, variable
+from manualbp.check.compare.questions.unstepped import (
+    first_value,
+    gradients_of,
+    is_drawn,
+    is_random,
+    network,
+    thrown_away,
+)
+from manualbp.check.compare.terms import Source
+from manualbp.check.compare.tolerances import likeness
+from manualbp.check.record.tape import PRODUCTS
+
+CHANGES = "This changes from step to step, and could not be followed as a weight."
+
+
+def in_what_changes(comparison: Comparison) -> Iterator[Answer]:
+    step, tape = comparison.step, comparison.tape
+    for site, olds in _read_by_site(comparison).items():
+        news = [index for index in range(max(olds) + 1, step.end) if tape.nodes[index].site == site][: len(olds)]
+        if [tape.nodes[each].size for each in news] == [tape.nodes[each].size for each in olds]:
+            yield from _in_one_line(comparison, olds, news)
+
+
+def _read_by_site(comparison: Comparison) -> dict[int, list[int]]:
+    """What the network reads that a line outside it has computed. Whatever multiplies weights is data."""
+    step, tape, parameters = comparison.step, comparison.tape, set(comparison.step.parameters)
+    nodes, rules = network(comparison), [each.rule for each in comparison.replayed.arrays.values()]
+    of_the_last_step = {i for i in nodes - step.live if not step.moving.isdisjoint(tape.nodes[i].reads)}
+    products = [index for index in nodes - of_the_last_step if tape.nodes[index].name in PRODUCTS]
+    inside = tape.descendants({*products, *parameters}, sorted(nodes))
+    data = {
+        read
+        for index in products
+        if parameters.intersection(tape.nodes[index].reads)
+        for read in tape.nodes[index].reads
+    }
+    state = {node for rule in rules for term in rule.read(Source.STATE) for node in tape.operand(term.ids).nodes}
+    known = tape.updates | {tape.nodes[index].site for index in step.passes & comparison.forward}
+    found = defaultdict(list)
+    for read in sorted({read for index in inside - parameters for read in tape.nodes[index].reads} - data - state):
+        if tape.nodes[read].operands and tape.nodes[read].site not in known and read not in step.live:
+            found[tape.nodes[read].site].append(read)
+    for olds in found.values():  # the last version of each is the one that is read
+        olds[:] = [each for each in olds if all(each not in tape.nodes[other].reads for other in olds)]
+    return found
+
+
+def _in_one_line(comparison: Comparison, olds: list[int], news: list[int]) -> Iterator[Answer]:
+    step, tape, replay = comparison.step, comparison.tape, comparison.replay
+    made_of, targets = tape.ancestors(set(news), min(*olds, step.window.start)), comparison.replayed.targets
+    passes = made_of & step.live - set(step.parameters)
+    is_of_errors = not passes.isdisjoint(targets.nodes if targets else step.passes - comparison.forward)
+    if not (is_of_errors or _is_stepped_blindly(comparison, olds, made_of)):
+        return
+    old, new = (np.concatenate([replay.value(each) for each in nodes]) for nodes in (olds, news))
+    gradient = gradients_of(comparison, olds).joined(olds) * np.sign(comparison.rate)
+    is_thrown_away = gradient.size > 1 and thrown_away(comparison, gradient) is not None
+    is_stale = max(tape.nodes[news[0]].reads) <= max(olds)  # it adds zeros that were made before the training
+    if not gradient.any() or (np.array_equal(new, old) and not (is_thrown_away and is_stale)):
+        return  # its rate is 0
+    if is_of_errors:  # it may well be trained, by a rule that was not recognised
+        is_fault = old.size > 1 and any(likeness(each, gradient).is_exact for each in (new, new + old))
+    else:
+        shrunk = likeness(new, old)
+        is_only_decayed = old.size > 1 and shrunk.is_exact and 0.9 < shrunk.factor < 1 and not is_thrown_away
+        is_fault = not (is_only_decayed or (passes and ((new - old) * gradient < 0)[gradient != 0].all()))
+    name = variable(frames(tape, news[0]), "an array")
+    found = places(tape, news[0], f"This does not step {name} down its gradient.")
+    reason = f"It changes {name} by something other than its gradient."
+    yield Fault("wrong-update", found, reason=reason) if is_fault else Obstacle(CHANGES, news[0])
+
+
+def _is_stepped_blindly(comparison: Comparison, olds: list[int], made_of: set[int]) -> bool:
+    """Whether it starts as weights do, and is made from its own last value. An average of weights is not meant."""
+    step, tape, first = comparison.step, comparison.tape, first_value(comparison.tape, olds[-1])
+    if made_of.isdisjoint(olds):
+        return False
+    if not made_of.isdisjoint(comparison.forward - set(step.parameters)):  # a running mean starts at 0
+        return is_random(tape, first)
+    is_a_setting = not tape.nodes[first].shape and not is_random(tape, first)  # such as a temperature
+    return made_of.isdisjoint(step.parameters) and is_drawn(comparison, first) and not is_a_setting
