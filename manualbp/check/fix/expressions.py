@@ -22,6 +22,7 @@ ALIKE = [
     ("zeros_like", "ones_like"),
 ]
 SLOPES = ("{0} * (1 - {0})", "(1 - {0} ** 2)", "({0} > 0)", "(1 - {0})")
+IDIOM = 0.6
 
 Change = tuple[ast.expr | ast.stmt, str, float]  # a node, the text that takes its place, and the cost
 
@@ -49,12 +50,21 @@ class Editor:
     scope: Scope
 
     def edits(self, statement: ast.stmt, kinds: str) -> Iterator[Edit]:
+        """One that makes the statement look like another in the file is cheaper, and one that spoils that is dearer."""
+        start, end = self.source.span(header(statement))
+        others = {
+            _pattern(self.source.of(header(each)))
+            for each in self.source.statements
+            if each is not statement and header(each).lineno
+        }
+        is_usual = _pattern(self.source.text[start:end]) in others
         for node in self._nodes(header(statement)):
             for old, text, cost in (change for kind in KINDS[kinds] for change in kind(self, node)):
                 text = f"({text})" if isinstance(old, ast.expr) and not isinstance(old, ast.Tuple) else text
-                yield Edit(
-                    self.source.label, *self.source.span(old), text, cost, statement.lineno, statement.col_offset, kinds
-                )
+                left, right = self.source.span(old)
+                becomes_usual = _pattern(self.source.text[start:left] + text + self.source.text[right:end]) in others
+                cost += IDIOM * (is_usual - becomes_usual)
+                yield Edit(self.source.label, left, right, text, cost, statement.lineno, statement.col_offset, kinds)
 
     def _nodes(self, node: ast.AST) -> Iterator[ast.expr | ast.stmt]:
         if isinstance(node, ast.expr | ast.stmt):
@@ -84,6 +94,11 @@ class Editor:
 
 
 Kind = Callable[[Editor, ast.expr | ast.stmt], Iterator[Change]]
+
+
+def _pattern(text: str) -> str:
+    """A statement's operators, without its names and brackets."""
+    return re.sub(r"(?!T\b)\b[A-Za-z_][\w]*|[()\s]", "", text)
 
 
 def _size(node: ast.AST) -> float:
@@ -322,6 +337,20 @@ def slopes(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
         yield from ((node, f"{helper}({e(node)})", 2.4) for helper in e.scope.helpers)
 
 
+def powers(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
+    """Of the many edits that make a rule sound, nearly all make it another rule. These restore a square or its root."""
+    parent = e.source.parents.get(node)
+    if isinstance(node, ast.Constant) and isinstance(getattr(parent, "op", None), ast.Pow):
+        yield from ((node, each, 1) for each in ("2", "0.5"))
+    elif isinstance(node, ast.expr) and e.is_value(node) and e.scope.shapes.get(e.source.of(node)):
+        if isinstance(parent, ast.Call) and e.source.of(parent.func).endswith("abs"):
+            yield parent, f"{e(node)} ** 2", 1
+        elif not isinstance(parent, ast.Call):
+            yield node, f"{e(node)} ** 2", 1
+        yield from [(node, f"{e.scope.numpy}.sqrt({e(node)})", 1.5)] if e.scope.numpy else []
+    yield from (each for each in removals(e, node) if isinstance(node, ast.UnaryOp))
+
+
 def decays(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
     """The penalty's slope, where that is missing."""
     if isinstance(node, ast.expr) and e.is_whole(node, ast.Add, ast.Sub):
@@ -355,10 +384,11 @@ def _function_of(e: Editor, node: ast.AST) -> ast.stmt:
     return next((each for each in around if isinstance(each, ast.FunctionDef | ast.For)), around[0])
 
 
-BACKWARD, FORWARD, SOFTMAX, SHAPES, PENALTY = "backward", "forward", "softmax", "shapes", "penalty"
+BACKWARD, FORWARD, SOFTMAX, SHAPES, PENALTY, RULE = "backward", "forward", "softmax", "shapes", "penalty", "rule"
 KINDS: dict[str, list[Kind]] = {
     BACKWARD: [assignments, removals, operators, constants, indices, shapes, names, factors, slopes, reshapes],
     PENALTY: [removals, operators, constants, indices, names, factors, decays],
+    RULE: [powers],
     FORWARD: [standard_functions],
     SOFTMAX: [softmax_axes],
     SHAPES: [shapes, reshapes, indices],

@@ -104,7 +104,6 @@ class Runner:
 
     program: Program
     chunks: list[Chunk]
-    hooks: dict[Spot, Callable[[], None]] = field(default_factory=dict)
     _codes: dict[tuple[str, int], CodeType] = field(default_factory=dict)
     _trees: dict[str, list[ast.stmt]] = field(default_factory=dict)
     _statements: dict[Spot, tuple[int, ast.stmt]] = field(default_factory=dict)  # with its top-level one's number
@@ -118,6 +117,15 @@ class Runner:
         with suppress(Stop):
             return self.program.run(self.chunks, self._execute)
         return []
+
+    @contextmanager
+    def without_hooks(self) -> Iterator[None]:
+        """An edit that is evaluated may call the user's functions."""
+        hook, vars(builtins)[AT] = vars(builtins)[AT], {}.get
+        try:
+            yield
+        finally:
+            vars(builtins)[AT] = hook
 
     def _execute(self, module: ModuleType, chunks: Sequence[Chunk]) -> None:
         for chunk in (each for each in chunks if not each.writes):

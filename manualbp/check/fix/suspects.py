@@ -8,15 +8,16 @@ from itertools import dropwhile
 from typing import Any
 
 from manualbp.check.compare.comparison import Comparison
+from manualbp.check.compare.questions.update import UNSOUND
 from manualbp.check.compare.verdict import Verdict
 from manualbp.check.fix import moves
 from manualbp.check.fix.edits import Edit, Source, Spot, header
-from manualbp.check.fix.expressions import BACKWARD, FORWARD, PENALTY, SHAPES, SOFTMAX
+from manualbp.check.fix.expressions import BACKWARD, FORWARD, PENALTY, RULE, SHAPES, SOFTMAX
 from manualbp.check.record.tape import Tape
 from manualbp.check.report.place import Place
 
 Line = tuple[str, int]
-SHOWN, NEAR, ON_THE_WAY, ELSEWHERE = 0.0, 0.4, 1.0, 2.5  # what is added to the cost of an edit there
+SHOWN, NEAR, ON_THE_WAY, ELSEWHERE = 0.0, 0.4, 0.8, 2.0  # what is added to the cost of an edit there
 
 
 @dataclass(frozen=True)
@@ -103,6 +104,8 @@ class Suspects:
         lines = [line for line in lines_of(tape, self._backward) if line in own or line not in of_forward]
         lines = [line for line in self._between([each for each in lines if each not in helpers]) if line not in helpers]
         every = spots(self.sources, [line for line in lines if line not in self._loss_lines()])
+        if fault.reason == UNSOUND:
+            return [Suspect(spot, RULE, SHOWN) for spot in spots(self.sources, self._shown[:1])]
         kinds = PENALTY if fault.in_penalty else BACKWARD
         return [
             Suspect(spot, kinds, cost) for spot, cost in sorted(self._costs(every).items(), key=lambda each: each[1])
@@ -112,7 +115,8 @@ class Suspects:
         """Lowest where the first wrong value is born, then at what that reads, and highest where all is right."""
         tape, arrays = self.step.tape, self.step.replayed.arrays
         wrong = set(self.step.departing) or set(self.verdict.faults[0].groups)
-        right = {node for group, each in arrays.items() if wrong and group not in wrong for node in each.updates}
+        is_telling = wrong and wrong.isdisjoint(self.step.aligned)  # of two rates, either may be the wrong one
+        right = {node for group, each in arrays.items() if is_telling and group not in wrong for node in each.updates}
         innocent = self._backward & tape.ancestors(right, since=self.step.step.window.start)
         cleared = set(lines_of(tape, innocent, 1)) - set(lines_of(tape, self._backward - innocent, 2))
         costs = dict.fromkeys(every, ON_THE_WAY) | dict.fromkeys(spots(self.sources, cleared), ELSEWHERE)

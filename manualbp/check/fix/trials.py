@@ -84,7 +84,8 @@ class Trials:
                 edits = sorted((each for each in edits if low <= each.cost < high), key=lambda edit: edit.cost)
                 tried[spot] = candidates(source, statement, edits)
             if counts[spot] <= RUNS:
-                tried[spot] = run_each(tried[spot], {**frame.f_globals, **frame.f_locals})
+                with self.runner.without_hooks():
+                    tried[spot] = run_each(tried[spot], {**frame.f_globals, **frame.f_locals})
             if counts[spot] > MAX_RUNS or min(counts[each] for each in waiting) >= RUNS:
                 raise Stop
 

@@ -11,7 +11,7 @@ from manualbp.check.compare.steps import Step, Training
 from manualbp.check.record.tape import ESCAPE, REDRAWN, Tape
 
 ALWAYS = 3  # steps of each kind. More are judged while they are cheap
-MAX_STEPS, MAX_NODES, MAX_ENTRIES = 16, 30_000, 20_000_000
+MAX_STEPS, MAX_NODES, MAX_ENTRIES = 12, 30_000, 20_000_000
 MAX_LISTED = 5
 TOO_SHORT = Obstacle("It takes too few steps to be judged. Let it take five or more.")
 

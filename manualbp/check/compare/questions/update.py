@@ -52,6 +52,7 @@ def _in_one_step(comparison: Comparison, group: Group) -> Iterator[Answer]:
 
     if not np.isfinite([step(1), step(-1)]).all():
         term = birth(lambda term: not np.isfinite([step(1, term), step(-1, term)]).all())
+        term = _odd_state(rule, 1, under=term) or term
         yield _unsound(comparison, group, term, "From here the step of {} is NaN or infinite, for a finite gradient.")
     elif not is_same(-step(-1), step(1), PLAINLY) or not (step(1) * fed[telling] > 0).all():
         term = birth(
@@ -68,16 +69,15 @@ def _in_one_step(comparison: Comparison, group: Group) -> Iterator[Answer]:
                 return
 
 
-def _odd_state(rule: Rule, scale: float) -> Term | None:
-    """Of a rule that divides one average by another, the one that is not the gradient's own."""
-    averages = [
-        term for term in rule.above if any(each.sources <= {Source.STATE, Source.CONSTANT} for each in term.terms)
-    ]
-    with_state = [term for term in averages if term.gateways and Source.STATE in term.sources]
-    others = [term for term in with_state if rule.slope(term, scale) is None]
-    return next(
-        (term for term in reversed(others) if not is_same(rule.step(2, term=term), 4 * rule.step(1, term=term))), None
-    )
+def _odd_state(rule: Rule, scale: float, under: Term | None = None) -> Term | None:
+    """Of a rule that divides by the root of an average, that average, if it is not one of squares."""
+    for term in reversed([each for each in (under or rule.formula).walk() if each in rule.above and each.gateways]):
+        is_an_average = any(Source.STATE in each.sources and not each.gateways for each in term.terms)
+        once, twice, opposite = (rule.step(each, term=term) for each in (1, 2, -1))
+        is_of_squares = is_same(twice, 4 * once) and is_same(opposite, np.abs(once))
+        if is_an_average and not is_of_squares and (under or rule.slope(term, scale) is None):
+            return term
+    return None
 
 
 def _with_norms(comparison: Comparison, group: Group, scale: float) -> Reading:
