@@ -4,9 +4,11 @@
 
 Every library gets sigmoid units, cross-entropy and λ = 1, and its data in its own form, before the clock starts.
 On a busy machine, hold it to one core and count only its own time: taskset -c 0 python benchmarks/speed.py --cpu-time
+To time only some rows, name their sizes and m: python benchmarks/speed.py --rows 2-4-2:4 784-256-128-10:128
 """
 
 import argparse
+import re
 import statistics
 import time
 from collections.abc import Callable
@@ -141,8 +143,16 @@ def measure(sizes: list[int], m: int, dtype: str, rounds: int, clock: Clock) -> 
     return {name: statistics.median(each[name] for each in times) for name in runs}
 
 
+def row(text: str) -> tuple[list[int], int]:
+    if not re.fullmatch(r"[1-9]\d*(-[1-9]\d*)+:[1-9]\d*", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a row; expected the sizes and m, such as 2-4-2:4")
+    sizes, m = text.split(":")
+    return [int(n) for n in sizes.split("-")], int(m)
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--rows", type=row, nargs="+", metavar="SIZES:M", help="time these in place of the usual six")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--cpu-time", action="store_true", help="time by the process's CPU time, not by the wall")
     arguments = parser.parse_args()
@@ -153,13 +163,14 @@ def main() -> None:
     for dtype in ("float64", "float32"):
         print(f"\n| {dtype} | m | manualbp | {' | '.join(RIVALS)} |\n|{'---|' * (3 + len(RIVALS))}")
         ratios = []
-        for sizes, m in [*SHAPES, TINY]:
+        for sizes, m in arguments.rows or [*SHAPES, TINY]:
             times = measure(sizes, m, dtype, arguments.rounds, clock)
             ratios.append([times[name] / times["manualbp"] for name in RIVALS])
             cells = " | ".join(f"{ratio:.2f}×" for ratio in ratios[-1])
             print(f"| {'-'.join(map(str, sizes))} | {m:,} | {times['manualbp'] * 1e3:.3g} ms | {cells} |", flush=True)
-        means = " | ".join(f"**{statistics.geometric_mean(column):.2f}×**" for column in zip(*ratios[:-1], strict=True))
-        print(f"| geometric mean of the first five | | | {means} |")
+        if not arguments.rows:
+            means = [statistics.geometric_mean(column) for column in zip(*ratios[:-1], strict=True)]
+            print(f"| geometric mean of the first five | | | {' | '.join(f'**{mean:.2f}×**' for mean in means)} |")
 
 
 if __name__ == "__main__":
