@@ -65,13 +65,15 @@ class Sigmoid(BuiltIn):
             raise ValueError(f"The sigmoid's slope is {self.slope}; expected a number above 0.")
 
     def g(self, z: Array) -> Array:
-        z *= -self.slope
+        np.negative(z, out=z)
+        if self.slope != 1:
+            z *= self.slope
         np.exp(z, out=z)  # may overflow to infinity, whose reciprocal is the right answer, 0
-        z += 1
-        return np.divide(1, z, out=z)
+        z += 1.0
+        return np.reciprocal(z, out=z)
 
     def g_prime(self, z: Array, a: Array, memory: Memory = FRESH) -> Array:
-        derivative = np.subtract(1, a, out=memory.like(a))  # (7) g′ = s·a·(1 − a)
+        derivative = np.subtract(1.0, a, out=memory.like(a))  # (7) g′ = s·a·(1 − a)
         derivative *= a
         if self.slope != 1:
             derivative *= self.slope

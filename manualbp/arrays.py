@@ -9,9 +9,13 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
+FEW = 64  # entries; on fewer, starting a NumPy reduction takes longer than running it
+
 
 def real_array(value: object, name: str) -> Array:
     """`value` as a plain array of booleans, integers or floats. It is not copied if it is one already."""
+    if type(value) is np.ndarray and value.dtype.kind in "biuf":
+        return value
     if hasattr(value, "toarray"):
         raise TypeError(f"{name} is a sparse matrix; expected a dense array. Pass {name}.toarray().")
     if isinstance(value, np.ma.MaskedArray) and value.mask.any():
@@ -41,7 +45,10 @@ def require_finite(array: Array, name: str) -> None:
 
 def finite_range(array: Array, name: str) -> tuple[Any, Any]:
     """The least entry and the greatest. A NaN or an infinity would reach one of them, and raises."""
-    low, high = array.min(), array.max()
+    if array.size < FEW:
+        low, high = array.flat[array.argmin()], array.flat[array.argmax()]
+    else:
+        low, high = array.min(), array.max()  # argmin would copy an array that is not contiguous
     if not -math.inf < low <= high < math.inf:
         index = np.unravel_index(np.argmin(np.isfinite(array)), array.shape)
         found = "NaN" if np.isnan(array[index]) else "infinity"
@@ -53,7 +60,7 @@ def real_number(value: object, name: str) -> float:
     """`value` as one finite float."""
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value.item()
-    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+    if isinstance(value, bool) or not isinstance(value, (float, numbers.Real)):
         raise TypeError(f"{name} is {value!r:.40}; expected one real number.")
     if (isinstance(value, int) and value.bit_length() > 1023) or not math.isfinite(value):
         raise ValueError(f"{name} is {value!s:.40}; expected a finite number.")

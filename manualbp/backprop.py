@@ -15,10 +15,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from manualbp.arrays import Array, require_finite
-from manualbp.blocks import Sums, add_up, blocks
+from manualbp.blocks import Sums, add_up, blocks, strips
 from manualbp.data import Data, arithmetic_type, as_columns, check_data, check_inputs, check_lambda
 from manualbp.memory import FRESH, Memory, workspace
 from manualbp.network import Network
+from manualbp.sums import all_finite, inner, ones_vector, total
 
 # A saturated unit overflows or underflows in exp on its way to the right answer. A real overflow shows in the result.
 quietly = np.errstate(over="ignore", under="ignore", invalid="ignore")
@@ -30,66 +31,58 @@ def forward(
 ) -> tuple[list[Array], list[Array]]:
     """z and a of each layer. To spare the cache, a hidden layer's a overwrites its z unless `keep_z` is set."""
     z, a = [], [x]
-    for theta, unit in zip(net.thetas[:layers], net.activations, strict=False):
+    for l, theta in enumerate(net.thetas[:layers]):
         b, W = theta[:, :1], theta[:, 1:]
-        z.append(memory.product(W, a[-1]))  # (1) z = W a + b
-        z[-1] += b
+        z.append(memory.product(W, a[l]))  # (1) z = W a + b
+        z[l] += b
         needed = keep_z or len(z) == len(net.thetas)  # the loss is taken from the last z
-        a.append(unit.g(memory.copy(z[-1], x.dtype) if needed else z[-1]))  # (2) a = g(z)
+        a.append(net.activations[l].g(memory.copy(z[l], x.dtype) if needed else z[l]))  # (2) a = g(z)
     return z, a
 
 
-@quietly
 def backward(
     net: Network, z: list[Array], a: list[Array], y: Array, w: Array | None, memory: Memory
 ) -> tuple[list[Array], list[Array]]:
-    """δ of each layer, and Δ: the derivative of the summed loss by each Θ. `w` weights the examples."""
+    """δ of each layer, and Δ: the derivative of the summed loss by each Θ, in new arrays. `w` weights the examples."""
     delta = [net.loss_function.delta(z[-1], a[-1], y, memory)]  # (9) or (10)
     for l in reversed(range(1, len(net.thetas))):
         W = net.thetas[l][:, 1:]
         delta.insert(0, memory.product(W.T, delta[0]))  # (11) δ = (Wᵀ δ_next) ⊙ g′(z)
         delta[0] *= net.activations[l - 1].g_prime(z[l - 1], a[l], memory)
 
-    Delta, ones = [memory.empty(theta.shape, y.dtype) for theta in net.thetas], np.ones(y.shape[1], y.dtype)
-    for l in range(len(net.thetas)):
+    Delta, ones = [], ones_vector(y.shape[1], y.dtype)
+    for l, theta in enumerate(net.thetas):
+        Delta.append(np.empty(theta.shape, y.dtype))
         weighted = delta[l] if w is None else np.multiply(delta[l], w, out=memory.like(delta[l]))
-        np.matmul(weighted, ones, out=Delta[l][:, 0])  # (13) Δ = [δ 1 | δ aᵀ], a sum over the examples
+        Delta[l][:, 0] = weighted.dot(ones)  # (13) Δ = [δ 1 | δ aᵀ], a sum over the examples
         np.matmul(weighted, a[l].T, out=Delta[l][:, 1:])
     return delta, Delta
 
 
-@quietly
 def summed_loss(net: Network, z: list[Array], a: list[Array], y: Array, w: Array | None, memory: Memory) -> float:
     loss = net.loss_function.value(z[-1], a[-1], y, memory)  # (3), (4) or (5)
-    return float((loss if w is None else loss * w).sum(dtype=np.float64))
+    return total(loss if w is None else loss * w)
+
+
+def average_and_penalise(
+    net: Network, loss: float, Delta: list[Array], m: float, lam: float, dtype: np.dtype[Any]
+) -> tuple[float, list[Array]]:
+    """J and ∂J/∂Θ from the sums over examples. Each Δ becomes its gradient. Δ is empty if only J is wanted."""
+    if not lam:
+        return loss / m, [np.divide(D, m, out=D) for D in Delta]
+
+    J = loss / m
+    for theta, D in strips(net.thetas, Delta):
+        penalty = np.multiply(lam / m, theta, dtype=dtype)
+        penalty[:, 0] = 0  # the bias column is left alone
+        J += inner(penalty, theta) / 2  # (6) J = Σ loss / m + (λ/2m) Σ ‖W‖²
+        if D is not None:
+            D /= m  # (14) ∂J/∂Θ = Δ/m + (λ/m) [0 | W]
+            D += penalty
+    return J, Delta
 
 
 @quietly
-def average_and_penalise(
-    net: Network, loss: float, Delta: list[Array], m: float, lam: float, dtype: np.dtype[Any], memory: Memory
-) -> tuple[float, list[Array]]:
-    """J and ∂J/∂Θ from the sums over examples. Δ is empty if only J is wanted. The gradients are always new arrays."""
-    if not lam:
-        return loss / m, [D / m for D in Delta]
-
-    weights = [theta[:, 1:] for theta in net.thetas]  # the bias column is left alone
-    squares = sum(float(np.vecdot(W, W, dtype=dtype).sum()) for W in weights)
-    J = loss / m + lam / (2 * m) * squares  # (6) J = Σ loss / m + (λ/2m) Σ ‖W‖²
-
-    gradients = [
-        D / m + _times_weights(lam / m, theta, memory.like(D))  # (14) ∂J/∂Θ = Δ/m + (λ/m) [0 | W]
-        for D, theta in zip(Delta, net.thetas, strict=False)
-    ]
-    return J, gradients
-
-
-def _times_weights(factor: float, theta: Array, out: Array) -> Array:
-    """factor · [0 | W]."""
-    np.multiply(factor, theta, out=out, dtype=out.dtype)
-    out[:, 0] = 0
-    return out
-
-
 def evaluate(net: Network, data: Data, lam: float, *, m: float | None = None, gradient: bool = True) -> Sums:
     """J and its gradient on data that has been checked already, a block of rows at a time."""
 
@@ -98,8 +91,8 @@ def evaluate(net: Network, data: Data, lam: float, *, m: float | None = None, gr
         z, a = forward(net, x, memory)
         return summed_loss(net, z, a, y, w, memory), (backward(net, z, a, y, w, memory)[1] if gradient else [])
 
-    with workspace(net.sizes, len(data)) as memory:
-        return average_and_penalise(net, *add_up(sums, net, data, memory), m or data.m, lam, data.dtype, memory)
+    loss, Delta = add_up(sums, net, data)
+    return average_and_penalise(net, loss, Delta, m or data.m, lam, data.dtype)
 
 
 @dataclass(frozen=True, eq=False)
@@ -177,6 +170,7 @@ def cost_and_gradient(
     return J, tuple(gradients)
 
 
+@quietly
 def backprop(
     net: Network, X: ArrayLike, Y: ArrayLike, lam: float = 0.0, sample_weight: ArrayLike | None = None
 ) -> Trace:
@@ -186,14 +180,14 @@ def backprop(
     z, a = forward(net, x, keep_z=True)
     delta, Delta = backward(net, z, a, y, w, FRESH)
     loss = summed_loss(net, z, a, y, w, FRESH)
-    J, gradients = average_and_penalise(net, loss, Delta, data.m, lam, data.dtype, FRESH)
+    J, gradients = average_and_penalise(net, loss, Delta, data.m, lam, data.dtype)
     _expect_finite(data.X, J, *gradients)
     layers = tuple(Layer(z[l].T, a[l + 1].T, delta[l].T) for l in range(len(z)))
     return Trace(J, tuple(gradients), layers, (x.T.copy(), net.thetas[0]))  # a copy, as the caller may change X
 
 
 def _expect_finite(X: Array, number: float, *arrays: Array) -> None:
-    if not (math.isfinite(number) and all(np.count_nonzero(np.isfinite(each)) == each.size for each in arrays)):
+    if not (math.isfinite(number) and all(map(all_finite, arrays))):
         require_finite(X, "X")
         message = "The result is not finite, though X and the weights are. Scale them down, or use float64."
         warnings.warn(message, RuntimeWarning, stacklevel=3)

@@ -1,18 +1,21 @@
 """Run a pass over blocks of rows and add up, so that memory does not grow with m and the work stays in cache."""
 
+import math
 from collections.abc import Callable, Iterator
-from itertools import chain
+from functools import reduce
+from itertools import zip_longest
 
 from manualbp.activations import Activation
 from manualbp.arrays import Array
 from manualbp.data import Data
-from manualbp.memory import FRESH, Memory, workspace
+from manualbp.memory import Memory, workspace
 from manualbp.network import Network
 from manualbp.threads import MAX_THREADS, borrowed_from_blas, in_background
 
 BLOCK_ROWS = 3000  # not a power of two, at which the rows of z would all compete for the same few lines of cache
 ROWS_FOR_A_THREAD = 500  # with fewer, BLAS's own threads do better
 WORTH_A_THREAD = 6_000_000  # rows × weights; below it, threads lose more in waiting for the GIL than they save
+STRIP_BYTES = 2**18  # three strips fit in a core's own cache
 
 Sums = tuple[float, list[Array]]  # the summed loss, and Δ for each layer
 Work = Callable[[Data, Memory], Sums]
@@ -31,33 +34,42 @@ def threads_wanted(net: Network, m: int) -> int:
     return max(1, min(MAX_THREADS, m // ROWS_FOR_A_THREAD, worth))
 
 
-def add_up(work: Work, net: Network, data: Data, memory: Memory) -> Sums:
-    """The total of `work` over the data, held in `memory`.
+def add_up(work: Work, net: Network, data: Data) -> Sums:
+    """The total of `work` over the data.
 
     A thread for each share of the rows beats BLAS's threads, which sit idle between the matrix products.
     """
-    m = len(data)
+    m = len(data.X)
     wanted = threads_wanted(net, m)
     if wanted == 1:
-        return work(data, memory) if m <= BLOCK_ROWS else _total(_by_block(work, net, data), memory)
+        return _by_block(work, net, data)
     with borrowed_from_blas(wanted) as n:
         first, *others = (data[i * m // n : (i + 1) * m // n] for i in range(n))
-        rest = in_background(lambda share: _total(_by_block(work, net, share), FRESH), others)
-        return _total(chain(_by_block(work, net, first), rest), memory)
+        rest = in_background(lambda share: _by_block(work, net, share), others)
+        return reduce(_add, rest, _by_block(work, net, first))
 
 
-def _by_block(work: Work, net: Network, data: Data) -> Iterator[Sums]:
-    """Each is good only until the next is asked for, which uses its memory again."""
-    for rows in blocks(len(data)):
-        with workspace(net.sizes, len(data)) as memory:
-            yield work(data[rows], memory)
+def _by_block(work: Work, net: Network, data: Data) -> Sums:
+    m = len(data.X)
+    if m > BLOCK_ROWS:
+        return reduce(_add, (_by_block(work, net, data[rows]) for rows in blocks(m)))
+    with workspace(net.sizes, m) as memory:
+        return work(data, memory)
 
 
-def _total(parts: Iterator[Sums], memory: Memory) -> Sums:
-    loss, first = next(parts)
-    Deltas = [memory.copy(Delta, Delta.dtype) for Delta in first]
-    for more_loss, more_Deltas in parts:
-        loss += more_loss
-        for Delta, more in zip(Deltas, more_Deltas, strict=True):
-            Delta += more
-    return loss, Deltas
+def _add(total: Sums, more: Sums) -> Sums:
+    (loss, Deltas), (more_loss, more_Deltas) = total, more
+    for Delta, more_Delta in zip(Deltas, more_Deltas, strict=True):
+        Delta += more_Delta
+    return loss + more_loss, Deltas
+
+
+def strips(thetas: tuple[Array, ...], Deltas: list[Array]) -> Iterator[tuple[Array, Array | None]]:
+    """Each Θ beside its Δ. Large ones come a few rows at a time, which stay in cache from one operation to the next."""
+    for theta, Delta in zip_longest(thetas, Deltas):
+        if theta.nbytes <= STRIP_BYTES:
+            yield theta, Delta
+        else:
+            rows = math.ceil(STRIP_BYTES / theta[0].nbytes)
+            for start in range(0, len(theta), rows):
+                yield theta[start : start + rows], None if Delta is None else Delta[start : start + rows]

@@ -15,6 +15,7 @@ from manualbp.losses import SoftmaxCrossEntropy
 from manualbp.memory import FRESH, Memory
 from manualbp.network import Network
 
+FLOAT32, FLOAT64 = np.dtype(np.float32), np.dtype(np.float64)
 ROW_SUM_TOLERANCE = 1e-6  # lets through probabilities that were computed in float32
 
 
@@ -57,7 +58,7 @@ def check_data(net: Network, X: ArrayLike, Y: ArrayLike, sample_weight: ArrayLik
 
 
 def arithmetic_type(net: Network, X: Array) -> np.dtype[Any]:
-    return np.dtype(np.float32 if net.thetas[0].dtype == X.dtype == np.float32 else np.float64)
+    return FLOAT32 if net.thetas[0].dtype == X.dtype == FLOAT32 else FLOAT64
 
 
 def check_lambda(lam: object) -> float:

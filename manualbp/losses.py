@@ -1,7 +1,7 @@
 """Each loss beside the δ that it starts at the output. Equation numbers are those of docs/derivation.md.
 
-z, h and y are (K, m). `value` gives one loss for each example. Cross-entropy is taken from z, never from ln h,
-which is −∞ once a unit saturates.
+z, h and y are (K, m). `value` gives the loss of each example, (m,), or its terms, (K, m), if they are not added yet.
+Cross-entropy is taken from z, never from ln h, which is −∞ once a unit saturates.
 """
 
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from manualbp.activations import Sigmoid, Softmax, Unit
-from manualbp.arrays import Array
+from manualbp.arrays import FEW, Array
 from manualbp.memory import Memory
 
 MANY_TERMS = 500  # on fewer, the calls take longer than the logarithms
@@ -20,24 +20,25 @@ FEW_DIGITS = 1e-3  # the logarithm of a number this close to 1 has lost three di
 @dataclass(frozen=True)
 class SigmoidCrossEntropy:
     def value(self, z: Array, h: Array, y: Array, memory: Memory) -> Array:
+        if z.size < FEW:  # the fewest calls, though logaddexp is slow for each entry
+            yz = y * z
+            return np.asarray(np.logaddexp(-yz, z - yz))  # (3) ln(1 + exp z) − y·z
+
         # (3) −y ln h − (1 − y) ln(1 − h) = max(z, 0) − y·z + ln(1 + exp(−|z|))
-        loss, spare = np.maximum(z, 0, out=memory.like(z)), memory.like(z)
+        loss, spare = np.maximum(z, 0.0, out=memory.like(z)), memory.like(z)
         loss -= np.multiply(y, z, out=spare)
-        return np.asarray(loss.sum(axis=0) + _summed_tails(z, h, spare))
+        if z.size >= MANY_TERMS and len(z) <= MOST_FACTORS:
+            # Each ln(1 + exp(−|z|)) is −ln max(h, 1 − h), so one logarithm can serve for all the outputs.
+            likelier = np.maximum(h, np.subtract(1, h, out=spare), out=spare)
+            tails = -np.log(likelier.prod(axis=0))
+            if tails.sum() > FEW_DIGITS * z.size:
+                return np.asarray(loss.sum(axis=0) + tails)
+        np.exp(np.negative(np.abs(z, out=spare), out=spare), out=spare)
+        loss += np.log1p(spare, out=spare)
+        return loss
 
     def delta(self, z: Array, h: Array, y: Array, memory: Memory) -> Array:
         return np.subtract(h, y, out=memory.like(h))  # (9)
-
-
-def _summed_tails(z: Array, h: Array, spare: Array) -> Array:
-    """Σ ln(1 + exp(−|z|)) over the outputs. Each term is −ln max(h, 1 − h), so one logarithm can serve for all."""
-    if z.size >= MANY_TERMS and len(z) <= MOST_FACTORS:
-        likelier = np.maximum(h, np.subtract(1, h, out=spare), out=spare)
-        tails: Array = -np.log(likelier.prod(axis=0))
-        if tails.sum() > FEW_DIGITS * z.size:
-            return tails
-    np.exp(np.negative(np.abs(z, out=spare), out=spare), out=spare)
-    return np.asarray(np.log1p(spare, out=spare).sum(axis=0))
 
 
 @dataclass(frozen=True)

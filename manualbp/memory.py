@@ -13,7 +13,7 @@ from manualbp.arrays import Array
 
 SMALL = 1024  # entries; the allocator keeps arrays under this size for itself, and hands them out more quickly
 LARGEST = 2**25  # bytes that one workspace keeps; what a pass wants beyond them is allocated as usual
-MOST_KEPT = 9  # idle workspaces: one for each thread of a pass, and one for their total
+MOST_KEPT = 8  # idle workspaces: one for each thread of a pass
 CACHE_LINE = 64  # bytes; vector instructions are faster on arrays that start on one
 
 
@@ -24,13 +24,13 @@ class Memory:
         return np.empty(shape, dtype)
 
     def like(self, array: Array) -> Array:
-        return self.empty(array.shape, array.dtype)
+        return np.empty(array.shape, array.dtype)
 
     def copy(self, array: Array, dtype: np.dtype[Any]) -> Array:
         return array.astype(dtype, order="C")
 
     def product(self, A: Array, B: Array) -> Array:
-        result: Array = A @ B
+        result: Array = A.dot(B)  # starts more quickly than @
         return result
 
     def __enter__(self) -> Self:
@@ -53,6 +53,9 @@ class Workspace(Memory):
         if self._wanted > len(self._buffer):
             return np.empty(shape, dtype)
         return np.ndarray(shape, dtype, self._buffer, start)
+
+    def like(self, array: Array) -> Array:
+        return self.empty(array.shape, array.dtype)
 
     def copy(self, array: Array, dtype: np.dtype[Any]) -> Array:
         result = self.empty(array.shape, dtype)

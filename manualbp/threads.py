@@ -5,6 +5,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from contextvars import copy_context
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -23,9 +24,10 @@ _saved: dict[str, int] = {}
 
 
 def in_background(function: Callable[[Job], Result], jobs: Sequence[Job]) -> Iterator[Result]:
-    """Start every job at once, and give their results in order."""
+    """Start every job at once, and give their results in order. Each runs under the caller's `np.errstate`."""
+    context = copy_context()
     try:
-        return _pool().map(function, jobs)
+        return _pool().map(lambda job: context.copy().run(function, job), jobs)
     except RuntimeError:  # Python starts nothing new once its main thread has ended, but other threads may train on
         return map(function, jobs)
 

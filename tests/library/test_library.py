@@ -223,10 +223,30 @@ def test_random_weights_need_a_real_floating_type(dtype):
 
 
 @pytest.mark.parametrize("dtype", ["float64", "float32"])
-@pytest.mark.parametrize("outputs", [1, 100, 1500])
+@pytest.mark.parametrize(("m", "outputs"), [(4, 2), (100, 2), (600, 1), (600, 100), (600, 1500)])
 @pytest.mark.parametrize("z", [0, -2, 5, 30, -30])
-def test_cross_entropy_keeps_its_digits_for_many_outputs_and_for_sure_answers(z, outputs, dtype):
+def test_cross_entropy_keeps_its_digits_for_many_outputs_and_for_sure_answers(z, m, outputs, dtype):
     """A product over the outputs underflows in the one case, and rounds to 1 in the other."""
     net = mb.Network([np.tile(np.array([z, 0], dtype), (outputs, 1))])
-    J = mb.cost(net, np.zeros((600, 1), dtype), np.full((600, outputs), z > 0))
+    J = mb.cost(net, np.zeros((m, 1), dtype), np.full((m, outputs), z > 0))
     assert pytest.approx(outputs * np.log1p(np.exp(-abs(z))), rel=1000 * float(np.finfo(dtype).eps), abs=0) == J
+
+
+@pytest.mark.parametrize("shape", [(300, 401), (3, 70_001)])
+def test_weights_that_take_many_strips_are_each_penalised_once(shape):
+    rng = np.random.default_rng(0)
+    net, x = mb.Network([rng.normal(size=shape) / 100]), rng.normal(size=(2, shape[1] - 1))
+    exact = evaluate_plain(net.thetas, x, np.eye(shape[0])[:2], 3.0)
+    J, (gradient,) = mb.cost_and_gradient(net, x, [0, 1], 3.0)
+    assert [J, mb.cost(net, x, [0, 1], 3.0)] == pytest.approx([exact.cost] * 2, rel=1e-13)
+    np.testing.assert_allclose(gradient, exact.gradients[0], rtol=1e-10, atol=1e-13)
+
+
+@pytest.mark.parametrize("inputs", [2, 5000])
+@pytest.mark.parametrize(("dtype", "large"), [("float64", 1e200), ("float32", 1e30)])
+def test_a_gradient_is_finite_though_its_square_is_not(inputs, dtype, large):
+    net, x = mb.Network([np.zeros((1, inputs + 1), dtype)]), np.full((1, inputs), large, dtype)
+    assert mb.cost_and_gradient(net, x, [0])[1][0][0, -1] == x[0, -1] / 2
+    x[0, -1] = np.inf
+    with pytest.raises(ValueError, match="is infinity"):
+        mb.cost_and_gradient(net, x, [0])

@@ -12,7 +12,6 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import manualbp as mb
 from manualbp import blocks
 from manualbp.data import check_data
-from manualbp.memory import FRESH
 from manualbp.verify import assert_matches
 from manualbp.verify.strategies import long_cases
 
@@ -37,7 +36,7 @@ def threads_used(net):
         seen.add(threading.get_ident())
         return len(block), []
 
-    assert blocks.add_up(work, net, check_data(net, np.zeros((2501, 2)), np.zeros(2501)), FRESH)[0] == 2501
+    assert blocks.add_up(work, net, check_data(net, np.zeros((2501, 2)), np.zeros(2501)))[0] == 2501
     return len(seen)
 
 
@@ -111,3 +110,12 @@ def test_a_thread_may_outlive_the_main_one():
         printed_by("threading.Thread(target=lambda: (threading.main_thread().join(), same())).start()")
         == "True\nTrue\n"
     )
+
+
+def test_saturation_is_silent_on_every_thread():
+    net = mb.Network([[[0, 1e5]]])
+    J, (gradient,) = mb.cost_and_gradient(net, np.tile([[1], [-1]], (1500, 1)), np.ones(3000))
+    assert (J, gradient.tolist()) == (5e4, [[-0.5, 0.5]])
+    with pytest.warns(RuntimeWarning, match="not finite") as caught:
+        mb.cost_and_gradient(mb.Network([[[0, 1e200]]], "linear", "linear", "squared_error"), *np.ones((2, 3000, 1)))
+    assert len(caught) == 1
