@@ -14,7 +14,6 @@ from manualbp.arrays import Array
 from manualbp.writing import replacing
 
 VERSION = 2  # the same layout as version 1, with more activations
-VERSION_1_ACTIVATIONS = {"sigmoid", "tanh", "relu", "linear", "softmax"}
 HEADER = "manualbp"  # the entry that holds the version, the number of layers, the activations and the loss, as JSON
 MAX_BYTES = 2**30  # once unpacked
 OPTIONS = ("hidden", "output", "loss")
@@ -25,9 +24,7 @@ class _Refused(ValueError):
 
 
 def save(path: Path, thetas: tuple[Array, ...], options: dict[str, Any]) -> None:
-    used = _names(options["hidden"]) | _names(options["output"])
-    version = 1 if used <= VERSION_1_ACTIVATIONS else VERSION  # the oldest that can hold it, for older readers
-    entries: dict[str, Any] = {HEADER: json.dumps({"version": version, "layers": len(thetas), **options})}
+    entries: dict[str, Any] = {HEADER: json.dumps({"version": VERSION, "layers": len(thetas), **options})}
     entries |= {f"Theta{l}": theta for l, theta in enumerate(thetas, start=1)}
     with replacing(path) as file:
         if path.suffix.lower() == ".mat":
@@ -37,12 +34,6 @@ def save(path: Path, thetas: tuple[Array, ...], options: dict[str, Any]) -> None
         else:
             np.savez(file, **entries)
         _limit(file.tell())  # never write what `load` would refuse
-
-
-def _names(spec: Any) -> set[str]:
-    if isinstance(spec, list):
-        return {name for each in spec for name in _names(each)}
-    return {spec} if isinstance(spec, str) else set(spec)
 
 
 def load(path: Path) -> tuple[list[Array], dict[str, Any]]:

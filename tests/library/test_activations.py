@@ -82,21 +82,6 @@ def test_a_file_keeps_it(spec, suffix, tmp_path):
     assert mb.Network.load(tmp_path / f"net{suffix}").activations == net.activations
 
 
-@pytest.mark.parametrize(
-    ("hidden", "output", "version"),
-    [
-        (["relu", {"sigmoid": 2}], "linear", 1),
-        (["relu", "gelu"], "linear", 2),
-        ({"leaky_relu": 0.2}, "linear", 2),
-        ("tanh", "softplus", 2),
-    ],
-)
-def test_a_file_has_the_oldest_version_that_can_hold_it(hidden, output, version, tmp_path):
-    mb.Network.random([2, 3, 3, 2], hidden, output, "squared_error").save(tmp_path / "net.npz")
-    with np.load(tmp_path / "net.npz") as entries:
-        assert json.loads(entries["manualbp"].item())["version"] == version
-
-
 @each_activation
 def test_vectors_and_explain_take_it(spec, cli, tmp_path):
     text = cli("vectors", "--hidden", json.dumps(spec), "--sizes", "2,3,2")[1]

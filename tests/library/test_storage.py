@@ -30,6 +30,18 @@ def test_version_1_still_opens(suffix):
     assert described(mb.Network.load(Path(__file__).parents[1] / "data" / f"version-1{suffix}")) == described(expected)
 
 
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_version_2_still_opens(suffix):
+    expected = mb.Network([[[0.5, -1], [2, 0.25]], [[1, 2, 3]]], [{"leaky_relu": 0.2}], "softplus", "squared_error")
+    assert described(mb.Network.load(Path(__file__).parents[1] / "data" / f"version-2{suffix}")) == described(expected)
+
+
+def test_every_file_is_written_as_version_2(tmp_path):
+    NET.save(tmp_path / "net.npz")
+    with np.load(tmp_path / "net.npz") as entries:
+        assert json.loads(entries["manualbp"].item())["version"] == 2
+
+
 def test_a_plain_mat_file_is_a_sigmoid_network(tmp_path):
     savemat(tmp_path / "w.mat", {"X": np.ones(9), "Theta2": np.ones((2, 5)), "Theta1": np.ones((4, 4))})
     assert repr(mb.Network.load(tmp_path / "w.mat")) == repr(mb.Network.random([3, 4, 2]))
