@@ -24,12 +24,13 @@ from manualbp.training import descend, finite_data, train, update_rule
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-    from sklearn.model_selection import train_test_split
     from sklearn.neural_network import MLPClassifier, MLPRegressor
     from sklearn.utils import check_random_state
     from sklearn.utils.metaestimators import available_if
     from sklearn.utils.multiclass import check_classification_targets, type_of_target, unique_labels
     from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+    from manualbp.holding_out import split
 except ImportError as error:
     raise ImportError("manualbp.estimators needs scikit-learn 1.6 or later: pip install scikit-learn") from error
 
@@ -122,9 +123,9 @@ class _Backprop(BaseEstimator):  # type: ignore[misc]
         weights = finite_data(net, X, Y, sample_weight).weights
         arrays, validation = [X, Y] if weights is None else [X, Y, weights], None
         if self.validation_fraction is not None:
-            seed = int(self._rng.integers(2**31))
-            parts = train_test_split(*arrays, test_size=self.validation_fraction, random_state=seed)
-            arrays, validation = parts[::2], tuple(parts[1::2])
+            labels = Y if Y.ndim == 1 else None  # multilabel and regression targets are matrices
+            training, held_out = split(len(X), self.validation_fraction, int(self._rng.integers(2**31)), labels)
+            arrays, validation = [each[training] for each in arrays], tuple(each[held_out] for each in arrays)
         learning_rate, momentum, batch_size = self._step_options()
         passed_on = ["method", "max_epochs", "cost_threshold", "gradient_threshold", "patience", "restarts"]
         fit = train(

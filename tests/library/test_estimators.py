@@ -6,7 +6,7 @@ import pytest
 from sklearn.base import clone
 from sklearn.datasets import load_iris
 from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, train_test_split
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -14,6 +14,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import manualbp as mb
 from manualbp.estimators import BackpropClassifier, BackpropRegressor
+from manualbp.holding_out import split
 
 IRIS = load_iris(as_frame=True)
 X, NAMES = IRIS.data, IRIS.target_names[IRIS.target]
@@ -88,6 +89,47 @@ def test_bad_class_weights(class_weight, message):
         small(class_weight=class_weight).fit(X, NAMES)
 
 
+def test_class_weights_that_scikit_learns_function_gets_wrong():
+    """It reads a label of digits as a number, and divides by the total of a class whose examples all weigh nothing."""
+    digits = IRIS.target.to_numpy().astype(str)
+    listed = small(class_weight={"1": 3}).fit(X, digits)
+    assert thetas(listed) == pytest.approx(thetas(small().fit(X, digits, np.where(digits == "1", 3, 1))))
+    w = (digits != "0").astype(float)
+    assert thetas(small(class_weight="balanced").fit(X, digits, w)) == pytest.approx(thetas(small().fit(X, digits, w)))
+
+
+def test_the_split_is_scikit_learns_stratified_one():
+    labels = np.repeat([0, 1, 2], [80, 15, 5])
+    training, held_out = split(100, 0.2, 7, labels)
+    expected = train_test_split(np.arange(100), test_size=0.2, random_state=7, stratify=labels)
+    assert [sorted(training), sorted(held_out)] == [sorted(rows) for rows in expected]
+    assert np.bincount(labels[held_out]).tolist() == [16, 3, 1]
+
+
+@pytest.mark.parametrize("counts", [[30, 30, 1], [50, 2], [20, 1, 1, 1], [3] * 8, [2, 2], [2, 1, 1, 1, 1]], ids=str)
+@pytest.mark.parametrize("fraction", [0.1, 0.5, 0.75])
+def test_every_class_is_trained_on_even_where_scikit_learn_cannot_stratify(counts, fraction):
+    labels = np.repeat(np.arange(len(counts)), counts)
+    for seed in range(5):
+        training, held_out = split(len(labels), fraction, seed, labels)
+        assert set(labels[training]) == set(labels)
+        assert len(held_out) > 0
+        assert sorted([*training, *held_out]) == list(range(len(labels)))
+
+
+def test_a_rare_class_is_learned_beside_a_validation_fraction():
+    y = np.repeat(["common", "rare"], [38, 2])
+    x = (y == "rare")[:, None] * 4.0 - 2
+    for seed in range(8):
+        model = small(validation_fraction=0.5, method="lbfgs", max_epochs=30, random_state=seed).fit(x, y)
+        assert model.score(x, y) == 1
+
+
+def test_classes_of_one_example_each_leave_nothing_to_hold_out():
+    with pytest.raises(ValueError, match="leave none to hold out"):
+        small(validation_fraction=0.5).fit([[0], [1]], [0, 1])
+
+
 TARGETS = {"binary": NAMES == "setosa", "multiclass": NAMES, "multilabel": (X.to_numpy() > [5, 3, 4, 1]).astype(int)}
 
 
@@ -158,5 +200,8 @@ def test_what_the_first_release_pickled_predicts_clones_and_refits():
             assert model.n_iter_ == 5
         assert old[name].partial_fit(X, y).fit(X, y).n_iter_ == 5
     assert mb.predict(old["fit"].network, X) == pytest.approx(outputs["fit"])
+    for shown in (old["fit"], old["fit"].network, old["trace"]):
+        assert type(shown).__name__ in repr(shown)
+        assert "<td" in shown._repr_html_()
     with pytest.raises(ValueError, match="Make a new one"):
         _ = old["trace"].input_gradient
