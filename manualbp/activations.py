@@ -330,6 +330,13 @@ def built_in(unit: Unit) -> BuiltIn:
     return unit
 
 
+def label(unit: Unit) -> str:
+    """What a table calls it."""
+    if isinstance(unit, Activation):
+        return f"{getattr(unit.function, '__name__', type(unit.function).__name__)} (your own)"
+    return unit.name if unit in BUILT_IN else f"{unit.name}, slope {vars(unit)['slope']:g}"
+
+
 def to_json(spec: Spec | tuple[Spec, ...]) -> Any:
     """An activation, or one for each layer, in the form that a file holds."""
     if isinstance(spec, tuple):

@@ -17,6 +17,7 @@ from numpy.typing import ArrayLike
 from manualbp.arrays import Array, require_finite
 from manualbp.blocks import Sums, add_up, blocks, strips
 from manualbp.data import Data, arithmetic_type, as_columns, check_data, check_inputs, check_lambda
+from manualbp.display import counted, norm, span, table
 from manualbp.memory import FRESH, Memory, workspace
 from manualbp.network import Network
 from manualbp.sums import all_finite, inner, ones_vector, total
@@ -104,7 +105,7 @@ class Layer:
     delta: Array
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Trace:
     """All that one pass computed. `layers[0]` is the first layer after the input."""
 
@@ -133,6 +134,20 @@ class Trace:
         if self._given is None:
             raise ValueError("This Trace does not hold its inputs. Make a new one with backprop().")
         return self._given
+
+    def __repr__(self) -> str:
+        return f"<{self._title()}; see .gradients and .layers>"
+
+    def _repr_html_(self) -> str:
+        rows = [
+            (l, layer.z.shape[1], span(layer.z), span(layer.a), span(layer.delta), norm(gradient))
+            for l, (layer, gradient) in enumerate(zip(self.layers, self.gradients, strict=True))
+        ]
+        return table(self._title(), ["layers[i]", "units", "z", "a", "delta", "gradient norm"], rows)
+
+    def _title(self) -> str:
+        examples, layers = counted(len(self.layers[0].z), "example"), counted(len(self.layers), "layer")
+        return f"Trace of {examples} through {layers}: cost {self.cost:.6g}"
 
 
 def predict(net: Network, X: ArrayLike, layer: int | None = None) -> Array:

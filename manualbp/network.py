@@ -13,8 +13,9 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from manualbp import losses, storage
-from manualbp.activations import BuiltIn, Softmax, Spec, Unit, resolve, to_json
+from manualbp.activations import BuiltIn, Softmax, Spec, Unit, label, resolve, to_json
 from manualbp.arrays import Array, real_array, require_finite
+from manualbp.display import counted, span, table
 
 Order = Literal["C", "F"]
 
@@ -96,6 +97,15 @@ class Network:
 
     def __repr__(self) -> str:
         return f"Network(sizes={self.sizes}, hidden={self.hidden!r}, output={self.output!r}, loss={self.loss!r})"
+
+    def _repr_html_(self) -> str:
+        weights = counted(sum(theta.size for theta in self.thetas), f"{self.thetas[0].dtype} parameter")
+        rows = [
+            (l, len(theta), label(unit), theta.shape, span(theta))
+            for l, (theta, unit) in enumerate(zip(self.thetas, self.activations, strict=True))
+        ]
+        caption = f"Network {'-'.join(map(str, self.sizes))}: {weights}, {self.loss}"
+        return table(caption, ["thetas[i]", "units", "activation", "shape", "values"], rows)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.thetas, self.hidden, self.output, self.loss)  # so that a copy is read-only too

@@ -216,6 +216,14 @@ def test_importing_loads_nothing_heavy():
     assert not {"jax", "scipy", "hypothesis", "sklearn", "matplotlib", "tqdm"} & set(loaded)
 
 
+def test_the_subpackages_load_on_first_use():
+    code = "import manualbp as mb; print(mb.teach.explain.__name__, mb.verify.Case.__name__, mb.check.check.__name__)"
+    printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    assert printed == "explain Case check\n"
+    with pytest.raises(AttributeError, match="no attribute 'chek'"):
+        _ = mb.chek
+
+
 @pytest.mark.parametrize("dtype", [int, bool, "int8", complex])
 def test_random_weights_need_a_real_floating_type(dtype):
     with pytest.raises(ValueError, match="expected float64 or float32"):
