@@ -13,13 +13,13 @@ def table(caption: str, headings: Sequence[str], rows: Iterable[Sequence[object]
     head = "".join(_cell("th", heading) for heading in headings)
     body = "".join(f"<tr>{''.join(_cell('td', value) for value in row)}</tr>" for row in rows)
     title = f'<div style="font-weight: 600; margin-bottom: 0.3em">{escape(caption)}</div>'
-    grid = f'<table style="margin-left: 0"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
+    grid = f'<table style="margin-left: 0; color: inherit"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
     return f'<div class="tex2jax_ignore mathjax_ignore">{title}{grid}</div>'  # or MathJax would read $…$ as a formula
 
 
 def _cell(tag: str, value: object) -> str:
     text = f"{value:.4g}" if isinstance(value, float) else str(value)
-    return f'<{tag} style="text-align: right; padding: 0.2em 0.7em">{escape(text)}</{tag}>'
+    return f'<{tag} style="text-align: right; padding: 0.2em 0.7em; white-space: nowrap">{escape(text)}</{tag}>'
 
 
 def span(array: Array) -> str:
