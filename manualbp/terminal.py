@@ -2,9 +2,11 @@
 
 import codecs
 import io
+import math
 import os
 import sys
 import unicodedata
+from collections.abc import Sequence
 from typing import Any
 
 # For a stream that lacks them. A Greek letter needs no entry, since it is spelt by its Unicode name.
@@ -22,6 +24,15 @@ def progress(total: int | None, unit: str, *, show: bool = True) -> Any:
 
     watched = sys.stderr is not None and (sys.stderr.isatty() or type(sys.stderr).__module__.startswith("ipykernel"))
     return tqdm(total=total, unit=unit, delay=0.5, leave=False, disable=not (show and watched))
+
+
+def sparkline(values: Sequence[float], stream: Any) -> str:
+    """A bar for each value, from 0 to the largest. Empty unless the stream is a terminal that can draw them."""
+    bars, top = "▁▂▃▄▅▆▇█", max(values, default=0)
+    can_draw = stream.isatty() and bars.encode(stream.encoding, "ignore").decode(stream.encoding) == bars
+    if not (can_draw and 0 < top < math.inf):
+        return ""
+    return "".join(bars[round(value / top * (len(bars) - 1))] for value in values)
 
 
 def printable(text: str) -> str:

@@ -47,7 +47,7 @@ def check(
     With `run`, a file is also run as a program, which is given `arguments`.
     """
     pins = Pins(hidden, output, loss, sizes)
-    options = Options(pins, timeout, run, arguments, None if adapter is None else Path(adapter), penalty)
+    options = Options(pins, timeout, run, arguments, None if adapter is None else Path(adapter), penalty, learning=True)
     if hint not in HINTS:
         raise ValueError(f"hint is {hint!r}; expected one of {', '.join(HINTS)}.")
     if real_number(timeout, "timeout") <= 0:

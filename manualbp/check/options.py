@@ -25,6 +25,8 @@ class Options:
     shrink: bool = True  # whether to look for the smallest failing case
     search: float = SEARCH  # the budget for finding a fix, in small operations
     edited: Mapping[str, str] = field(default_factory=dict)  # texts, by label, to run in the place of the real ones
+    learning: bool = False  # whether to follow the real run, and say why it does not learn
+    fills_gaps: bool = False  # whether it is watched with 0 for each NaN in its data
     cancelled: threading.Event = field(default_factory=threading.Event)
 
     @property

@@ -4,15 +4,16 @@ There are three: watch the program's own script, call a course's function, and w
 """
 
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from manualbp.check.compare.watching import Recording, record, report_on_recording
+from manualbp.check.compare.watching import Recording, report_on_recording
 from manualbp.check.failure import Cause, Unusable
 from manualbp.check.frameworks import not_followed
 from manualbp.check.head_start import start_oracle
+from manualbp.check.learning.following import Follower
 from manualbp.check.options import Options
 from manualbp.check.report.advice import ADD_ADAPTER, ADD_TRAINING, RUN_IT
 from manualbp.check.report.evidence import Evidence, joined, most_telling
@@ -45,8 +46,8 @@ def report_on_file(path: Path, target: str | None, options: Options) -> Report:
     is_adapted = "adapter" in contents.definitions
     is_run = not is_adapted if options.adapter else contents.has_script and options.run and not target
     is_called = not is_run or bool(contents.definitions and not options.adapter)
-    with ThreadPoolExecutor(1) as pool, ExitStack() as stack:
-        watching = pool.submit(_watch, path, options) if is_run else None
+    with closing(Follower(path, options)) as follower, ThreadPoolExecutor(1) as pool, ExitStack() as stack:
+        watching = pool.submit(_watch, follower, path, options) if is_run else None
         start_oracle(for_calls=is_called and not is_run)
         try:
             loaded, course = _call(stack, path, target, options) if is_called else (None, None)
@@ -55,7 +56,7 @@ def report_on_file(path: Path, target: str | None, options: Options) -> Report:
             options.cancelled.set()  # or the pool would wait for the program
             raise
         found = _evidence(watched.evidence if watched else None, course, loaded, path.name, options)
-    report = _with_own_script(found, watched, contents) if watched else found.report
+        report = follower.added_to(_with_own_script(found, watched, contents) if watched else found.report)
     if watched and watched.recording and report.verdict != "correct":
         from manualbp.check.fix.fixing import fixed  # which starts JAX
 
@@ -86,9 +87,9 @@ def _call(stack: ExitStack, path: Path, target: str | None, options: Options) ->
         return None, Evidence(Report.unchecked(error, path.name))
 
 
-def _watch(path: Path, options: Options) -> Watched:
+def _watch(follower: Follower, path: Path, options: Options) -> Watched:
     try:
-        recording = record(path, options)
+        recording = follower.record()
     except Unusable as error:
         return Watched(Evidence(Report.unchecked(error, path.name)))
     report = report_on_recording(recording, path.name, options)

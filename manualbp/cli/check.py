@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from manualbp.cli.options import add_network_options, command, duration, pins
 from manualbp.cli.signals import interruptible
-from manualbp.terminal import printable
+from manualbp.terminal import printable, sparkline
 from manualbp.writing import check_destination, write_result
 
 if TYPE_CHECKING:
@@ -109,6 +109,8 @@ def _check(arguments: argparse.Namespace) -> int:
         report = _fixed(report, arguments)
     else:
         print(report.to_json() if arguments.json else report, flush=True)
+        if not arguments.json and (bars := sparkline(report.losses, sys.stdout)):
+            print(f"\nIts run   {bars}  mean squared error, {report.losses[0]:.3g} to {report.losses[-1]:.3g}")
     if arguments.save_case and not save_case(report, arguments.save_case):
         print(printable(f"There is no failing case, so {arguments.save_case} was not written."), file=sys.stderr)
     return ["correct", "wrong", "unchecked"].index(report.verdict)

@@ -130,7 +130,7 @@ def _network(verdict: Verdict) -> str:
 def _report(tape: Tape, source: str, verdict: Verdict, judged: list[Verdict]) -> Report:
     faults, seen = verdict.faults, [each for each in judged if each.steps]
     still = [found for each in seen if each.word == "correct" for found in frozen(each.steps)]
-    warned = [place for each in seen for place in (*cautions(each.training, each.steps), *each.choices)]
+    warned = [place for each in seen for place in (*cautions(each.training, each.steps, each.family), *each.choices)]
     warned += [place for place, _ in still]
     warnings = [f"{place}: {place.message}" for place in warned]
     if verdict.steps and verdict.own_loss is None:

@@ -103,6 +103,7 @@ def _run(
             seconds=min(seconds, options.timeout * SHARE_OF_THE_TIME),
             is_traced=is_traced,
             may_shrink=may_shrink,
+            fills_gaps=options.fills_gaps,
             shrinking=shrinking,
         )
         program.process.stop()  # so that nothing can change the file while it is mapped

@@ -13,7 +13,7 @@ from types import ModuleType
 from typing import IO, Any
 
 from manualbp.check.child import streams, wire
-from manualbp.check.child.clock import Clock
+from manualbp.check.child.clock import BUSY, Clock
 from manualbp.check.child.guard import Guard, guard
 from manualbp.check.child.libraries import with_hook
 from manualbp.check.record import tape
@@ -37,6 +37,7 @@ class Run:
     tape_file: IO[bytes]
     replies: IO[bytes]
     rewrite: Callable[[ast.stmt], ast.stmt]
+    measured: Callable[[], object]
     crashes: list[Crash] = field(default_factory=list)
     in_training: list[Crash] = field(default_factory=list)  # those of them that broke off a training
 
@@ -73,7 +74,7 @@ class Run:
                 ended_early = ended_early if ended_early == tape.TOO_LARGE else tape.FULL
             reply = {"crashes": self.crashes, "warnings": self.guard.warnings, "ended_early": ended_early}
             reply |= {"in_training": self.in_training, "shrinking": self.recorder.pacer.shrinking}
-            reply |= {"seconds": time.process_time()}
+            reply |= {"seconds": time.process_time(), "measured": self.measured()}
             self.replies.write(wire.encode({"result": reply}))
             self.replies.flush()
             os._exit(0)
@@ -88,11 +89,11 @@ class Run:
             return False
         return True
 
-    def keep_time(self, seconds: float) -> None:
+    def keep_time(self, seconds: float, is_spent: Callable[[], bool]) -> None:
         clock, pause = Clock(seconds), threading.Event()
-        while not (overrun := clock.overrun(time.process_time(), INTERVAL)):
+        while not (overrun := clock.overrun(time.process_time(), INTERVAL)) and not is_spent():
             pause.wait(INTERVAL)
-        self.finish(overrun)
+        self.finish(overrun or BUSY)
 
 
 def _rewriter(request: dict[str, Any]) -> Callable[[ast.stmt], ast.stmt]:
@@ -102,18 +103,25 @@ def _rewriter(request: dict[str, Any]) -> Callable[[ast.stmt], ast.stmt]:
     return lambda statement: shrinker.visit(rewritten(statement))
 
 
-def watch(request: dict[str, Any], replies: IO[bytes]) -> None:
+def watch(
+    request: dict[str, Any],
+    replies: IO[bytes],
+    rewrite: Callable[[ast.stmt], ast.stmt],
+    measured: Callable[[], object] = dict,
+    is_spent: Callable[[], bool] = bool,
+) -> None:
+    """`measured` is asked at the end, for whatever else the reply is to hold. `is_spent` ends the run early."""
     path, scratch = Path(request["path"]), Path.cwd()
     root, adapter = (request[key] and Path(request[key]) for key in ("root", "adapter"))
     tape_file = (scratch / tape.TAPE_FILE).open("wb")
-    rewrite = _rewriter(request)
     readable = request["readable"] and request["readable"].split("\0")
-    run = Run(Recorder(), guard(adapter or path, readable, scratch), tape_file, replies, rewrite)
+    run = Run(Recorder(), guard(adapter or path, readable, scratch), tape_file, replies, rewrite, measured)
     run.recorder.pacer.may_shrink = request["may_shrink"]
+    run.recorder.fills_gaps = request["fills_gaps"]
     gc.set_threshold(NEW_OBJECTS)
     skip_plots_and_pauses()
     install_hooks(run.recorder, run.guard.libraries.around)
-    threading.Thread(target=run.keep_time, args=[request["seconds"]], daemon=True).start()
+    threading.Thread(target=run.keep_time, args=[request["seconds"], is_spent], daemon=True).start()
     sys.argv = [(adapter or path).name, *request["arguments"]]
 
     def start() -> None:
@@ -134,4 +142,5 @@ def watch(request: dict[str, Any], replies: IO[bytes]) -> None:
 
 if __name__ == "__main__":
     requests, replies = streams.take_over(keeps_printing=False)
-    watch(wire.decode(requests.readline()), replies)
+    asked = wire.decode(requests.readline())
+    watch(asked, replies, _rewriter(asked))

@@ -30,6 +30,7 @@ class Recorder:
         self.pacer = Pacer(self.tape, one_training, steers, seed)
         self.lock = threading.RLock()  # programs train in threads
         self.open = True
+        self.fills_gaps = False  # whether a NaN in an array becomes 0, so that there are steps to judge
         self.below: FrameType | None = None  # the frames from here outwards called the checker, and are no site
         self._sites: dict[tuple[object, ...], int] = {}
         self._spots: dict[int, tuple[CodeType, list[int]]] = {}  # by the id of a function's code, which is kept alive
@@ -39,6 +40,8 @@ class Recorder:
 
     def write(self, name: str, operands: Sequence[Operand], arguments: str, value: Any) -> tuple[Any, Ids | int]:
         """The value that the program is to go on with, and its ids."""
+        if self.fills_gaps and isinstance(value, np.ndarray) and np.isnan(value).any():
+            value = np.nan_to_num(value)
         shape = getattr(value, "shape", ())
         is_kept = name in GIVEN or name == LOST or prod(shape) <= MAX_KEPT
         dtype = _precision(value)

@@ -10,7 +10,7 @@ from manualbp.mistakes.catalogue import CATALOGUE
 from manualbp.verify.case import Case
 
 RESULTS = ("cost", "gradient", "cost_with_penalty", "gradient_with_penalty")
-PRIVATE = ("first_mistake", "watched", "cause", "needs_a_person", "repair")
+PRIVATE = ("first_mistake", "watched", "cause", "needs_a_person", "repair", "losses")
 OTHER_FAULTS = "other faults"  # the name of a part, which gives no mistake away
 
 
@@ -35,6 +35,15 @@ class Part:
     verdict: str  # "correct" or "wrong"
 
 
+@dataclass(frozen=True)
+class Hindrance:
+    """Why right backprop does not learn."""
+
+    id: str
+    message: str
+    place: Place | None
+
+
 @dataclass(frozen=True, repr=False)
 class Contents:
     verdict: str  # "correct", "wrong" or "unchecked"
@@ -54,9 +63,11 @@ class Contents:
     places: tuple[Place, ...] = ()  # likeliest first
     parts: tuple[Part, ...] = ()
     diff: str | None = None  # a proved fix, as a unified diff
+    learning: tuple[Hindrance, ...] = ()  # likeliest first
     # The rest are not public, and not in the JSON.
     first_mistake: str = ""  # the id of the one that the first place shows
     watched: tuple[tuple[str, str], ...] = ()  # labelled rows of text on what watching saw
     repair: Repair | None = None  # the same fix, to show and to apply
     cause: Cause = Cause.OTHER  # of being unchecked
     needs_a_person: str = ""  # why no mark may be given on this verdict
+    losses: tuple[float, ...] = ()  # the mean squared error in equal parts of the real run, as far as it was followed

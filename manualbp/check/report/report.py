@@ -55,6 +55,7 @@ class Report(Contents):
         fields["case"] = self.case and self.case.to_dict()
         fields["places"] = [place.to_dict() for place in self.places]
         fields["parts"] = [vars(part) for part in self.parts]
+        fields["learning"] = [vars(each) | {"place": each.place and each.place.to_dict()} for each in self.learning]
         return json.dumps(fields | {"score": self.score})
 
 

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import zip_longest
 
 from manualbp.arrays import Array
@@ -22,6 +23,9 @@ def lines(report: Contents) -> Iterator[str]:
     if report.verdict == "wrong":  # any other report has its lines in its reason, or in its warnings
         for number, place in enumerate(report.places[:MAX_PLACES]):
             yield from _place(place, "" if number else report.first_mistake)
+    for number, each in enumerate(report.learning):  # the first one's message is in the reason
+        if each.place:
+            yield from _place(replace(each.place, message=f"{each.message} ({each.id})" if number else each.id), "")
     rows = [("Called", report.called), ("Read as", report.understood), ("Network", report.network)]
     if report.watched:
         rows = [*report.watched, *rows[:2]]
