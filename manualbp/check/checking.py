@@ -69,12 +69,12 @@ def check_backward(forward: Callable[..., Any], backward: Callable[..., Any], *i
     `forward(*inputs)` returns `out` or `(out, cache)`. `backward(dout)` or `backward(dout, cache)` returns the gradient
     of each input, in order, or a bare array for one.
     """
-    from manualbp.check.compare.layer import report_on_layer
+    from manualbp.check.layers.given import report_on_pair
 
     if not inputs:
         raise TypeError("Found no inputs; expected those of forward, as in check_backward(forward, backward, x, w).")
     source = getattr(backward, "__qualname__", "the backward pass").rpartition("<locals>.")[2]
-    return in_running_cells(_safely(lambda: report_on_layer(forward, backward, inputs, source), source))
+    return in_running_cells(_safely(lambda: report_on_pair(forward, backward, inputs, source), source))
 
 
 def assert_correct(function_or_path: Callable[..., Any] | str | os.PathLike[str], **options: Any) -> None:

@@ -55,6 +55,12 @@ def report_on_file(path: Path, target: str | None, options: Options) -> Report:
         except BaseException:
             options.cancelled.set()  # or the pool would wait for the program
             raise
+        from manualbp.check.layers import joining  # which starts JAX
+
+        own = watched.evidence.report if watched else None
+        may_hold_layers = not (is_adapted or options.adapter) and (not course or course.verdict == "unchecked")
+        layers = joining.layers_of(contents, own, target, options) if may_hold_layers else {}
+        loaded = None if joining.is_all(layers, contents, target) else loaded
         found = _evidence(watched.evidence if watched else None, course, loaded, path.name, options)
         report = follower.added_to(_with_own_script(found, watched, contents) if watched else found.report)
     if watched and watched.recording and report.verdict != "correct":
@@ -63,6 +69,9 @@ def report_on_file(path: Path, target: str | None, options: Options) -> Report:
         report = fixed(report, path, watched.recording, options, partial(report_on_file, path, target))
     if adapter := options.adapter:  # the places that matter are the student's
         return report.with_places(sorted(report.places, key=lambda place: place.file == adapter.name))
+    if layers:
+        is_open = contents.script_trains and not target and not (own is not None and own.cause == Cause.NOT_FOUND)
+        report = joining.with_layers(replace(found, report=report), layers, has_open_training=is_open)
     if report.verdict != "unchecked" or report.cause in (Cause.OUR_BUG, Cause.STARTER):
         return report
     if (in_a_framework := not_followed(contents, path.name)) is not None:

@@ -29,10 +29,10 @@ class Finding:
 
 @dataclass(frozen=True)
 class Part:
-    """What a mark is given for: the cost, a layer's weights or its biases, or the penalty."""
+    """What a mark is given for: the cost, a layer's weights or its biases, the penalty, or a layer of a file."""
 
     name: str
-    verdict: str  # "correct" or "wrong"
+    verdict: str  # "correct" or "wrong"; a layer may be "unchecked"
 
 
 @dataclass(frozen=True)

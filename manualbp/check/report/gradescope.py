@@ -17,7 +17,7 @@ def as_gradescope(report: Report, points: float) -> str:
         tests = [_test(Part(WHOLE, "unchecked"), points, output)]
     else:
         parts = report.parts or (Part(WHOLE, report.verdict),)
-        outputs = {"correct": "This part is right.", "wrong": output}
+        outputs = {"correct": "This part is right.", "wrong": output, "unchecked": output}
         tests = [_test(part, points / len(parts), outputs[part.verdict]) for part in parts]
     score = points * (report.score or 0)
     return json.dumps({"score": score, "output": output, "output_format": "text", "tests": tests}, indent=2) + "\n"

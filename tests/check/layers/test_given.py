@@ -44,7 +44,7 @@ def test_a_right_layer_and_nothing_of_the_callers_is_changed():
 def test_methods_and_loops():
     layer = Pool()
     assert check_backward(layer.forward, layer.backward, X)
-    assert type(layer.out) is np.ndarray
+    assert not vars(layer)
 
 
 def test_the_factor_must_be_one():
@@ -82,3 +82,35 @@ def test_labels_have_no_gradient():
 def test_unchecked(forward, backward, x, words):
     report = check_backward(forward, backward, x)
     assert report.verdict == "unchecked" and words in report.reason, report
+
+
+class Scale:
+    def __init__(self, slip=""):
+        self.gain, self.slip = np.ones(4), slip
+
+    def forward(self, x):
+        self.x = x
+        return x * self.gain
+
+    def backward(self, dout):
+        if self.slip == "kept":
+            self.dgain = dout.sum(axis=0)
+        elif self.slip != "missing":
+            self.dgain = (dout * self.x).sum(axis=0)
+        return dout * 1 if self.slip == "hidden" else dout * self.gain
+
+
+@pytest.mark.parametrize(
+    ("slip", "verdict", "line"),
+    [("", "correct", ""), ("kept", "wrong", "= dout.sum"), ("hidden", "wrong", "return"), ("missing", "unchecked", "")],
+)
+def test_an_objects_own_parameters_are_redrawn_and_judged(slip, verdict, line):
+    layer = Scale(slip)
+    report = check_backward(layer.forward, layer.backward, X)
+    assert report.verdict == verdict and (not line or line in report.places[0].code), report
+    assert (layer.gain == 1).all()
+
+
+def test_a_gain_that_is_given_as_ones_hides_nothing():
+    report = check_backward(lambda x, g: (x * g, x), lambda dout, x: (dout, (dout * x).sum(axis=0)), X, np.ones(4))
+    assert [part.verdict for part in report.parts] == ["wrong", "correct"]

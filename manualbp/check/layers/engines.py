@@ -1,0 +1,171 @@
+"""Trials of an autograd engine: one operation, used twice on the same values, or a small graph with a shared node."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from manualbp.check.failure import Unusable
+from manualbp.check.layers import guessing
+from manualbp.check.layers.finding import TRAVERSAL, Layer, methods, text_of
+from manualbp.check.layers.guessing import Candidates, D, Draw, Guess, M, N
+from manualbp.check.layers.names import TARGET, is_like
+from manualbp.check.layers.readings import EMPTY, File, Reading, made, unusable
+from manualbp.check.layers.trial import Misfit, Trial, drawn, is_numbers, members, seen
+from manualbp.check.record.traced import plain, source
+
+KEPT_GRADIENT = r"_?(grad|gradient|derivative|adjoint|deriv)(_?value)?"
+SAME = "(the first again)"
+# How a backward pass is started: what makes the last value a single number, and how that gets its gradient of 1.
+STARTS = list(product(["sum", "mean", ""], ["by itself", "as an array", "as a value", "by assignment"]))
+
+
+@dataclass(frozen=True)
+class Engine:
+    file: File
+    layer: Layer
+
+    @cached_property
+    def cls(self) -> type:
+        self.file.recorder(False)
+        return self.file.namespace()[self.layer.owner]  # type: ignore[no-any-return]
+
+    @cached_property
+    def shape(self) -> tuple[int, ...]:
+        """NumPy lets an engine for single numbers run on arrays too, for which it is not meant."""
+        own = methods(self.cls)
+        is_for_arrays = own.keys() & {"__matmul__", "matmul", "dot"} or re.search(r"\.shape|_like\(", text_of(self.cls))
+        return (N, D) if is_for_arrays else ()
+
+    @cached_property
+    def start(self) -> tuple[str, str]:
+        """The first way in which a product's gradient arrives."""
+        errors = []
+        for start in STARTS:
+            try:
+                trial = self._trial("__mul__", {"a": Draw(self.shape), "b": Draw(self.shape)}, start)
+                if any(each.values.any() for each in trial.kept):
+                    return start
+            except Exception as error:
+                errors.append(error)
+        raise unusable(max(errors, key=guessing.progress)) if errors else Unusable("No gradient reaches its values.")
+
+    def readings(self) -> Iterator[Reading]:
+        name, start = self.layer.forward, self.start
+        candidates, changes = self._candidates()
+        found = guessing.search(candidates, lambda guess: self._trial(name, guess, start))
+        if isinstance(found, Exception):
+            raise unusable(found)
+        trials: Reading = []
+        for change in [{}, *(change for change in changes if found | change != found)]:
+            with suppress(Exception):  # it need not broadcast, or take every option
+                trials.append(self._trial(name, found | change, start, is_recorded=True))
+        yield from [trials] if trials else []
+
+    def _candidates(self) -> tuple[Candidates, list[Guess]]:
+        """The arguments to try, and the changes to them with which it must be right too."""
+        name, shape = self.layer.forward, self.shape
+        first = [Draw(shape, "real" if shape else "positive"), Draw(shape, "positive")]
+        if name == TRAVERSAL:
+            return {"a": first, "b": first}, []
+        function = methods(self.cls).get(name) or self.file.namespace()[name]
+        arguments = list(guessing.arguments_of(function, "").items())
+        candidates: Candidates = {"a": first}
+        changes: list[Guess] = [] if shape else [{"a": Draw((), "negative")}]
+        for key, default in arguments[name not in methods(self.cls) :]:
+            values, others = guessing.option_values(key, default, "", False)
+            changes += [{key: each} for each in others]
+            if "pow" in name:
+                candidates[key] = [3, Draw(shape, "positive")]
+                changes += [{"a": first[1], key: each} for each in (-1.5, Draw(shape, "negative"))]
+            elif name == "__getitem__":
+                candidates[key] = [slice(1, 3)]
+                changes.append({key: [0, 2, 0]})
+            elif is_like(r"\w*shape|axes|order", key) and default is EMPTY:
+                candidates[key] = [(D, N), (1, 0), (M, N, D)]
+            elif values:
+                candidates[key] = values
+            elif is_like(TARGET, key) and re.search("loss|entropy|nll", name):
+                candidates[key] = [Draw((N,), "labels"), Draw(shape, "one-hot")]
+            elif name.startswith("__r") and "matmul" not in name:
+                candidates[key] = [1.7]
+            else:
+                candidates[key] = [Draw(shape), Draw((D, M)), 1, 0]
+                changes += [{key: SAME}, *({key: Draw(each)} for each in [(D,), (N, 1)] if shape and "mat" not in name)]
+                changes += [{"a": Draw((1, D))}] if shape and name.startswith("__") and "mat" not in name else []
+        return candidates, [] if "dot" in name else changes
+
+    def _trial(self, name: str, guess: Guess, start: tuple[str, str], *, is_recorded: bool = False) -> Trial:
+        recorder, random = self.file.recorder(False), np.random.default_rng(1)
+        namespace = self.file.namespace()
+        cls = namespace[self.layer.owner]
+        wants = {key: True for key in guessing.arguments_of(cls, "") if is_like(r"(req|need)\w*grad|autograd", key)}
+        recorder.open = is_recorded
+        arguments, leaves, inputs = made(guess, ""), {}, []
+        for key in (
+            key for key, each in guess.items() if isinstance(each, Draw) and each.kind not in ("labels", "one-hot")
+        ):
+            inputs.append(seen(recorder, key, value := source(recorder, arguments[key])))
+            arguments[key] = leaves[key] = cls(value, **wants)
+        arguments = {key: arguments["a"] if guess[key] == SAME else each for key, each in arguments.items()}
+
+        results = [_applied(namespace, name, dict(arguments)) for _ in range(1 if name == TRAVERSAL else 2)]
+        if not all(isinstance(each, cls) for each in results) or any(results[0] is each for each in leaves.values()):
+            raise Misfit("It gives no new value of the engine's.")
+        outputs = [seen(recorder, "output", _data(each)) for each in results]
+        if not np.isfinite(outputs[0].values).all():
+            raise Misfit("It gives no finite output.")
+        weights = [source(recorder, drawn(random, each.values.shape)) for each in outputs]
+        terms = [each * cls(weight, **wants) for each, weight in zip(results, weights, strict=True)]
+        root = terms[0] + terms[1] if terms[1:] else terms[0]
+        root = getattr(root, start[0])() if start[0] else root
+        last = seen(recorder, "output", _data(root))
+        _start(root, self.layer.backward, start[1], wants)
+
+        # What arrived at the operation is its seed, so that a fault in what comes after it is not held against it.
+        seeds = [seen(recorder, "seed", _gradient(each)) for each in results]
+        has_arrived = all(
+            a.values.shape == b.values.shape and a.values.any() for a, b in zip(seeds, outputs, strict=True)
+        )
+        is_alone = has_arrived and name != TRAVERSAL
+        kept = [seen(recorder, f"{key}.grad", _gradient(each)) for key, each in leaves.items()]
+        tried = guessing.described({key: each for key, each in guess.items() if each != Draw(())})
+        tried = "a graph with shared nodes" if name == TRAVERSAL else tried.replace(f"={SAME!r}", " = a")
+        return Trial(
+            recorder.tape, inputs, outputs if is_alone else [last], seeds if is_alone else [], kept=kept, tried=tried
+        )
+
+
+def _applied(namespace: dict[str, Any], name: str, arguments: dict[str, Any]) -> Any:
+    a = arguments.pop("a")
+    if name == TRAVERSAL:  # `shared` is reached by a long path and by a short one, from either side
+        shared = a * arguments["b"]
+        inner = shared * a + shared
+        return (shared + inner * shared) * inner
+    if name.startswith("__"):
+        return getattr(a, name)(*arguments.values())
+    return getattr(a, name)(**arguments) if hasattr(type(a), name) else namespace[name](a, **arguments)
+
+
+def _start(root: Any, backward: str, how: str, wants: dict[str, bool]) -> None:
+    shape = np.shape(plain(_data(root)))
+    one = np.ones(shape) if shape else 1.0
+    if how == "by assignment":
+        setattr(root, next(name for name in members(root) if is_like(KEPT_GRADIENT, name)), one)
+    getattr(root, backward)(*{"as an array": [one], "as a value": [type(root)(one)]}.get(how, []))
+
+
+def _data(value: Any) -> Any:
+    return next(each for name, each in members(value).items() if is_numbers(each) and not is_like(KEPT_GRADIENT, name))
+
+
+def _gradient(value: Any) -> Any:
+    kept = next((each for name, each in members(value).items() if is_like(KEPT_GRADIENT, name)), None)
+    if isinstance(kept, type(value)):
+        return _data(kept)
+    return np.zeros(np.shape(plain(_data(value)))) if kept is None else kept

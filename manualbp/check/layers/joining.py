@@ -1,0 +1,65 @@
+"""What a file's layers add to the report on its training."""
+
+import re
+from dataclasses import replace
+
+from manualbp.check.failure import Cause, Unusable
+from manualbp.check.layers.route import Layers, judged_layers, report_on_layers
+from manualbp.check.options import Options
+from manualbp.check.report.evidence import Evidence
+from manualbp.check.report.report import Report
+from manualbp.check.source.outline import Outline
+
+MAY_TRAIN = r"(^|_)(train|fit|learn|step|update|sgd|grad|back)"
+
+
+def layers_of(contents: Outline, own: Report | None, target: str | None, options: Options) -> Layers:
+    """`own` is from watching the file's script.
+
+    A training that was judged speaks for its layers, whose conventions it knows. It does not speak for an engine, which
+    has to be right in any graph.
+    """
+    is_watched = own is not None and own.verdict != "unchecked"
+    has_no_step = own is not None and own.cause == Cause.NOT_FOUND
+    is_stuck = own is not None and own.cause in (Cause.TIMED_OUT, Cause.DIED, Cause.OUR_BUG)
+    if is_stuck or (is_watched and "__mul__" not in contents.definitions):
+        return {}
+    try:
+        return judged_layers(contents.path, target, options, runs=has_no_step, only_engines=is_watched)
+    except Unusable as error:
+        if error.cause == Cause.OUR_BUG:
+            raise
+        return {}  # the file cannot be loaded, and the other routes say why
+
+
+def is_all(layers: Layers, contents: Outline, target: str | None) -> bool:
+    """Whether they leave nothing for which a script could be guessed."""
+    names = {name for layer in layers for name in (layer.forward, layer.backward, "_backward", "zero_grad")}
+    has_more = not target and any(re.search(MAY_TRAIN, name.lower()) for name in contents.definitions - names)
+    is_missed = any(each.verdict == "unchecked" and each.is_our_miss for each in layers.values())
+    return _is_any_judged(layers) and not has_more and not is_missed
+
+
+def with_layers(found: Evidence, layers: Layers, *, has_open_training: bool) -> Report:
+    """`found` is from the other routes."""
+    report = found.report
+    if not _is_any_judged(layers):
+        is_better = layers and report.verdict == "unchecked" and report.cause == Cause.NOT_FOUND
+        return report_on_layers(layers, report.source) if is_better and not has_open_training else report
+    alone = report_on_layers(layers, report.source)
+    is_of_a_layer = any(found.function in (layer.forward, layer.backward) and not layer.owner for layer in layers)
+    if report.verdict == "unchecked" and has_open_training and alone.verdict != "wrong":
+        return report.with_warnings(["Each of its layers is right alone."] if alone else [])
+    if report.verdict == "unchecked" or is_of_a_layer:
+        return alone
+    wrong = [layer for layer, each in layers.items() if each.verdict == "wrong"]
+    if any(layer.is_operation or layer.backward not in found.functions for layer in wrong):
+        return alone
+    if all(layer.is_operation for layer in layers):
+        judged = [part for part in alone.parts if part.verdict != "unchecked"]
+        return replace(report, parts=(*report.parts, *judged), watched=(*report.watched, *alone.watched))
+    return report.with_warnings(f"{each.name} is wrong alone. To see why, check FILE:{each.name}." for each in wrong)
+
+
+def _is_any_judged(layers: Layers) -> bool:
+    return any(each.verdict != "unchecked" for each in layers.values())

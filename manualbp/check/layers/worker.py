@@ -1,0 +1,91 @@
+"""The child process: load a file's definitions, say which layers they hold, and record trials of each."""
+
+import linecache
+import random
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Any
+
+import numpy as np
+
+from manualbp.check.child import streams, wire
+from manualbp.check.child.guard import guard
+from manualbp.check.failure import Unusable
+from manualbp.check.layers.engines import Engine
+from manualbp.check.layers.finding import Layer, layers_in
+from manualbp.check.layers.readings import Caller, File, Reading
+from manualbp.check.layers.script import run_script
+from manualbp.check.layers.trial import Trial
+from manualbp.check.record import tape
+from manualbp.check.record.pacing import Enough
+from manualbp.check.record.plots import skip_plots_and_pauses
+from manualbp.check.record.recorder import Recorder
+from manualbp.check.record.rewrite import install_hooks, rewritten
+from manualbp.check.source.crashes import crash_of
+from manualbp.check.source.files import read_chunks
+from manualbp.check.source.modules import load_definitions
+
+SCRIPT = "its script's gradient"
+
+
+@cache
+def load(path: str, root: str | None, readable: str | None, runs: bool, **_: Any) -> dict[Layer, Iterator[Reading]]:
+    """Each layer, with its readings. With `runs` the script is run too, for its own calls and its own gradient."""
+    file = Path(path)
+    guarded = guard(file, readable.split("\0") if readable else None, Path.cwd())
+    skip_plots_and_pauses()
+
+    def recorder(is_open: bool) -> Recorder:
+        new = Recorder(steers=False)
+        new.open = is_open
+        install_hooks(new, guarded.libraries.around)
+        np.random.seed(0)  # noqa: NPY002, since the user's code draws from this one
+        random.seed(0)
+        return new
+
+    recorder(False)
+    code, chunks = load_definitions(file, Path(root) if root else None, guarded.seen_as, rewritten), read_chunks(file)
+    layers = layers_in(code.namespace(), code.own)
+    calls, own = run_script(chunks, code.namespace(), recorder(True), guarded.libraries.around) if runs else ({}, None)
+    loaded = File(code.namespace, recorder, "".join("".join(linecache.getlines(each.label)) for each in chunks), calls)
+    found = {layer: (Engine if layer.is_operation else Caller)(loaded, layer).readings() for layer in layers}
+    return found | ({Layer(SCRIPT, ""): iter([[own]])} if own else {})
+
+
+def _sendable(trial: Trial | str, scratch: Path) -> Any:
+    if isinstance(trial, str):
+        return trial
+    with NamedTemporaryFile(dir=scratch, delete=False) as file:
+        tape.save(trial.tape, file)
+    return vars(trial) | {"tape": Path(file.name).name}
+
+
+def _answer(request: dict[str, Any], scratch: Path) -> Any:
+    """The layers, or the next reading of one of them."""
+    layers = load(**request["file"])
+    if "layer" not in request:
+        return list(layers)
+    try:
+        return [_sendable(trial, scratch) for trial in next(layers[Layer(**request["layer"])], [])]
+    except Enough:
+        raise Unusable("It does more arithmetic than a tape holds.") from None
+
+
+def serve() -> None:
+    requests, replies = streams.take_over(keeps_printing=False)
+    scratch = Path.cwd()
+    np.seterr(all="ignore")
+    for line in requests:
+        try:
+            reply = {"result": _answer(wire.decode(line), scratch)}
+        except BaseException as error:
+            crash = crash_of(error, is_from_our_code=True)
+            reply = {"unusable": str(crash), "cause": crash.cause}
+        replies.write(wire.encode(reply))
+        replies.flush()
+
+
+if __name__ == "__main__":
+    serve()
