@@ -13,6 +13,7 @@ from pathlib import Path
 import psutil
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
+LAYERS = Path(__file__).parents[1] / "tests/check/cases/layers/twenty_layers.py"  # meant to take under 15 s
 FULL_BATCH = """
 import numpy as np
 rng = np.random.default_rng(0)
@@ -49,7 +50,7 @@ def main() -> None:
     print("| File | Verdict | Seconds | × starting JAX | Checker, MB | Program, MB |\n|---|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         (large := Path(folder) / "full_batch.py").write_text(FULL_BATCH)
-        for path in (EXAMPLES / "train.py", EXAMPLES / "wrong_backprop.py", large):
+        for path in (EXAMPLES / "train.py", EXAMPLES / "wrong_backprop.py", large, LAYERS):
             seconds, own, below, verdict = measured("-m", "manualbp", "check", path)
             print(
                 f"| `{path.name}` | {verdict.lower()} | {seconds:.1f} | {seconds / jax:.1f} | {own:.0f} | {below:.0f} |"

@@ -63,15 +63,19 @@ def report_on_file(path: Path, target: str | None, options: Options) -> Report:
         loaded = None if joining.is_all(layers, contents, target) else loaded
         found = _evidence(watched.evidence if watched else None, course, loaded, path.name, options)
         report = follower.added_to(_with_own_script(found, watched, contents) if watched else found.report)
+    has_no_step = own is not None and own.cause == Cause.NOT_FOUND
+    is_open = contents.script_trains and not (target or has_no_step)
+    report = joining.with_layers(replace(found, report=report), layers, has_open_training=is_open)
+    if any(part.verdict == "wrong" and part.name in {layer.name for layer in layers} for part in report.parts):
+        from manualbp.check.fix.layers import fixed_layers
+
+        return fixed_layers(report, path, layers, options, runs=has_no_step)
     if watched and watched.recording and report.verdict != "correct":
         from manualbp.check.fix.fixing import fixed  # which starts JAX
 
         report = fixed(report, path, watched.recording, options, partial(report_on_file, path, target))
     if adapter := options.adapter:  # the places that matter are the student's
         return report.with_places(sorted(report.places, key=lambda place: place.file == adapter.name))
-    if layers:
-        is_open = contents.script_trains and not target and not (own is not None and own.cause == Cause.NOT_FOUND)
-        report = joining.with_layers(replace(found, report=report), layers, has_open_training=is_open)
     if report.verdict != "unchecked" or report.cause in (Cause.OUR_BUG, Cause.STARTER):
         return report
     if (in_a_framework := not_followed(contents, path.name)) is not None:

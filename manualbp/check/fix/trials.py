@@ -222,12 +222,12 @@ def _way_to(weights: Array, reached: list[tuple[scopes.Path, Any]]) -> list[tupl
     return ways
 
 
-def serve() -> None:
+def serve(trials_of: Callable[[Program], Trials] = Trials) -> None:
     requests, replies = streams.take_over(keeps_printing=False)
     opening = wire.decode(requests.readline())
     path, root = Path(opening["path"]), opening["root"] and Path(opening["root"])
     readable = opening["readable"] and opening["readable"].split("\0")
-    trials = Trials(Program(path, root, guard(path, readable, Path.cwd())))
+    trials = trials_of(Program(path, root, guard(path, readable, Path.cwd())))
     skip_plots_and_pauses()
     sys.argv = [path.name, *opening["arguments"]]
     request: dict[str, Any] = {"job": "start", "texts": {}}

@@ -1,5 +1,6 @@
 """JAX's derivative by every value of a trial's forward pass, and the line at which the backward pass leaves it."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -18,7 +19,9 @@ from manualbp.check.report.place import Place, distinct
 
 KINKED = ("maximum", "minimum", "max", "min", "clip", "absolute")
 FIRST_WRONG = "Here the backward pass first differs from JAX's."
+LAST_WRITTEN = "By here the gradient should be JAX's."
 ONE_SHARE = "This is only a part of the gradient: the value is used more than once, and the other parts are missing."
+TOO_EARLY = "This reads weights that have already been stepped. It needs those of the forward pass."
 WHOLE_BATCH = "These add up to 1 over the whole batch, and not over each example."
 
 
@@ -94,6 +97,12 @@ def kink(truth: Truth) -> int | None:
     return None
 
 
+def _last_written(trial: Trial, gradient: Seen) -> list[Place]:
+    """A gradient that is only moved about, or never made, leaves nothing on the tape."""
+    assigning = [each for each in trial.code if re.match(rf"{re.escape(gradient.name)}\b.*=", each[2])]
+    return [Place.of(*each, LAST_WRITTEN) for each in (assigning or trial.code)[-1:]]
+
+
 def lines(trial: Trial, truth: Truth, gradient: Seen) -> tuple[Place, ...]:
     """Likeliest first."""
     tape, replay, forward = trial.tape, truth.replay, truth.forward
@@ -105,6 +114,8 @@ def lines(trial: Trial, truth: Truth, gradient: Seen) -> tuple[Place, ...]:
     found = trail.trail(replay, carrying, right)
     node = max(own, default=0) if found.first_wrong is None else found.first_wrong
     blamed = [place(own_frames(tape, node, forward)[0], FIRST_WRONG)]
+    if node not in backward or not tape.nodes[node].operands:
+        blamed = _last_written(trial, gradient)
 
     if found.last_right in tape.nodes[node].reads and tape.nodes[node].name not in ("add", "subtract"):
         match = right[found.last_right].truth
@@ -119,5 +130,8 @@ def lines(trial: Trial, truth: Truth, gradient: Seen) -> tuple[Place, ...]:
         shape, values = tape.nodes[index].shape, replay.value(index)
         if tape.nodes[index].name == "divide" and len(shape) == 2 and min(shape) > 1 and is_same(values.sum(), 1.0):
             blamed = [*places(tape, index, WHOLE_BATCH), *blamed] if trial.is_loss else blamed
+    for reader in sorted(backward) if all(each.name != gradient.name for each in trial.stepped) else ():
+        if nodes_of(tape, trial.stepped).intersection(tape.nodes[reader].reads) - own:
+            blamed = [*places(tape, reader, TOO_EARLY), *blamed]
     callers = [place(frame, "It is called from here.") for frame in frames(tape, node)[1:][-1:]]
     return distinct([*blamed, *callers])

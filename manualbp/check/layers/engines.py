@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 from typing import Any
@@ -15,11 +15,12 @@ from manualbp.check.layers import guessing
 from manualbp.check.layers.finding import TRAVERSAL, Layer, methods, text_of
 from manualbp.check.layers.guessing import Candidates, D, Draw, Guess, M, N
 from manualbp.check.layers.names import TARGET, is_like
-from manualbp.check.layers.readings import EMPTY, File, Reading, made, unusable
-from manualbp.check.layers.trial import Misfit, Trial, drawn, is_numbers, members, seen
+from manualbp.check.layers.readings import EMPTY, Caller, File, Reading, made, unusable
+from manualbp.check.layers.trial import Misfit, Trial, drawn, is_numbers, lines_of, members, pickled, seen
 from manualbp.check.record.traced import plain, source
 
 KEPT_GRADIENT = r"_?(grad|gradient|derivative|adjoint|deriv)(_?value)?"
+START = "start:how"  # in a guess, beside the arguments
 SAME = "(the first again)"
 # How a backward pass is started: what makes the last value a single number, and how that gets its gradient of 1.
 STARTS = list(product(["sum", "mean", ""], ["by itself", "as an array", "as a value", "by assignment"]))
@@ -32,8 +33,12 @@ class Engine:
 
     @cached_property
     def cls(self) -> type:
-        self.file.recorder(False)
         return self.file.namespace()[self.layer.owner]  # type: ignore[no-any-return]
+
+    @cached_property
+    def function(self) -> Any:
+        name = self.layer.forward or self.layer.backward
+        return methods(self.cls).get(name) or self.file.namespace()[name]
 
     @cached_property
     def shape(self) -> tuple[int, ...]:
@@ -45,10 +50,11 @@ class Engine:
     @cached_property
     def start(self) -> tuple[str, str]:
         """The first way in which a product's gradient arrives."""
-        errors = []
+        errors, multiplying = [], replace(self, layer=replace(self.layer, forward="__mul__"))
         for start in STARTS:
             try:
-                trial = self._trial("__mul__", {"a": Draw(self.shape), "b": Draw(self.shape)}, start)
+                guess = {"a": Draw(self.shape), "b": Draw(self.shape), START: start}
+                trial = multiplying.trial(guess, self.file.namespace())
                 if any(each.values.any() for each in trial.kept):
                     return start
             except Exception as error:
@@ -56,15 +62,16 @@ class Engine:
         raise unusable(max(errors, key=guessing.progress)) if errors else Unusable("No gradient reaches its values.")
 
     def readings(self) -> Iterator[Reading]:
-        name, start = self.layer.forward, self.start
         candidates, changes = self._candidates()
-        found = guessing.search(candidates, lambda guess: self._trial(name, guess, start))
+        namespace = self.file.namespace()
+        found = guessing.search(candidates | {START: [self.start]}, lambda guess: self.trial(guess, namespace))
         if isinstance(found, Exception):
             raise unusable(found)
         trials: Reading = []
         for change in [{}, *(change for change in changes if found | change != found)]:
             with suppress(Exception):  # it need not broadcast, or take every option
-                trials.append(self._trial(name, found | change, start, is_recorded=True))
+                trial = self.trial(found | change, self.file.namespace(), is_recorded=True)
+                trials.append(replace(trial, call=pickled(self.layer, found | change), code=lines_of(self.function)))
         yield from [trials] if trials else []
 
     def _candidates(self) -> tuple[Candidates, list[Guess]]:
@@ -73,8 +80,7 @@ class Engine:
         first = [Draw(shape, "real" if shape else "positive"), Draw(shape, "positive")]
         if name == TRAVERSAL:
             return {"a": first, "b": first}, []
-        function = methods(self.cls).get(name) or self.file.namespace()[name]
-        arguments = list(guessing.arguments_of(function, "").items())
+        arguments = list(guessing.arguments_of(self.function, "").items())
         candidates: Candidates = {"a": first}
         changes: list[Guess] = [] if shape else [{"a": Draw((), "negative")}]
         for key, default in arguments[name not in methods(self.cls) :]:
@@ -100,9 +106,9 @@ class Engine:
                 changes += [{"a": Draw((1, D))}] if shape and name.startswith("__") and "mat" not in name else []
         return candidates, [] if "dot" in name else changes
 
-    def _trial(self, name: str, guess: Guess, start: tuple[str, str], *, is_recorded: bool = False) -> Trial:
-        recorder, random = self.file.recorder(False), np.random.default_rng(1)
-        namespace = self.file.namespace()
+    def trial(self, guess: Guess, namespace: dict[str, Any], *, is_recorded: bool = False) -> Trial:
+        recorder, random = self.file.recorder(), np.random.default_rng(1)
+        name, start = self.layer.forward, guess[START]
         cls = namespace[self.layer.owner]
         wants = {key: True for key in guessing.arguments_of(cls, "") if is_like(r"(req|need)\w*grad|autograd", key)}
         recorder.open = is_recorded
@@ -141,12 +147,18 @@ class Engine:
         )
 
 
+def caller_of(file: File, layer: Layer) -> Caller | Engine:
+    return (Engine if layer.is_operation else Caller)(file, layer)
+
+
 def _applied(namespace: dict[str, Any], name: str, arguments: dict[str, Any]) -> Any:
     a = arguments.pop("a")
     if name == TRAVERSAL:  # `shared` is reached by a long path and by a short one, from either side
         shared = a * arguments["b"]
         inner = shared * a + shared
         return (shared + inner * shared) * inner
+    if isinstance(getattr(type(a), name, None), property):
+        return getattr(a, name)
     if name.startswith("__"):
         return getattr(a, name)(*arguments.values())
     return getattr(a, name)(**arguments) if hasattr(type(a), name) else namespace[name](a, **arguments)
@@ -161,7 +173,8 @@ def _start(root: Any, backward: str, how: str, wants: dict[str, bool]) -> None:
 
 
 def _data(value: Any) -> Any:
-    return next(each for name, each in members(value).items() if is_numbers(each) and not is_like(KEPT_GRADIENT, name))
+    held = {name: each for name, each in members(value).items() if not is_like(KEPT_GRADIENT, name)}
+    return next(each for name, each in held.items() if is_numbers(each) or is_like("_?(data|val(ue)?)", name))
 
 
 def _gradient(value: Any) -> Any:

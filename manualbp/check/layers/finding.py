@@ -9,9 +9,11 @@ from typing import Any
 
 from manualbp.check.layers.names import BACKWARD, FORWARD, GRADIENT, LOSS, is_like
 from manualbp.check.source.code import facts, is_users_function, returned_names
+from manualbp.check.source.definitions import Deferred
 
 OPERATORS = r"__(r?(add|sub|mul|truediv|pow|matmul)|neg|abs|getitem)__"
 NO_OPERATION = rf"_.*|.*({BACKWARD}|grad|detach|copy|clone|zero|item|numpy|topo|draw|print|argm|_like).*"
+OF_MANY = r"(?s)\bfor [\w, ]*?(\w+) in .*(\b\1|\])\._?back"  # the backward pass of a list of layers
 TRAVERSAL = ""  # in the place of an operation: a small graph with a shared node
 
 
@@ -25,7 +27,7 @@ class Layer:
     is_optional: bool = False  # if it cannot be run it is no layer: a base class, say
 
 
-def layers_in(namespace: Mapping[str, Any], own: Sequence[str]) -> list[Layer]:
+def layers_in(namespace: Mapping[str, Any], own: Sequence[str], text: str) -> list[Layer]:
     classes = {name: namespace[name] for name in own if isinstance(namespace.get(name), type)}
     functions = {name: namespace[name] for name in own if is_users_function(namespace.get(name))}
     operations = [each for name in classes for each in _operations(name, classes, functions)]
@@ -35,7 +37,15 @@ def layers_in(namespace: Mapping[str, Any], own: Sequence[str]) -> list[Layer]:
         for name in dict.fromkeys(own)
         if name not in taken and (name in classes or name in functions)
     ]
-    return [*operations, *filter(None, others)]
+    broken = [name for name in own if isinstance(namespace.get(name), Deferred) and _has_backward(name, text)]
+    return [*operations, *filter(None, others), *(Layer(name, "") for name in broken)]
+
+
+def _has_backward(name: str, text: str) -> bool:
+    """For a definition that could not be run."""
+    return bool(
+        re.search(rf"(?m)^class {name}\b.*(\n(?!class ).*)*def _?({BACKWARD})", text) or _named(BACKWARD, [name])
+    )
 
 
 def text_of(*functions: Any) -> str:
@@ -48,8 +58,9 @@ def text_of(*functions: Any) -> str:
 
 
 def methods(cls: type) -> dict[str, Any]:
-    every = {name: each for base in reversed(cls.__mro__) for name, each in vars(base).items()}
-    plain = {name: getattr(each, "__func__", each) for name, each in every.items()}
+    members = {name: each for base in reversed(cls.__mro__) for name, each in vars(base).items()}
+    every = {name: each for name, each in members.items() if not isinstance(each, Deferred)}
+    plain = {name: getattr(each, "fget", getattr(each, "__func__", each)) for name, each in every.items()}
     return {name: each for name, each in plain.items() if is_users_function(each)}
 
 
@@ -77,12 +88,13 @@ def _object(name: str, classes: Mapping[str, type]) -> Layer | None:
     """Where no name tells, two methods beside the constructor are the two passes, if the second takes a gradient."""
     own = methods(classes[name])
     public = [each for each in own if not each.startswith("_") or each == "__call__"]
+    public = [each for each in public if not isinstance(getattr(classes[name], each), property)]
     backward = _named(BACKWARD, list(own)) or _named("grad|gradient|derivative|deriv|prime|vjp", public)
     if not backward and len(public) == 2 and any(is_like(GRADIENT, each) for each in _arguments(own[public[1]])):
         backward = public[1]
     others = [each for each in public if each != backward]
     forward = _named(FORWARD, others) or _named("call|loss", others) or (others[0] if len(others) == 1 else "")
-    if not (forward and backward) or re.search(r"\bfor\b.*(layers|modules|reversed\(self)", text_of(own[backward])):
+    if not (forward and backward) or re.search(OF_MANY, text_of(own[backward])):
         return None  # a list of layers is no layer itself
     is_base = any(classes[name] in each.__mro__[1:] for each in classes.values())
     return Layer(name, forward, backward, name, is_optional=is_base or not _named(BACKWARD, [backward]))

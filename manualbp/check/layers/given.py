@@ -15,7 +15,7 @@ from manualbp.check.failure import Unusable
 from manualbp.check.layers.judge import judged
 from manualbp.check.layers.names import GRADIENT, TARGET, is_like
 from manualbp.check.layers.pairs import Pair, Take, pair_trial
-from manualbp.check.layers.trial import Misfit, Trial, drawn, seen
+from manualbp.check.layers.trial import Misfit, Trial, drawn, lines_of, seen
 from manualbp.check.record.pacing import Enough
 from manualbp.check.record.recorder import Recorder
 from manualbp.check.record.stand_ins import stand_ins
@@ -70,7 +70,7 @@ def _trial(forward: Function, backward: Function, inputs: Sequence[Any]) -> Tria
                 key: source(recorder, _copied(key, each, inputs)) for key, each in zip(names, inputs, strict=False)
             }
             floats = [seen(recorder, key, each) for key, each in given.items() if isinstance(each, Traced)]
-            return replace(pair_trial(recorder, pair, given, floats), is_in_order=True)
+            return replace(pair_trial(recorder, pair, given, floats), is_in_order=True, code=lines_of(backward))
     except Exception as error:
         raise Unusable(str(error if isinstance(error, Misfit) else crash_of(error))) from None
 

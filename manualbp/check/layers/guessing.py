@@ -186,7 +186,7 @@ def progress(error: BaseException) -> list[int]:
     return [
         frame.f_lasti if is_users(frame.f_code.co_filename) else line
         for frame, line in frames
-        if is_users(frame.f_code.co_filename) or frame.f_code.co_name.endswith("_trial")
+        if is_users(frame.f_code.co_filename) or frame.f_code.co_name.endswith("trial")
     ]
 
 

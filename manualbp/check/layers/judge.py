@@ -17,11 +17,22 @@ from manualbp.check.report.place import Place, quoted
 
 
 @dataclass(frozen=True, eq=False)
+class Mismatch:
+    """What a fix has to mend."""
+
+    trial: Trial
+    found: Seen
+    wanted: Array  # in its place
+    is_step: bool
+
+
+@dataclass(frozen=True, eq=False)
 class Judged:
     verdict: str
     reason: str = ""
     places: tuple[Place, ...] = ()
     values: Values | None = None
+    mismatch: Mismatch | None = None
     arrays: Mapping[str, str] = field(default_factory=dict)  # a verdict for each input
     found_in: Mapping[str, str] = field(default_factory=dict)  # where each one's gradient stands
     notes: tuple[str, ...] = ()
@@ -112,7 +123,8 @@ def _compared(trial: Trial, truth: Truth, found_in: Mapping[str, str] | None, is
         first = next(claim for claim in wrong if misses[claim] >= PLAINLY)
         alike = [likeness(values, true[c.of.name]) for c, values in theirs.items() if values.size == c.of.values.size]
         is_scaled = len(alike) == len(theirs) and all(a.is_exact and is_same(a.factor, alike[0].factor) for a in alike)
-        reason, shown = _mismatch(first, theirs[first], true[first.of.name] * factors[first], trial)
+        wanted = true[first.of.name] * factors[first]
+        reason, shown = _mismatch(first, theirs[first], wanted, trial)
         found = lines(trial, truth, first.found)
         return replace(
             result,
@@ -120,6 +132,7 @@ def _compared(trial: Trial, truth: Truth, found_in: Mapping[str, str] | None, is
             reason=reason,
             places=found,
             values=shown,
+            mismatch=Mismatch(trial, first.found, first.of.values - wanted if first.is_step else wanted, first.is_step),
             factor=alike[0].factor if is_scaled else 1.0,
         )
 

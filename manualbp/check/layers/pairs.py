@@ -7,7 +7,18 @@ from typing import Any
 import numpy as np
 
 from manualbp.check.layers.names import PARAMETER, is_like, says_gradient
-from manualbp.check.layers.trial import Misfit, Seen, Trial, Unwritten, arrays_in, drawn, is_numbers, replaced, seen
+from manualbp.check.layers.trial import (
+    Misfit,
+    Seen,
+    Trial,
+    Unwritten,
+    arrays_in,
+    drawn,
+    is_numbers,
+    lines_of,
+    replaced,
+    seen,
+)
 from manualbp.check.record.recorder import Recorder
 from manualbp.check.record.traced import Traced, is_real, plain, source
 
@@ -76,6 +87,7 @@ def pair_trial(recorder: Recorder, pair: Pair, arguments: dict[str, Any], inputs
         stepped=[each for each in changed if is_stepped[each.name]],
         parameters=[*names, *(each.name for each in inputs if is_like(PARAMETER, each.name) and len(inputs) > 1)],
         is_loss=pair.is_loss,
+        code=lines_of(pair.backward or pair.forward) if recorder.open else [],
     )
 
 

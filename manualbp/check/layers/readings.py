@@ -17,10 +17,11 @@ from manualbp.check.layers.finding import Layer, methods, text_of
 from manualbp.check.layers.guessing import DEFAULT, Candidates, D, Draw, Guess, M, N, Shape
 from manualbp.check.layers.names import GRADIENT, LOSS, PARAMETER, RATE, TARGET, TRAINING, is_like
 from manualbp.check.layers.pairs import Pair, Take, pair_trial, traced_inputs
-from manualbp.check.layers.trial import Misfit, Trial, Unwritten, arrays_in, members
+from manualbp.check.layers.trial import Misfit, Trial, Unwritten, arrays_in, members, pickled
 from manualbp.check.record.recorder import Recorder
 from manualbp.check.source.code import returned_names
 from manualbp.check.source.crashes import crash_of, users_frames
+from manualbp.check.source.definitions import Deferred
 
 NEW, BACK = "new:", "back:"  # begin the names of the constructor's arguments, and of the backward pass's
 CLASSES, ENTRY = "classes:axis", "entry:method"  # in a guess, beside the arguments
@@ -35,7 +36,7 @@ Reading = list[Trial | str]  # a variation in which the backward pass crashes is
 @dataclass(frozen=True)
 class File:
     namespace: Callable[[], dict[str, Any]]
-    recorder: Callable[[bool], Recorder]  # a new one, which the file's code then writes to if it is open
+    recorder: Callable[[], Recorder]  # a new one, which the file's code writes to once it is opened
     text: str
     calls: Mapping[str, Mapping[str, Any]]  # the arguments with which its script first calls each function
 
@@ -47,7 +48,6 @@ class Caller:
 
     @cached_property
     def namespace(self) -> dict[str, Any]:
-        self.file.recorder(False)
         return self.file.namespace()
 
     @cached_property
@@ -89,6 +89,11 @@ class Caller:
 
     def readings(self) -> Iterator[Reading]:
         """Raises Unusable if there is none."""
+        if isinstance(definition := self.namespace[self.layer.name], Deferred):
+            try:
+                definition.loaded()
+            except Exception as error:
+                raise Unusable(f"It could not be defined. {crash_of(error)}") from None
         if not self.layer.forward:
             raise Unusable("No forward pass was found that goes with it.")
         errors, has_run = [], False
@@ -96,7 +101,7 @@ class Caller:
             if has_run and doubt == ONE_EXAMPLE and re.search(FOR_BATCHES, self.text):
                 return
             candidates = self._candidates(data, known, is_swapped=doubt == SWAPPED)
-            found = guessing.search(candidates, lambda guess: self._trial(guess, is_recorded=False))
+            found = guessing.search(candidates, lambda guess: self.trial(guess, self.namespace))
             for guess in [] if isinstance(found, Exception) else self._meanings(found, candidates):
                 if isinstance(main := self._attempt(guess), Trial):
                     has_run = True
@@ -214,14 +219,13 @@ class Caller:
 
     def _attempt(self, guess: Guess) -> Trial | Exception:
         try:
-            self._trial(guess, is_recorded=False)
-            return self._trial(guess, is_recorded=True)
+            self.trial(guess, self.namespace)
+            return replace(self.trial(guess, self.file.namespace(), is_recorded=True), call=pickled(self.layer, guess))
         except Exception as error:
             return error
 
-    def _trial(self, guess: Guess, *, is_recorded: bool) -> Trial:
-        layer, recorder = self.layer, self.file.recorder(False)
-        namespace = self.file.namespace() if is_recorded else self.namespace
+    def trial(self, guess: Guess, namespace: dict[str, Any], *, is_recorded: bool = False) -> Trial:
+        layer, recorder = self.layer, self.file.recorder()
         owner = _constructed(namespace[layer.owner], layer.forward, guess) if layer.owner else None
         forward, backward = (
             getattr(owner, name) if layer.owner else namespace.get(name) for name in (layer.forward, layer.backward)
@@ -237,7 +241,8 @@ class Caller:
             arguments[name] = raised / (total if kinds[name] == "softmax" else 1 + raised)
         forward = getattr(owner, guess[ENTRY]) if ENTRY in guess else forward
         assert forward
-        trial = pair_trial(recorder, Pair(forward, backward, takes, self.returns, owner, self.is_loss), arguments, inputs)
+        pair = Pair(forward, backward, takes, self.returns, owner, self.is_loss)
+        trial = pair_trial(recorder, pair, arguments, inputs)
         return replace(
             trial,
             tried=guessing.described(guess),

@@ -39,10 +39,15 @@ def judged_layers(
         layers = [each for each in layers if each.is_operation or not only_engines]
         wanted = [each for each in layers if target is None or target in _names(each)]
         found = {each: _judged_layer(_readings(worker, file, each)) for each in wanted}
-        if target and any(each.verdict == "wrong" or each.fused in ("softmax", "loss") for each in found.values()):
+        if target and any(_depends_on_others(*each) for each in found.items()):
             found |= {each: _judged_layer(_readings(worker, file, each)) for each in layers if each not in found}
     found = {layer: each for layer, each in found.items() if each.tried or not layer.is_optional}
     return {layer: _among(layer, found) for layer in wanted if layer in found}
+
+
+def _depends_on_others(layer: Layer, result: Judged) -> bool:
+    is_in_doubt = result.verdict == "wrong" and (layer.is_operation or (result.is_loss and result.factor != 1))
+    return is_in_doubt or result.fused in ("softmax", "loss")
 
 
 def _names(layer: Layer) -> set[str]:

@@ -27,7 +27,7 @@ def run_script(
     """The arguments of the first call of each function, with a shape for each array; and the script's gradient."""
     calls: Calls = {}
     install_hooks(recorder, lambda function, call: _noting(calls, function, around(function, call)))
-    namespace["__name__"] = "__main__"
+    namespace["__name__"], recorder.open = "__main__", True
     states: list[dict[str, Seen]] = []
     for label, statement in [(each.label, s) for each in chunks if not each.writes for s in _top(each.statements)]:
         try:

@@ -1,5 +1,8 @@
 """One recorded forward and backward pass: what went in, and every array in which a caller could look for a gradient."""
 
+import base64
+import linecache
+import pickle
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -43,6 +46,8 @@ class Trial:
     stepped: list[Seen] = field(default_factory=list)  # the parameters that it has changed
     parameters: list[str] = field(default_factory=list)  # which of the inputs are
     tried: str = ""
+    code: list[tuple[str, int, str]] = field(default_factory=list)  # the backward pass: each label, line and text
+    call: str = ""  # a pickle by which another child can run it again. This process never opens it
     is_in_order: bool = False  # a caller takes what is returned to be in the order of the inputs
     is_understood: bool = True  # if not, a mismatch may come from how it was called
     is_loss: bool = False
@@ -53,6 +58,18 @@ class Trial:
 
 def seen(recorder: Recorder, name: str, value: Any) -> Seen:
     return Seen(name, operand(recorder, value).ids, np.array(plain(value), float))
+
+
+def lines_of(function: Any) -> list[tuple[str, int, str]]:
+    code = getattr(function, "__code__", None)
+    if code is None:
+        return []
+    numbers = sorted({line for *_, line in code.co_lines() if line})
+    return [(code.co_filename, line, linecache.getline(code.co_filename, line).strip()) for line in numbers]
+
+
+def pickled(*call: Any) -> str:
+    return base64.b64encode(pickle.dumps(call)).decode()
 
 
 def is_numbers(value: Any) -> bool:

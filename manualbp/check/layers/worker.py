@@ -13,9 +13,9 @@ import numpy as np
 from manualbp.check.child import streams, wire
 from manualbp.check.child.guard import guard
 from manualbp.check.failure import Unusable
-from manualbp.check.layers.engines import Engine
+from manualbp.check.layers.engines import caller_of
 from manualbp.check.layers.finding import Layer, layers_in
-from manualbp.check.layers.readings import Caller, File, Reading
+from manualbp.check.layers.readings import File, Reading
 from manualbp.check.layers.script import run_script
 from manualbp.check.layers.trial import Trial
 from manualbp.check.record import tape
@@ -37,20 +37,24 @@ def load(path: str, root: str | None, readable: str | None, runs: bool, **_: Any
     guarded = guard(file, readable.split("\0") if readable else None, Path.cwd())
     skip_plots_and_pauses()
 
-    def recorder(is_open: bool) -> Recorder:
+    def recorder() -> Recorder:
         new = Recorder(steers=False)
-        new.open = is_open
+        new.open = False
         install_hooks(new, guarded.libraries.around)
         np.random.seed(0)  # noqa: NPY002, since the user's code draws from this one
         random.seed(0)
         return new
 
-    recorder(False)
+    def namespace() -> dict[str, Any]:
+        recorder()
+        return code.namespace()
+
     code, chunks = load_definitions(file, Path(root) if root else None, guarded.seen_as, rewritten), read_chunks(file)
-    layers = layers_in(code.namespace(), code.own)
-    calls, own = run_script(chunks, code.namespace(), recorder(True), guarded.libraries.around) if runs else ({}, None)
-    loaded = File(code.namespace, recorder, "".join("".join(linecache.getlines(each.label)) for each in chunks), calls)
-    found = {layer: (Engine if layer.is_operation else Caller)(loaded, layer).readings() for layer in layers}
+    text = "".join(line for each in chunks for line in linecache.getlines(each.label))
+    layers = layers_in(namespace(), code.own, text)
+    calls, own = run_script(chunks, namespace(), recorder(), guarded.libraries.around) if runs else ({}, None)
+    loaded = File(namespace, recorder, text, calls)
+    found = {layer: caller_of(loaded, layer).readings() for layer in layers}
     return found | ({Layer(SCRIPT, ""): iter([[own]])} if own else {})
 
 

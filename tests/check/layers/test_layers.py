@@ -34,6 +34,13 @@ SLIPS = [
     ("Tanh", "(1 - self.y**2)", "(1 - self.y)", "(1 - self.y)"),
     ("Product", "dout * self.y, dout * self.x", "dout * self.x, dout * self.y", "return dout *"),
 ]
+FIXES = {
+    "layers_fc_norm.py": ["* gamma"],
+    "layers_recurrent_steps.py": ["+ dnext_c"],
+    "engine_scalar_value.py": ["+            self.grad += other.data", "+            other.grad += self.data"],
+    "engine_wengert_tape.py": ["+        return Var("],
+    "softmax_over_whole_batch.py": ["keepdims=True"],
+}
 ONE_GRADIENT = """import numpy as np
 rng = np.random.default_rng(0)
 X, y = rng.normal(size=(7, 3)), rng.normal(size=(7, 2))
@@ -78,6 +85,8 @@ def test_each_case_has_its_verdict_its_parts_and_its_line(path, case):
     assert report.verdict == case["verdict"], report
     assert case.get("parts", {}).items() <= {part.name: part.verdict for part in report.parts}.items()
     assert not case["lines"] or report.places[0].line in case["lines"], report
+    assert bool(report.diff) == (path.name in FIXES)
+    assert all(line in report.diff for line in FIXES.get(path.name, ()))
 
 
 @pytest.mark.slow
@@ -111,6 +120,12 @@ def test_gradients_stand_in_the_order_of_the_inputs_unless_a_caller_takes_them_o
 def test_a_parameter_with_no_gradient_is_never_correct(saved):
     report = check(saved(SWAPPED.replace("dx, dbeta, dgamma", "dx, dgamma")))
     assert report.verdict == "unchecked" and "No gradient of beta" in report.reason
+
+
+def test_a_layer_that_cannot_be_defined_is_not_passed_over(saved):
+    broken = "class Dense:\n    def backward(self, grad, rate=MISSING):\n        return grad\n"
+    found = verdicts(saved(SWAPPED + broken))["Dense"]
+    assert found.verdict == "unchecked" and "MISSING" in found.reason
 
 
 def test_a_softmax_that_leaves_its_slope_to_a_loss_needs_that_loss(saved):

@@ -1,0 +1,123 @@
+"""A proved fix for each layer that is wrong. An edit must mend the trial that failed, and then pass them all."""
+
+import ast
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice, pairwise
+from pathlib import Path
+
+import numpy as np
+
+from manualbp.check.compare.tolerances import is_same
+from manualbp.check.failure import Unusable
+from manualbp.check.fix import moves
+from manualbp.check.fix.edits import Edit, Source, tidied
+from manualbp.check.fix.expressions import BACKWARD, SOFTMAX
+from manualbp.check.fix.patch import with_fix
+from manualbp.check.fix.search import BATCH, COSTS, MAX_PROOFS, MAX_SLIPS, TO_SCREEN, Texts
+from manualbp.check.fix.suspects import ON_THE_WAY, SHOWN, label_of, lines_of, spots
+from manualbp.check.launch import Child, child, file_request
+from manualbp.check.layers.blame import WHOLE_BATCH, nodes_of
+from manualbp.check.layers.finding import Layer
+from manualbp.check.layers.judge import Judged, Mismatch
+from manualbp.check.layers.route import Layers, judged_layers
+from manualbp.check.options import Options
+from manualbp.check.report.report import Report
+
+PROVED = "With this change {} was run afresh, and gives JAX's gradients."
+
+
+@np.errstate(all="ignore")
+def fixed_layers(report: Report, path: Path, layers: Layers, options: Options, *, runs: bool) -> Report:
+    """`runs` is as the layers were judged. No layer that was right may be spoiled."""
+    wrong = {layer: each for layer, each in layers.items() if each.verdict == "wrong" and each.mismatch}
+    if not options.search or not wrong or report.verdict != "wrong":
+        return report
+    tapes = [each.mismatch.trial.tape for each in wrong.values() if each.mismatch]
+    before = {label: text[:-1] for tape in tapes for label, text in tape.sources.items() if text}
+    texts, mended = before, []
+    with suppress(Unusable), child("manualbp.check.fix.layer_trials", options) as trials:
+        trials.ask(**file_request(path, options), arguments=())
+        for layer, found in wrong.items():
+            search = LayerSearch(trials, path, options, layer, runs, options.search / len(wrong))
+            found = found if texts is before else search.judged(texts)  # its lines may have moved
+            if after := search.repaired(texts, found):
+                texts, mended = after, [*mended, layer]
+    if not mended:
+        return report
+    right = [*mended, *(layer for layer, each in layers.items() if each.verdict == "correct")]
+    proof = judged_layers(path, None, replace(options, edited=texts), runs=runs) if right[1:] else {}
+    if any(each.verdict != "correct" for layer, each in proof.items() if layer in right):
+        return report
+    names = ", ".join(layer.name for layer in mended)
+    return with_fix(report, path, before, texts, PROVED.format(f"each of {names}" if mended[1:] else names), options)
+
+
+@dataclass(eq=False)
+class LayerSearch:
+    child: Child
+    path: Path
+    options: Options
+    layer: Layer
+    runs: bool
+    budget: float
+
+    def judged(self, texts: Texts) -> Judged:
+        found = judged_layers(self.path, self.layer.name, replace(self.options, edited=texts), runs=self.runs)
+        return found.get(self.layer, Judged("unchecked"))
+
+    def repaired(self, texts: Texts, found: Judged, slips: int = MAX_SLIPS) -> Texts | None:
+        """An edit that mends one gradient is kept, and the search goes on from there."""
+        if found.verdict == "correct":
+            return texts
+        if found.verdict != "wrong" or not found.mismatch or not slips:
+            return None
+        for edit in islice(self._candidates(texts, found, found.mismatch), MAX_PROOFS):
+            after = self.judged(edited := texts | {edit.label: tidied(texts[edit.label], edit)})
+            is_further = after.tried != found.tried or _right(after) > _right(found)
+            if after.arrays.keys() >= found.arrays.keys() and (after.verdict == "correct" or is_further):
+                return self.repaired(edited, after, slips - 1)
+        return None
+
+    def _candidates(self, texts: Texts, found: Judged, mismatch: Mismatch) -> Iterator[Edit]:
+        trial, sources = mismatch.trial, {label: Source(label, text) for label, text in texts.items()}
+        tape, shown = trial.tape, [(label_of(each), each.line) for each in found.places]
+        forward = tape.ancestors(nodes_of(tape, trial.outputs))
+        made_from = tape.ancestors(nodes_of(tape, [mismatch.found]))
+        steps = spots(sources, lines_of(tape, nodes_of(tape, trial.stepped), 1))
+        if not mismatch.is_step and made_from & nodes_of(tape, trial.stepped):
+            yield from _stepped_later(sources, list(steps.values()), shown[0])
+        if not trial.call:
+            return
+        self.child.ask(job="start_layer", texts=texts, call=trial.call)
+        if found.places and found.places[0].message == WHOLE_BATCH:
+            yield from self._proposed(dict.fromkeys(spots(sources, shown[:1]), SHOWN), SOFTMAX, texts)
+        others = set(lines_of(tape, made_from - forward, 1)) - set(lines_of(tape, forward, 1))
+        costs = dict.fromkeys(spots(sources, sorted(others)), ON_THE_WAY) | dict.fromkeys(spots(sources, shown), SHOWN)
+        edits = self._proposed(costs, BACKWARD, texts)
+        while self.budget > 0 and (batch := list(islice(edits, BATCH))):
+            self.budget -= len(batch) * (TO_SCREEN + len(tape.nodes))
+            gradients = self.child.ask(job="gradients", name=mismatch.found.name, edits=batch)
+            for edit, values in zip(batch, gradients, strict=True):
+                if values is not None and np.squeeze(values).shape == np.squeeze(mismatch.wanted).shape:
+                    yield from [edit] if is_same(values.ravel(), mismatch.wanted.ravel()) else []
+
+    def _proposed(self, costs: dict[tuple[str, int, int], float], kinds: str, texts: Texts) -> Iterator[Edit]:
+        suspects = [(spot, kinds, cost) for spot, cost in costs.items()]
+        for low, high in pairwise(COSTS) if suspects else ():
+            found = self.child.ask(job="propose", suspects=suspects, labels=list(texts), low=low, high=high)
+            yield from sorted((Edit(**fields) for fields, _ in found), key=lambda edit: edit.cost)
+
+
+def _right(found: Judged) -> int:
+    return sum(verdict == "correct" for verdict in found.arrays.values())
+
+
+def _stepped_later(sources: dict[str, Source], steps: list[ast.stmt], line: tuple[str, int]) -> Iterator[Edit]:
+    """For a line that reads weights after their step."""
+    for reader in list(spots(sources, [line]).values())[:1]:
+        source = sources[line[0]]
+        for step in [each for each in steps if each in source.parents][:1]:
+            yield from islice((e for e in moves.later(source, step, steps) if source.span(reader)[1] <= e.end), 1)
+            yield from moves.computed_first(source, step, reader)
