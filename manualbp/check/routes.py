@@ -60,12 +60,13 @@ def report_on_file(path: Path, target: str | None, options: Options) -> Report:
         own = watched.evidence.report if watched else None
         may_hold_layers = not (is_adapted or options.adapter) and (not course or course.verdict == "unchecked")
         layers = joining.layers_of(contents, own, target, options) if may_hold_layers else {}
-        loaded = None if joining.is_all(layers, contents, target) else loaded
+        loaded = None if joining.is_all(layers, contents) else loaded
         found = _evidence(watched.evidence if watched else None, course, loaded, path.name, options)
         report = follower.added_to(_with_own_script(found, watched, contents) if watched else found.report)
     has_no_step = own is not None and own.cause == Cause.NOT_FOUND
     is_open = contents.script_trains and not (target or has_no_step)
-    report = joining.with_layers(replace(found, report=report), layers, has_open_training=is_open)
+    is_open = is_open or bool(found.entry and not target and all(found.entry != each.name for each in layers))
+    report = joining.with_layers(replace(found, report=report), layers, is_open=is_open)
     if any(part.verdict == "wrong" and part.name in {layer.name for layer in layers} for part in report.parts):
         from manualbp.check.fix.layers import fixed_layers
 

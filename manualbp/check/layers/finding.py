@@ -43,9 +43,8 @@ def layers_in(namespace: Mapping[str, Any], own: Sequence[str], text: str) -> li
 
 def _has_backward(name: str, text: str) -> bool:
     """For a definition that could not be run."""
-    return bool(
-        re.search(rf"(?m)^class {name}\b.*(\n(?!class ).*)*def _?({BACKWARD})", text) or _named(BACKWARD, [name])
-    )
+    method = rf"(?m)^class {name}\b.*(\n(?!class ).*)*def _?({BACKWARD})"
+    return bool(re.search(method, text) or _named(BACKWARD, [name]))
 
 
 def text_of(*functions: Any) -> str:

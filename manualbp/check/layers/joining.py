@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from manualbp.check.failure import Cause, Unusable
+from manualbp.check.layers.finding import Layer
 from manualbp.check.layers.route import Layers, judged_layers, report_on_layers
 from manualbp.check.options import Options
 from manualbp.check.report.evidence import Evidence
@@ -32,34 +33,34 @@ def layers_of(contents: Outline, own: Report | None, target: str | None, options
         return {}  # the file cannot be loaded, and the other routes say why
 
 
-def is_all(layers: Layers, contents: Outline, target: str | None) -> bool:
-    """Whether they leave nothing for which a script could be guessed."""
+def is_all(layers: Layers, contents: Outline) -> bool:
+    """Whether they leave nothing for which a script could be guessed. A single one may be a whole network."""
     names = {name for layer in layers for name in (layer.forward, layer.backward, "_backward", "zero_grad")}
-    has_more = not target and any(re.search(MAY_TRAIN, name.lower()) for name in contents.definitions - names)
+    has_more = any(re.search(MAY_TRAIN, name.lower()) for name in contents.definitions - names)
     is_missed = any(each.verdict == "unchecked" and each.is_our_miss for each in layers.values())
-    return _is_any_judged(layers) and not has_more and not is_missed
+    return len(_judged(layers)) > 1 and not has_more and not is_missed
 
 
-def with_layers(found: Evidence, layers: Layers, *, has_open_training: bool) -> Report:
-    """`found` is from the other routes."""
-    report = found.report
-    if not _is_any_judged(layers):
-        is_better = layers and report.verdict == "unchecked" and report.cause == Cause.NOT_FOUND
-        return report_on_layers(layers, report.source) if is_better and not has_open_training else report
+def with_layers(found: Evidence, layers: Layers, *, is_open: bool) -> Report:
+    """`found` is from the other routes. If it `is_open`, right layers do not make up for its want of a verdict."""
+    report, judged = found.report, _judged(layers)
+    if not judged:
+        is_better = layers and report.verdict == "unchecked" and report.cause == Cause.NOT_FOUND and not is_open
+        return report_on_layers(layers, report.source) if is_better else report
     alone = report_on_layers(layers, report.source)
-    is_of_a_layer = any(found.function in (layer.forward, layer.backward) and not layer.owner for layer in layers)
-    if report.verdict == "unchecked" and has_open_training and alone.verdict != "wrong":
+    if report.verdict == "unchecked" and is_open and alone.verdict != "wrong":
         return report.with_warnings(["Each of its layers is right alone."] if alone else [])
+    is_of_a_layer = len(judged) > 1 and any(found.entry in (each.forward, each.backward) for each in judged)
     if report.verdict == "unchecked" or is_of_a_layer:
         return alone
     wrong = [layer for layer, each in layers.items() if each.verdict == "wrong"]
     if any(layer.is_operation or layer.backward not in found.functions for layer in wrong):
         return alone
     if all(layer.is_operation for layer in layers):
-        judged = [part for part in alone.parts if part.verdict != "unchecked"]
-        return replace(report, parts=(*report.parts, *judged), watched=(*report.watched, *alone.watched))
+        parts = [part for part in alone.parts if part.verdict != "unchecked"]
+        return replace(report, parts=(*report.parts, *parts), watched=(*report.watched, *alone.watched))
     return report.with_warnings(f"{each.name} is wrong alone. To see why, check FILE:{each.name}." for each in wrong)
 
 
-def _is_any_judged(layers: Layers) -> bool:
-    return any(each.verdict != "unchecked" for each in layers.values())
+def _judged(layers: Layers) -> list[Layer]:
+    return [layer for layer, each in layers.items() if each.verdict != "unchecked"]

@@ -261,7 +261,10 @@ class Caller:
     def _is_understood(self, takes: Guess, trial: Trial) -> bool:
         """Its backward pass is given a gradient by that name, or it is a loss's, or it is a slope at the input."""
         given = {name.partition(".")[0] for name in self.arguments[""]}
-        if self.is_loss or (takes and takes.keys() <= given):
+        if self.is_loss:  # an object with weights is a whole network, whose rate may make up for a factor
+            is_a_loss = trial.outputs[0].values.size == 1 or is_like(LOSS, self.layer.name)
+            return is_a_loss and not (self.layer.owner and trial.parameters)
+        if takes and takes.keys() <= given:
             return True
         seeds = [name for name, each in takes.items() if getattr(each, "kind", "") == "seed"]
         strangers = [name for name, each in takes.items() if isinstance(each, Take) and name not in {*given, *seeds}]
