@@ -36,7 +36,7 @@ def fixed_layers(report: Report, path: Path, layers: Layers, options: Options, *
         return report
     tapes = [each.mismatch.trial.tape for each in wrong.values() if each.mismatch]
     before = {label: text[:-1] for tape in tapes for label, text in tape.sources.items() if text}
-    texts, mended = before, []
+    texts, mended = before, list[Layer]()
     with suppress(Unusable), child("manualbp.check.fix.layer_trials", options) as trials:
         trials.ask(**file_request(path, options), arguments=())
         for layer, found in wrong.items():

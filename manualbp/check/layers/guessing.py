@@ -164,7 +164,7 @@ def search(candidates: Candidates, attempt: Callable[[Guess], object]) -> Guess 
     """The first guess that runs, or else the error of the one that got furthest. Each round changes one argument."""
     names = list(candidates)
     failed: dict[tuple[int, ...], Exception] = {}  # by the number of each argument's candidate
-    near, changed = [(0,) * len(names)], set()
+    near, changed = [(0,) * len(names)], set[tuple[int, ...]]()
     for _ in range(len(names) + SPARE_ROUNDS):
         for choice in sorted(set(near) - failed.keys(), key=lambda each: (sum(each), each[::-1])):
             guess = {name: candidates[name][i] for name, i in zip(names, choice, strict=True)}

@@ -79,7 +79,7 @@ class Meter:
 
     @np.errstate(all="ignore")
     def summary(self) -> dict[str, Any]:
-        found = {"steps": self.steps, "birth": self.birth, "has_erred": self.has_erred}
+        found: dict[str, Any] = {"steps": self.steps, "birth": self.birth, "has_erred": self.has_erred}
         if not self.first:
             return found
         count = int(LAST_SHARE * len(self.losses)) + 1

@@ -64,7 +64,7 @@ def _tapped(node: Any, number: int, tap: Tap) -> Any:
         case ast.AugAssign(), 1:
             node.value = _call(TAP, node.value, number)
         case ast.AugAssign(), 0:  # its target cannot be wrapped, so it is read once more
-            read = deepcopy(node.target)
+            read: Any = deepcopy(node.target)
             read.ctx = ast.Load()
             if tap.action == "picked" and isinstance(read, ast.Subscript):
                 key = ast.Subscript(ast.parse("__import__('numpy').s_", mode="eval").body, read.slice, ast.Load())

@@ -139,7 +139,7 @@ def _other_loss(followed: Comparison, meant: str, own_loss: int | None) -> Fault
     return Fault(mistake, found, frozenset(followed.arrays), reason)
 
 
-def _miswritten(evidence: Evidence, key: Key, Targets, followed: Comparison, *, is_one_sided: bool) -> Iterator[Fault]:
+def _miswritten(evidence: Evidence, key: Key, followed: Comparison, *, is_one_sided: bool) -> Iterator[Fault]:
     """A number of the very outputs that the step starts from, which sets out to be the same loss and is not."""
     own = next(evidence.compared(key), None)
     loss = own and own.replayed.losses.get(followed.loss.key)
