@@ -26,6 +26,7 @@ def our_bugs(monkeypatch):
         make(report, *args, **kwargs)
         if report.cause == Cause.OUR_BUG:
             found.append(report.reason)
+        found.extend(each for each in report.warnings if "a bug in manualbp" in each)
 
     monkeypatch.setattr(Report, "__init__", noting)
     yield found

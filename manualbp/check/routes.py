@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from manualbp.check.compare.watching import Recording, report_on_recording
-from manualbp.check.failure import Cause, Unusable
+from manualbp.check.failure import Cause, Unusable, our_bug
 from manualbp.check.frameworks import not_followed
 from manualbp.check.head_start import start_oracle
 from manualbp.check.learning.following import Follower
@@ -21,7 +21,7 @@ from manualbp.check.report.report import Report
 from manualbp.check.scripts.runs import functions_on
 from manualbp.check.scripts.verdict import evidence_of
 from manualbp.check.source.outline import Outline, outline
-from manualbp.check.standard.route import by_course
+from manualbp.check.standard.route import Called, by_course
 from manualbp.check.standard.subjects import Subject, file_subject
 
 # After these, no guessed script would do better.
@@ -71,10 +71,8 @@ def report_on_file(path: Path, target: str | None, options: Options) -> Report:
         from manualbp.check.fix.layers import fixed_layers
 
         return fixed_layers(report, path, layers, options, runs=has_no_step)
-    if watched and watched.recording and report.verdict != "correct":
-        from manualbp.check.fix.fixing import fixed  # which starts JAX
-
-        report = fixed(report, path, watched.recording, options, partial(report_on_file, path, target))
+    if report.verdict != "correct":
+        report = _fixed(report, found, watched, path, target, options)
     if adapter := options.adapter:  # the places that matter are the student's
         return report.with_places(sorted(report.places, key=lambda place: place.file == adapter.name))
     if report.verdict != "unchecked" or report.cause in (Cause.OUR_BUG, Cause.STARTER):
@@ -90,6 +88,22 @@ def report_on_file(path: Path, target: str | None, options: Options) -> Report:
 
 def report_on_function(subject: Subject, source: str, options: Options) -> Report:
     return _advised(_evidence(None, by_course(subject, source, options), subject, source, options).report, ADD_TRAINING)
+
+
+def _fixed(
+    report: Report, found: Evidence, watched: Watched | None, path: Path, target: str | None, options: Options
+) -> Report:
+    from manualbp.check.fix.fixing import fixed_function, fixed_training  # which starts JAX
+
+    recheck = partial(report_on_file, path, target)
+    try:
+        if isinstance(found, Called) and found.comparison and report.verdict == "wrong":
+            report = fixed_function(report, path, found.comparison, options, recheck)
+        if watched and watched.recording and not report.diff:
+            return fixed_training(report, path, watched.recording, options, recheck)
+    except Exception as error:  # the verdict stands
+        return report.with_warnings([f"The search for a fix broke off. {our_bug(error)}"])
+    return report
 
 
 def _call(stack: ExitStack, path: Path, target: str | None, options: Options) -> tuple[Subject | None, Evidence | None]:

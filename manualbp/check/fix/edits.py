@@ -30,7 +30,7 @@ class Edit:
         return self.label, self.line, self.column
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Source:
     """The text of a file or a cell."""
 

@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import combinations
 
 from manualbp.check.fix.edits import Edit, Source, header
@@ -52,11 +53,7 @@ class Editor:
     def edits(self, statement: ast.stmt, kinds: str) -> Iterator[Edit]:
         """One that makes the statement look like another in the file is cheaper, and one that spoils that is dearer."""
         start, end = self.source.span(header(statement))
-        others = {
-            _pattern(self.source.of(header(each)))
-            for each in self.source.statements
-            if each is not statement and header(each).lineno
-        }
+        others = {pattern for each, pattern in _patterns(self.source).items() if each is not statement}
         is_usual = _pattern(self.source.text[start:end]) in others
         for node in self._nodes(header(statement)):
             for old, text, cost in (change for kind in KINDS[kinds] for change in kind(self, node)):
@@ -99,6 +96,11 @@ Kind = Callable[[Editor, ast.expr | ast.stmt], Iterator[Change]]
 def _pattern(text: str) -> str:
     """A statement's operators, without its names and brackets."""
     return re.sub(r"(?!T\b)\b[A-Za-z_][\w]*|[()\s]", "", text)
+
+
+@lru_cache(maxsize=50)
+def _patterns(source: Source) -> dict[ast.stmt, str]:
+    return {each: _pattern(source.of(header(each))) for each in source.statements if header(each).lineno}
 
 
 def _size(node: ast.AST) -> float:
@@ -284,6 +286,24 @@ def names(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
         yield from ((node.func, other, 1.5) for other in e.scope.helpers)
 
 
+def repeated(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
+    """A value that a statement reads twice, as in a * (1 - a), is replaced in both places."""
+    if not (isinstance(node, ast.expr) and isinstance(e.source.parents[node], ast.stmt)):
+        return
+    whole = e.source.of(node)
+    values = {e.source.of(each): each for each in ast.walk(node) if isinstance(each, ast.expr) and e.is_value(each)}
+    for text, value in values.items():
+        pattern = re.compile(rf"(?<![\w.]){re.escape(text)}(?![\w\[(])")
+        if len(pattern.findall(whole)) < 2:
+            continue
+        others = [e.source.of(each) for each in value.args[:1]] if isinstance(value, ast.Call) else []
+        if shape := e.scope.shapes.get(text):
+            others += [name for name, each in e.scope.shapes.items() if each == shape and name != text]
+            others += [f"{helper}({text})" for helper in e.scope.helpers]
+        for rank, other in enumerate(others):
+            yield node, f"({other})".join(pattern.split(whole)), 1.5 + rank / 50
+
+
 def factors(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
     """A factor, a term or a slope that is missing."""
     if not isinstance(node, ast.expr) or not e.is_value(node):
@@ -358,6 +378,28 @@ def decays(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
         for name in (name for name, shape in e.scope.shapes.items() if len(shape) > 1):
             for number in numbers:
                 yield node, f"{e(node)} + {number} * {name}", 3.5 + e.scope.rarity(name) + e.scope.rarity(number)
+                for count in (each for each in numbers if each in ("m", "n", "N") and each != number):
+                    for weights in (name, _without_biases(e, name)):
+                        yield node, f"{e(node)} + {number} / {count} * {weights}", 3.5 + e.scope.rarity(number)
+
+
+def unpenalised_biases(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
+    """Where the first column of a matrix holds the biases, its penalty leaves that column out."""
+    match node:
+        case ast.AugAssign(target, ast.Add(), ast.BinOp(_, ast.Mult(), matrix) as term) if _is_a_matrix(e, matrix):
+            yield node, f"{e.source.of(target)}[:, 1:] += {e.source.of(term)}[:, 1:]", 1
+        case ast.BinOp(_, ast.Mult(), matrix) if _is_a_matrix(e, matrix):
+            yield matrix, _without_biases(e, e.source.of(matrix)), 1.2
+        case ast.BinOp(matrix, ast.Pow()) | ast.Call(ast.Attribute(attr="square"), [matrix]) if _is_a_matrix(e, matrix):
+            yield matrix, f"{e(matrix)}[:, 1:]", 1.2
+
+
+def _is_a_matrix(e: Editor, node: ast.expr) -> bool:
+    return bool(e.scope.numpy) and len(e.scope.shapes.get(e.source.of(node), ())) == 2
+
+
+def _without_biases(e: Editor, name: str) -> str:
+    return f"{e.scope.numpy}.insert({name}[:, 1:], 0, 0, axis=1)"
 
 
 def standard_functions(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
@@ -385,9 +427,10 @@ def _function_of(e: Editor, node: ast.AST) -> ast.stmt:
 
 
 BACKWARD, FORWARD, SOFTMAX, SHAPES, PENALTY, RULE = "backward", "forward", "softmax", "shapes", "penalty", "rule"
+ANYWHERE: list[Kind] = [removals, operators, constants, indices, names, factors]
 KINDS: dict[str, list[Kind]] = {
-    BACKWARD: [assignments, removals, operators, constants, indices, shapes, names, factors, slopes, reshapes],
-    PENALTY: [removals, operators, constants, indices, names, factors, decays],
+    BACKWARD: [assignments, shapes, *ANYWHERE, repeated, slopes, reshapes],
+    PENALTY: [*ANYWHERE, decays, unpenalised_biases],
     RULE: [powers],
     FORWARD: [standard_functions],
     SOFTMAX: [softmax_axes],

@@ -10,18 +10,21 @@ import numpy as np
 
 from manualbp.check.compare.watching import Recording
 from manualbp.check.failure import Cause, Unusable
+from manualbp.check.fix.calls import CallSearch
 from manualbp.check.fix.edits import Source
 from manualbp.check.fix.patch import with_fix
 from manualbp.check.fix.search import Attempt, Search, Texts
-from manualbp.check.fix.suspects import label_of, spots
+from manualbp.check.fix.suspects import all_spots, label_of, spots
 from manualbp.check.launch import Child, child, file_request
 from manualbp.check.options import Options
 from manualbp.check.report.place import Place
 from manualbp.check.report.report import OTHER_FAULTS, RESULTS, Finding, Part, Report
 from manualbp.check.source.crashes import Crash
+from manualbp.check.standard.judging.comparison import Comparison
 from manualbp.terminal import progress
 
 PROVED = "With this change it was run afresh, and each step that was watched is the gradient of its loss."
+PROVED_BY_CALLS = "With this change it was called afresh, and agrees with JAX on every random network."
 TO_CHANGE = "This is the line to change."
 SHAPE_ERRORS = ("ValueError", "IndexError")
 
@@ -29,16 +32,16 @@ Recheck = Callable[[Options], Report]
 
 
 @np.errstate(all="ignore")
-def fixed(report: Report, path: Path, recording: Recording, options: Options, recheck: Recheck) -> Report:
+def fixed_training(report: Report, path: Path, recording: Recording, options: Options, recheck: Recheck) -> Report:
     wrong = next((each for each in recording.verdicts if each.word == "wrong" and each.steps), None)
     crash = _shape_error(recording) if report.verdict == "unchecked" else None
-    if not options.search or options.adapter or not (crash or (wrong and report.verdict == "wrong")):
+    if not options.search or not (crash or (wrong and report.verdict == "wrong")):
         return report
     texts = {label: text[:-1] for label, text in recording.tape.sources.items() if text}  # less linecache's last "\n"
     proofs: list[Report] = []
 
     def prove(after: Texts) -> bool:
-        proofs.append(recheck(replace(options, edited=after, search=0)))
+        proofs.append(recheck(_for_a_proof(options, after)))
         return proofs[-1].verdict == "correct"
 
     with suppress(Unusable), child("manualbp.check.fix.trials", options) as trials, progress(None, "edit") as bar:
@@ -49,9 +52,39 @@ def fixed(report: Report, path: Path, recording: Recording, options: Options, re
             found = search.after_a_crash(recording.tape, texts, (crash.label, crash.line))
         else:
             found = search.repaired(Attempt(texts, (), recording.tape, wrong)) if wrong else None
-        if found and (repaired := with_fix(report, path, texts, found.texts, PROVED, options)).diff:
+        if found and (repaired := _with_edits(report, path, texts, found, PROVED, options)).diff:
             return _led_by_the_edits(_as_wrong(repaired, proofs[-1]) if crash else repaired, texts, found)
     return report
+
+
+@np.errstate(all="ignore")
+def fixed_function(report: Report, path: Path, comparison: Comparison, options: Options, recheck: Recheck) -> Report:
+    """Of a course. The proof must read it as the same network, called in the same way."""
+    if not (options.search and comparison.wrong_parts):
+        return report
+
+    def prove(after: Texts) -> bool:
+        proof = recheck(_for_a_proof(options, after))
+        return proof.verdict == "correct" and (proof.called, proof.network) == (report.called, report.network)
+
+    with suppress(Unusable), child("manualbp.check.fix.call_trials", options) as trials, progress(None, "edit") as bar:
+        trials.ask(**file_request(path, options), arguments=())
+        search = CallSearch(trials, options, prove, options.search, bar.update, comparison=comparison)
+        texts = search.texts()
+        found = search.repaired(Attempt(texts), [(label_of(each), each.line) for each in report.places])
+        if found and (repaired := _with_edits(report, path, texts, found, PROVED_BY_CALLS, options)).diff:
+            return _led_by_the_edits(repaired, texts, found)
+    return report
+
+
+def _for_a_proof(options: Options, after: Texts) -> Options:
+    return replace(options, edited=after, search=0, shrink=False, learning=False)
+
+
+def _with_edits(report: Report, path: Path, before: Texts, found: Attempt, proved: str, options: Options) -> Report:
+    edited = {edit.label for edit in found.edits}
+    before, after = ({label: texts[label] for label in texts if label in edited} for texts in (before, found.texts))
+    return with_fix(report, path, before, after, proved, options)
 
 
 def _shape_error(recording: Recording) -> Crash | None:
@@ -66,9 +99,7 @@ def _shape_error(recording: Recording) -> Crash | None:
 
 def _with_shapes(report: Report, trials: Child, texts: Texts, crash: Crash) -> Report:
     sources = {label: Source(label, text) for label, text in texts.items()}
-    everywhere = spots(
-        sources, [(label, each.lineno) for label, source in sources.items() for each in source.statements]
-    )
+    everywhere = all_spots(sources)
     lines = []
     for spot in list(spots(sources, [(crash.label, crash.line)]))[:1]:
         for name, shape, maker in trials.ask(job="shapes_at_the_crash", spot=spot, everywhere=list(everywhere)):
@@ -94,7 +125,7 @@ def _led_by_the_edits(report: Report, before: Texts, found: Attempt) -> Report:
     """The lines that were edited come first. What was said of other lines was only a guess."""
     said = {(label_of(each), each.line): each for each in report.places}
     places = []
-    for label, line in _edited_lines(before, found):
+    for label, line in sorted(_edited_lines(before, found), key=lambda each: each != next(iter(said), None)):
         code = before[label].split("\n")[line - 1].strip()
         known = said.get((label, line))
         places.append(

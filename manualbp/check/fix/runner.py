@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from copy import deepcopy
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any, cast
@@ -21,11 +21,14 @@ import numpy as np
 from manualbp.check.child.guard import Guard
 from manualbp.check.child.libraries import HOOK, with_hook
 from manualbp.check.fix.edits import Edit, Source, Spot, header
-from manualbp.check.source.files import Chunk, read_chunks
-from manualbp.check.source.modules import PACKAGE, Siblings
+from manualbp.check.source.definitions import Definitions
+from manualbp.check.source.files import EDITED, Chunk, read_chunks
+from manualbp.check.source.modules import PACKAGE, SUBMISSION, Execute, Siblings
 
 AT = "__manualbp_at__"
 SLOW = 0.005  # seconds, from which on what a library has loaded is kept. That changes no result
+
+Top = tuple[str, int, int]  # of a top-level statement: its label, its number in the chunk, and its line
 
 
 class Stop(BaseException):
@@ -34,44 +37,71 @@ class Stop(BaseException):
 
 @dataclass(eq=False)
 class Program:
+    """The file's script; or, beside the file's definitions, an adapter's script or a call."""
+
     path: Path
     root: Path | None
     guard: Guard
+    adapter: Path | None = None
+    caller: Callable[[dict[str, Any]], None] | None = None  # is given the namespace of the definitions
     _loaded: dict[object, Any] = field(default_factory=dict)
+    _definitions: dict[object, Definitions] = field(default_factory=dict)
 
-    def run(self, chunks: Sequence[Chunk], execute: Callable[[ModuleType, Sequence[Chunk]], None]) -> list[Exception]:
+    def run(self, chunks: Sequence[Chunk], execute: Execute) -> list[Exception]:
         """From the start, as if for the first time. A notebook goes on after a cell that fails."""
         random.seed(0)
         np.random.seed(0)  # noqa: NPY002
-        finders, search, crashes = list(sys.meta_path), list(sys.path), []
-        siblings = Siblings(self.path, self.root, chunks, execute, self.guard.seen_as)
-        siblings.install()
-        module = sys.modules["__main__"] = ModuleType("__main__")
-        module.__file__, module.__package__ = self._file, PACKAGE
-        try:
-            for chunk in chunks:
+        define, crashes = partial(self._define, execute), []
+        with self._modules(chunks, define if self.adapter or self.caller else execute):
+            if self.adapter:
+                define(self._module(SUBMISSION, self.path), chunks)
+                chunks = self._adapters_chunks
+            module = self._module("__main__", self.adapter or self.path)
+            if self.caller:
+                define(module, chunks)
+                self.caller(vars(module))
+            for chunk in () if self.caller else chunks:
                 try:
                     with suppress(SystemExit):
                         execute(module, [chunk])
                 except Exception as error:
                     crashes.append(error)
-        finally:
-            sys.meta_path[:], sys.path[:] = (
-                [each for each in sys.meta_path if each is not siblings or each in finders],
-                search,
-            )
-            own = [
-                name
-                for name, each in sys.modules.items()
-                if getattr(vars(each).get("__spec__"), "loader", None) is siblings
-            ]
-            for name in own:
-                del sys.modules[name]
         return crashes
 
+    @contextmanager
+    def _modules(self, chunks: Sequence[Chunk], execute: Execute) -> Iterator[None]:
+        """The user's own can be imported, and are forgotten afterwards."""
+        search, finders = list(sys.path), [Siblings(self.path, self.root, chunks, execute, self._seen_as)]
+        finders += [Siblings(self.adapter, None, [], execute, self._seen_as)] if self.adapter else []
+        for finder in finders:
+            finder.install()
+        try:
+            yield
+        finally:
+            sys.meta_path[:], sys.path[:] = [each for each in sys.meta_path if each not in finders], search
+            for name, module in list(sys.modules.items()):
+                if getattr(vars(module).get("__spec__"), "loader", None) in finders:
+                    del sys.modules[name]
+
+    def _module(self, name: str, path: Path) -> ModuleType:
+        module = sys.modules[name] = ModuleType(name)
+        module.__file__, module.__package__ = str(self._seen_as(path)), PACKAGE
+        return module
+
+    def _define(self, execute: Execute, module: ModuleType, chunks: Sequence[Chunk]) -> None:
+        key = tuple((each.label, EDITED.get(each.label)) for each in chunks)
+        if key not in self._definitions:
+            is_local = Siblings(self.path, self.root, chunks, execute, self._seen_as).is_local
+            self._definitions[key] = Definitions.of(chunks, is_local, with_hook, all_constants=True)
+        self._definitions[key].run(module, lambda chunk: execute(module, [chunk]))
+
     @cached_property
-    def _file(self) -> str:
-        return str(self.guard.seen_as(self.path))
+    def _adapters_chunks(self) -> list[Chunk]:
+        return read_chunks(self.adapter) if self.adapter else []
+
+    @cached_property
+    def _seen_as(self) -> Callable[[Path], Path]:
+        return cache(self.guard.seen_as)
 
     def around(self, function: Any, call: Any = None) -> Any:
         """The guard's hook, and a memory for data: a file is read once, and a generator is always seeded."""
@@ -104,9 +134,9 @@ class Runner:
 
     program: Program
     chunks: list[Chunk]
-    _codes: dict[tuple[str, int], CodeType] = field(default_factory=dict)
-    _trees: dict[str, list[ast.stmt]] = field(default_factory=dict)
-    _statements: dict[Spot, tuple[int, ast.stmt]] = field(default_factory=dict)  # with its top-level one's number
+    _codes: dict[Top, CodeType] = field(default_factory=dict)
+    _trees: dict[Top, ast.stmt] = field(default_factory=dict)
+    statements: dict[Spot, tuple[Top, ast.stmt]] = field(default_factory=dict)  # all that have been compiled
 
     @classmethod
     def of(cls, program: Program) -> "Runner":
@@ -129,27 +159,29 @@ class Runner:
 
     def _execute(self, module: ModuleType, chunks: Sequence[Chunk]) -> None:
         for chunk in (each for each in chunks if not each.writes):
-            if chunk.label not in self._trees:
-                own = [each for each in chunk.statements if getattr(each, "module", "") != "__future__"]
-                self._trees[chunk.label] = [self._hooked(chunk.label, i, with_hook(s)) for i, s in enumerate(own)]
-            for number, top in enumerate(self._trees[chunk.label]):
-                if (chunk.label, number) not in self._codes:
-                    self._codes[chunk.label, number] = self._compiled(chunk.label, top)
-                exec(self._codes[chunk.label, number], vars(module))
+            for number, statement in enumerate(chunk.statements):
+                top = chunk.label, number, statement.lineno
+                if getattr(statement, "module", "") == "__future__":
+                    continue
+                if top not in self._trees:
+                    self._trees[top] = self._hooked(top, with_hook(statement))
+                if top not in self._codes:
+                    self._codes[top] = self._compiled(chunk.label, self._trees[top])
+                exec(self._codes[top], vars(module))
 
     def _compiled(self, label: str, top: ast.stmt) -> CodeType:
         flags = __future__.annotations.compiler_flag
         return cast(CodeType, compile(ast.Module([top], []), label, "exec", flags, dont_inherit=True))
 
-    def _hooked(self, label: str, number: int, statement: ast.stmt) -> ast.stmt:
+    def _hooked(self, top: Top, statement: ast.stmt) -> ast.stmt:
         """`if True: (AT(spot) or int)(); statement`."""
         for name in ("body", "orelse", "finalbody"):
             if isinstance(block := getattr(statement, name, None), list):
-                setattr(statement, name, [self._hooked(label, number, each) for each in block])
+                setattr(statement, name, [self._hooked(top, each) for each in block])
         if not header(statement).lineno or isinstance(statement, ast.Global | ast.Nonlocal | ast.ImportFrom):
             return statement
-        spot = (label, statement.lineno, statement.col_offset)
-        self._statements[spot] = number, statement
+        spot = (top[0], statement.lineno, statement.col_offset)
+        self.statements[spot] = top, statement
         hook = ast.BoolOp(
             ast.Or(),
             [ast.Call(ast.Name(AT, ast.Load()), [ast.Constant(cast(Any, spot))], []), ast.Name("int", ast.Load())],
@@ -162,8 +194,8 @@ class Runner:
 
     @contextmanager
     def edited(self, spot: Spot, new: ast.stmt) -> Iterator[None]:
-        number, statement = self._statements[spot]
-        kind, fields, code = type(statement), dict(vars(statement)), self._codes.pop((spot[0], number), None)
+        top, statement = self.statements[spot]
+        kind, fields, code = type(statement), dict(vars(statement)), self._codes.pop(top, None)
         blocks = {name: fields[name] for name in ("body", "orelse") if name in fields}
         statement.__class__ = type(new)
         vars(statement).update(vars(ast.increment_lineno(with_hook(new), spot[1] - 1)), **blocks)
@@ -172,8 +204,8 @@ class Runner:
         finally:
             statement.__class__ = kind
             vars(statement).update(fields)
-            self._codes.pop((spot[0], number), None)
-            self._codes |= {(spot[0], number): code} if code else {}
+            self._codes.pop(top, None)
+            self._codes |= {top: code} if code else {}
 
 
 def statement_after(source: Source, statement: ast.stmt, edit: Edit) -> ast.stmt | None:

@@ -1,7 +1,7 @@
 """Edit, and check again. Edits are tried in the order of their cost, up to a fixed number, and the judge decides."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import islice, pairwise
 from math import inf
 
@@ -11,9 +11,9 @@ from manualbp.check.compare.summary import verdicts_on
 from manualbp.check.compare.verdict import Verdict
 from manualbp.check.fix import proof, screen
 from manualbp.check.fix.edits import Edit, Source, tidied
-from manualbp.check.fix.expressions import FORWARD, SOFTMAX
+from manualbp.check.fix.expressions import FORWARD, SHAPES, SOFTMAX
 from manualbp.check.fix.screen import Screen
-from manualbp.check.fix.suspects import Suspect, Suspects, at_a_crash, spots
+from manualbp.check.fix.suspects import NEAR, Suspect, Suspects, leading_to, spots
 from manualbp.check.launch import Child
 from manualbp.check.options import Options
 from manualbp.check.record import tape as tapes
@@ -36,8 +36,8 @@ class Attempt:
     """The program after some edits, and what watching it shows."""
 
     texts: Texts
-    edits: tuple[Edit, ...]
-    tape: Tape
+    edits: tuple[Edit, ...] = ()
+    tape: Tape = field(default_factory=Tape)
     verdict: Verdict | None = None  # on its first training that is wrong
     history: tuple[Texts, ...] = ()  # after each edit
 
@@ -45,16 +45,45 @@ class Attempt:
     def is_of_forward(self) -> bool:
         return any(edit.kinds in (FORWARD, SOFTMAX) for edit in self.edits)
 
+    def after(self, edit: Edit) -> "Attempt":
+        texts = self.texts | {edit.label: tidied(self.texts[edit.label], edit)}
+        return Attempt(texts, (*self.edits, edit), history=(*self.history, texts))
+
 
 @dataclass(eq=False)
-class Search:
+class Budgeted:
     child: Child
     options: Options
     prove: Callable[[Texts], bool]  # by a whole check
     budget: float
     tick: Callable[[int], object]
-    _watched: int = 0
     _proofs: int = 0
+
+    def _is_proved(self, attempt: Attempt) -> bool:
+        self._proofs += attempt.verdict is None
+        return attempt.verdict is None and self._proofs <= MAX_PROOFS and self.prove(attempt.texts)
+
+    def _proposed(self, suspects: list[Suspect], texts: Texts, costs: tuple[float, float] = (-inf, inf)) -> Proposed:
+        asked = [(each.spot, each.kinds, each.cost) for each in suspects if may_edit(each.spot[0], self.options)]
+        if not asked or (self.budget <= 0 and costs[0] > -inf):
+            return []
+        found = self.child.ask(job="propose", suspects=asked, labels=list(texts), low=costs[0], high=costs[1])
+        self.budget -= TO_PROPOSE * len(found)
+        return sorted(((Edit(**edit), shares) for edit, shares in found), key=lambda each: each[0].cost)
+
+    def _batches(self, edits: Iterable[Edit], work: float) -> Iterator[list[Edit]]:
+        waiting = iter(edits)
+        while batch := list(islice(waiting, max(0, min(BATCH, int(self.budget / (TO_SCREEN + work)))))):
+            self.budget -= len(batch) * (TO_SCREEN + work)
+            self.tick(len(batch))
+            yield batch
+
+
+@dataclass(eq=False)
+class Search(Budgeted):
+    """In a program that trains."""
+
+    _watched: int = 0
 
     def repaired(self, attempt: Attempt) -> Attempt | None:
         """An edit that mends a part is kept, and the search goes on from there."""
@@ -74,7 +103,7 @@ class Search:
 
     def after_a_crash(self, tape: Tape, texts: Texts, crash: tuple[str, int]) -> Attempt | None:
         sources = {label: Source(label, text) for label, text in texts.items()}
-        edits = [edit for edit, _ in self._proposed(at_a_crash(sources, crash), texts)]
+        edits = [edit for edit, _ in self._proposed(leading_to(sources, [crash], SHAPES, NEAR / 2), texts)]
         attempt, partly = Attempt(texts, (), tape), list[Attempt]()
         for batch in self._batches(edits, _work(tape, len(tape.nodes))):
             passed = self.child.ask(job="get_past", spot=next(iter(spots(sources, [crash]))), edits=batch)
@@ -84,10 +113,6 @@ class Search:
                     return after
                 partly += [after] if after and after.verdict else []
         return self.repaired(partly[0]) if partly else None
-
-    def _is_proved(self, attempt: Attempt) -> bool:
-        self._proofs += attempt.verdict is None
-        return attempt.verdict is None and self._proofs <= MAX_PROOFS and self.prove(attempt.texts)
 
     def _candidates(self, attempt: Attempt) -> Iterator[tuple[Edit, bool]]:
         """Each with whether it may be the whole repair. Those that can only be a part of one come last."""
@@ -102,7 +127,7 @@ class Search:
         screened = self._screen(suspects)
         bands = (self._proposed(suspects.statements(), attempt.texts, costs) for costs in pairwise(COSTS))
         parts: list[tuple[float, Edit]] = []
-        for number, edits in enumerate(_likeliest_first(bands, screened.adjoints if screened else screen.NOTHING)):
+        for number, edits in enumerate(likeliest_first(bands, screened.adjoints if screened else screen.NOTHING)):
             for batch in self._batches(
                 edits, _work(tape, verdict.training.steps[bool(screened and screened.skips)].end)
             ):
@@ -135,27 +160,12 @@ class Search:
             return [screen.WHOLE] * len(edits)
         return list(map(screened.score, self.child.ask(job="early_steps", step=screened.timing, edits=edits)))
 
-    def _proposed(self, suspects: list[Suspect], texts: Texts, costs: tuple[float, float] = (-inf, inf)) -> Proposed:
-        if not suspects or (self.budget <= 0 and costs[0] > -inf):
-            return []
-        asked = [(each.spot, each.kinds, each.cost) for each in suspects]
-        found = self.child.ask(job="propose", suspects=asked, labels=list(texts), low=costs[0], high=costs[1])
-        self.budget -= TO_PROPOSE * len(found)
-        return sorted(((Edit(**edit), shares) for edit, shares in found), key=lambda each: each[0].cost)
-
-    def _batches(self, edits: Iterable[Edit], work: float) -> Iterator[list[Edit]]:
-        waiting = iter(edits)
-        while batch := list(islice(waiting, max(0, min(BATCH, int(self.budget / (TO_SCREEN + work)))))):
-            self.budget -= len(batch) * (TO_SCREEN + work)
-            self.tick(len(batch))
-            yield batch
-
     def _watch(self, attempt: Attempt, edit: Edit, *, may_differ: bool) -> Attempt | None:
         """None if the edit is of no use. Unless it `may_differ`, its steps must follow a loss at once."""
-        if self.budget <= 0 and self._watched >= FEWEST_WATCHED:
+        if (self.budget <= 0 and self._watched >= FEWEST_WATCHED) or not may_edit(edit.label, self.options):
             return None
-        texts = attempt.texts | {edit.label: tidied(attempt.texts[edit.label], edit)}
-        self.child.ask(job="record", texts=texts)
+        after = attempt.after(edit)
+        self.child.ask(job="record", texts=after.texts)
         with self.child.opened(tapes.TAPE_FILE) as file:
             tape = tapes.load(file, may_map=False)
         self._watched += 1
@@ -173,10 +183,14 @@ class Search:
             wrong or proof.trains_no_less(attempt.verdict, verdicts, is_of_forward=edit.kinds in (FORWARD, SOFTMAX))
         ):
             return None
-        return Attempt(texts, (*attempt.edits, edit), tape, wrong, (*attempt.history, texts))
+        return replace(after, tape=tape, verdict=wrong)
 
 
-def _likeliest_first(bands: Iterator[Proposed], adjoints: Array) -> Iterator[list[Edit]]:
+def may_edit(label: str, options: Options) -> bool:
+    return not (options.adapter and label.partition(", code cell")[0] == options.adapter.name)
+
+
+def likeliest_first(bands: Iterator[Proposed], adjoints: Array) -> Iterator[list[Edit]]:
     """The cheapest band. Then, of the next two, the edits that give one of JAX's adjoints. Then all the rest."""
     rest = []
     for number, band in enumerate(islice(bands, 3)):

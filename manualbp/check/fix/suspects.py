@@ -12,7 +12,7 @@ from manualbp.check.compare.questions.update import UNSOUND
 from manualbp.check.compare.verdict import Verdict
 from manualbp.check.fix import moves
 from manualbp.check.fix.edits import Edit, Source, Spot, header
-from manualbp.check.fix.expressions import BACKWARD, FORWARD, PENALTY, RULE, SHAPES, SOFTMAX
+from manualbp.check.fix.expressions import BACKWARD, FORWARD, PENALTY, RULE, SOFTMAX
 from manualbp.check.record.tape import Tape
 from manualbp.check.report.place import Place
 
@@ -201,14 +201,18 @@ class Suspects:
             yield from moves.reindented(self.sources[label], statement)
 
 
-def at_a_crash(sources: dict[str, Source], crash: Line) -> list[Suspect]:
-    """The statement that crashed, those that assign what it reads, and so on back."""
-    every = spots(sources, [(label, each.lineno) for label, source in sources.items() for each in source.statements])
-    found = dict.fromkeys(spots(sources, [crash]), 0.0)
+def all_spots(sources: dict[str, Source]) -> dict[Spot, ast.stmt]:
+    return spots(sources, [(label, each.lineno) for label, source in sources.items() for each in source.statements])
+
+
+def leading_to(sources: dict[str, Source], lines: list[Line], kinds: str, per_step: float) -> list[Suspect]:
+    """The statements on these lines, those that assign what they read, and so on back."""
+    every, found = all_spots(sources), dict.fromkeys(spots(sources, lines), SHOWN)
     for distance in range(1, 6):
         names = {name for spot in found for name in _read(every[spot])}
-        found = {spot: distance / 5 for spot, each in every.items() if names & set(_stored(each))} | found
-    suspects = [Suspect(spot, SHAPES, found.get(spot, ELSEWHERE)) for spot in every]
+        makers = (spot for spot, each in every.items() if names & set(_stored(each)))
+        found = dict.fromkeys(makers, min(distance * per_step, ELSEWHERE)) | found
+    suspects = [Suspect(spot, kinds, found.get(spot, ELSEWHERE)) for spot in every]
     return sorted(suspects, key=lambda each: each.cost)
 
 

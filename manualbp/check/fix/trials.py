@@ -31,6 +31,7 @@ from manualbp.check.record.rewrite import install_hooks, rewritten
 from manualbp.check.source import files
 from manualbp.check.source.files import read_chunks
 
+CHEAPEST = 0.1  # that an edit costs, nearly always
 RUNS = 3  # of a statement, on which two edits must give the same values to count as one
 MAX_RUNS = 300  # of one statement, while another is waited for
 MAX_ARRAYS = 30_000  # whose makers are noted before a crash
@@ -42,6 +43,7 @@ class Trials:
     program: Program
     runner: Runner = field(init=False)
     sources: dict[str, Source] = field(default_factory=dict)
+    _edits: dict[tuple[Spot, str], list[Edit]] = field(default_factory=dict)  # by their kinds
     _paths: list[list[tuple[scopes.Path, Any]]] = field(default_factory=list)  # to the weights, each with its entries
 
     def start(self, texts: dict[str, str]) -> None:
@@ -49,6 +51,7 @@ class Trials:
         files.EDITED.clear()
         files.EDITED.update(texts)
         self.runner, self.sources = Runner.of(self.program), {}
+        self._edits.clear()
 
     def _statement(self, spot: Spot) -> tuple[Source, ast.stmt]:
         label, line, column = spot
@@ -66,7 +69,7 @@ class Trials:
         """
         unread = scopes.unread_names([Source(label, "".join(linecache.getlines(label))) for label in labels])
         waiting, counts = defaultdict(list), Counter[Spot]()
-        for spot, kinds, cost in suspects:
+        for spot, kinds, cost in (each for each in suspects if each[2] < high - CHEAPEST):
             waiting[tuple(spot)].append((kinds, cost))
         tried: dict[Spot, list[Tried]] = {}
 
@@ -75,21 +78,22 @@ class Trials:
             frame = sys._getframe(1)
             if spot not in tried:
                 source, statement = self._statement(spot)
-                editor = Editor(source, scopes.scope_of(source, statement, frame, unread))
-                edits = [
-                    replace(e, cost=e.cost + cost)
-                    for kinds, cost in waiting[spot]
-                    for e in editor.edits(statement, kinds)
-                ]
-                edits = sorted((each for each in edits if low <= each.cost < high), key=lambda edit: edit.cost)
-                tried[spot] = candidates(source, statement, edits)
+                edits = []
+                for kinds, cost in waiting[spot]:
+                    if (spot, kinds) not in self._edits:
+                        editor = Editor(source, scopes.scope_of(source, statement, frame, unread))
+                        self._edits[spot, kinds] = list(editor.edits(statement, kinds))
+                    in_range = (each for each in self._edits[spot, kinds] if low <= each.cost + cost < high)
+                    edits += [replace(each, cost=each.cost + cost) for each in in_range]
+                tried[spot] = candidates(source, statement, sorted(edits, key=lambda edit: edit.cost))
             if counts[spot] <= RUNS:
                 with self.runner.without_hooks():
                     tried[spot] = run_each(tried[spot], {**frame.f_globals, **frame.f_locals})
             if counts[spot] > MAX_RUNS or min(counts[each] for each in waiting) >= RUNS:
                 raise Stop
 
-        self.runner.run({spot: partial(look, spot) for spot in waiting})
+        if waiting:
+            self.runner.run({spot: partial(look, spot) for spot in waiting})
         return [found for each in tried.values() for found in distinct(each)]
 
     def find_weights(self, step: dict[str, Any], weights: list[Array]) -> list[bool]:
@@ -225,11 +229,11 @@ def _way_to(weights: Array, reached: list[tuple[scopes.Path, Any]]) -> list[tupl
 def serve(trials_of: Callable[[Program], Trials] = Trials) -> None:
     requests, replies = streams.take_over(keeps_printing=False)
     opening = wire.decode(requests.readline())
-    path, root = Path(opening["path"]), opening["root"] and Path(opening["root"])
+    path, root, adapter = (opening[key] and Path(opening[key]) for key in ("path", "root", "adapter"))
     readable = opening["readable"] and opening["readable"].split("\0")
-    trials = trials_of(Program(path, root, guard(path, readable, Path.cwd())))
+    trials = trials_of(Program(path, root, guard(adapter or path, readable, Path.cwd()), adapter))
     skip_plots_and_pauses()
-    sys.argv = [path.name, *opening["arguments"]]
+    sys.argv = [(adapter or path).name, *opening["arguments"]]
     request: dict[str, Any] = {"job": "start", "texts": {}}
     while request:
         request |= {"edits": [Edit(**each) for each in request["edits"]]} if "edits" in request else {}

@@ -83,13 +83,17 @@ class Definitions:
                     found[i] = Statement(s.node, None, s.binds)
         return cls(found, is_local)
 
-    def run(self, module: ModuleType) -> None:
+    def run(self, module: ModuleType, define: Callable[[Chunk], None] | None = None) -> None:
+        """Each function and class goes to `define`, if that is given."""
         namespace = vars(module)
         for s in self.statements:
             if s.problem:
                 namespace[s.binds[0]] = _failing(Unusable(s.problem))
             elif s.code and isinstance(s.node, IMPORTS):
                 self._import(s, s.code, namespace)
+            elif s.code and define and isinstance(s.node, DEFINITIONS):
+                with suppress(Exception):
+                    define(Chunk(s.code.co_filename, [s.node]))
             elif s.code and (isinstance(s.node, DEFINITIONS) or _is_pure(s, namespace)):
                 try:
                     exec(s.code, namespace)

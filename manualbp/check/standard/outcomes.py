@@ -56,12 +56,12 @@ def outcomes(code: Code, plan: Plan, forms: Sequence[Form], inputs: Inputs, twic
         with guessing(GUESS_SECONDS if is_guess else math.inf):
             for weights in dict.fromkeys(form.weights for form in forms):
                 group = [form for form in forms if form.weights == weights]
-                scouts = {form: _outcome(code, plan, form, inputs, twice) for form in _scouts(group)}
+                scouts = {form: outcome_of(code, plan, form, inputs, twice) for form in _scouts(group)}
                 first = scouts[group[0]]
                 is_hopeless = _fail_alike(list(scouts.values()))
                 for form in group:
                     found[form] = scouts.get(form) or (
-                        first if is_hopeless else _outcome(code, plan, form, inputs, twice)
+                        first if is_hopeless else outcome_of(code, plan, form, inputs, twice)
                     )
     except OutOfTime:
         return [Outcome(crash=Crash("A trial call did not return soon."), progress=-1)] * len(forms)
@@ -81,7 +81,7 @@ def _fail_alike(scouts: Sequence[Outcome]) -> bool:
     return bool(crash and "AssertionError" not in crash.text and all(each.crash == crash for each in scouts))
 
 
-def _outcome(code: Code, plan: Plan, form: Form, inputs: Inputs, twice: bool) -> Outcome:
+def outcome_of(code: Code, plan: Plan, form: Form, inputs: Inputs, twice: bool) -> Outcome:
     namespace = code.namespace()
     try:
         return _Attempt(plan, form, inputs, Executor(namespace, values_for(plan, form, inputs), inputs.Y.size)).run(

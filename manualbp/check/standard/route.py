@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from manualbp.check.calls.plans import Plan
@@ -27,6 +27,11 @@ from manualbp.verify.pins import Pins
 MAX_RIVALS = 3
 FEW_EXAMPLES, MAX_EXAMPLES = 5, 300  # in the call that is watched
 TURNS = 5  # of that call: two to find the weights, and three to judge
+
+
+@dataclass(frozen=True, eq=False)
+class Called(Evidence):
+    comparison: Comparison | None = None
 
 
 def by_course(subject: Subject, source: str, options: Options) -> Evidence | None:
@@ -75,7 +80,7 @@ def _judged(subject: Subject, plans: Sequence[Plan], source: str, options: Optio
         report = replace(report, needs_a_person=autodiff.message + quoted([autodiff]))
         report = report.with_warnings([f"{autodiff}: {autodiff.message}"])
     functions = frozenset(call.name for side in match.sides for call in side.trial.plan.calls)
-    return Evidence(report, plan.name, functions, _yields_to_training(match, comparison))
+    return Called(report, plan.name, functions, _yields_to_training(match, comparison), comparison)
 
 
 def _tape_of_failing_call(subject: Subject, match: Match, comparison: Comparison) -> Tape | None:

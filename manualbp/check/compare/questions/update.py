@@ -9,6 +9,7 @@ from manualbp.arrays import Array
 from manualbp.check.compare.comparison import Comparison
 from manualbp.check.compare.fault import Answer, Fault, Obstacle, frames, places, variable
 from manualbp.check.compare.groups import Group
+from manualbp.check.compare.ids import by_owner
 from manualbp.check.compare.questions.other_rules import remembering_factor
 from manualbp.check.compare.replay import Replay
 from manualbp.check.compare.rules import HUGE, TINY, Reading, Rule
@@ -97,7 +98,8 @@ def _in_two_steps(before: Comparison, now: Comparison, group: Group) -> Iterator
     earlier, rule = before.replayed.arrays[group], now.replayed.arrays[group].rule
     left = {term: Rule(earlier.reader.term(term.ids, term.entries), term.ids) for term in _states(now, group)}
     own = {term.ids.tobytes() for term in earlier.rule.formula.walk()}
-    for term, state in left.items():
+    is_aligned = _entries(before, group) == _entries(now, group)  # an embedding is read at other rows in each step
+    for term, state in left.items() if is_aligned else ():
         reads = {each.ids.tobytes() for each in state.read(Source.PASSES)}
         if (
             len(term.ids) == len(rule.weights)
@@ -111,7 +113,7 @@ def _in_two_steps(before: Comparison, now: Comparison, group: Group) -> Iterator
     def after(scale: float) -> Reading:
         return lambda term: left[term].step(scale) if term in left else None
 
-    telling = (earlier.rule.fed != 0) & (rule.fed != 0)
+    telling = (earlier.rule.fed != 0 if is_aligned else True) & (rule.fed != 0)
     if not np.isfinite(rule.step(TINY, after(1))[telling]).all():
         yield _unsound(now, group, _odd_state(rule, 1) or rule.formula, "From here the step of {} becomes NaN.")
     for term, state in left.items():
@@ -129,6 +131,11 @@ def _in_two_steps(before: Comparison, now: Comparison, group: Group) -> Iterator
             )
         elif kept.is_exact and abs(kept.factor) > 1:
             yield _unsound(now, group, heir, "Here an old gradient's pull on {} grows, where it should die away.")
+
+
+def _entries(comparison: Comparison, group: Group) -> list[list[int]]:
+    ids = comparison.replayed.arrays[group].weights.ids.ravel()
+    return [np.ravel(entries).tolist() for _, _, entries in by_owner(comparison.tape, ids)]
 
 
 def _node(comparison: Comparison, term: Term) -> int:

@@ -1,11 +1,13 @@
 """Ask the code about a case, in this project's terms."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from manualbp.check.calls.arguments import STEP_SIZE, Inputs
+from manualbp.check.calls.forms import Form
+from manualbp.check.calls.plans import Plan
 from manualbp.check.source.crashes import Crash
 from manualbp.check.standard.judging.observations import Answer, CallFailed
 from manualbp.check.standard.outcomes import Outcome
@@ -35,14 +37,24 @@ class Caller:
         return case.lam * TO_THEIR_LAMBDA[self.penalty](len(case.X)) * side.scale.of(case.Y.shape[1])
 
     def __call__(self, case: Case, twice: bool) -> Answer:
-        outcomes: dict[int, Outcome] = {}  # one call may give both parts
+        return self.answer(case, [self.subject.run(p, [f], inputs, twice)[0] for p, f, inputs in self.calls(case)])
+
+    def calls(self, case: Case) -> list[tuple[Plan, Form, Inputs]]:
+        return [
+            (side.trial.plan, side.trial.form, Inputs(case.thetas, case.X, case.Y, self.their_lambda(case, side)))
+            for side in self._called
+        ]
+
+    @property
+    def _called(self) -> tuple[Side, ...]:
+        """One call may give both parts."""
+        return self.sides[:1] if self.sides[0].trial is self.sides[-1].trial else self.sides
+
+    def answer(self, case: Case, of_the_calls: Sequence[Outcome]) -> Answer:
+        outcomes = {id(side.trial): each for side, each in zip(self._called, of_the_calls, strict=True)}
         parts = {}
         for side in self.sides:
-            trial = side.trial
-            if id(trial) not in outcomes:
-                inputs = Inputs(case.thetas, case.X, case.Y, self.their_lambda(case, side))
-                [outcomes[id(trial)]] = self.subject.run(trial.plan, [trial.form], inputs, twice)
-            outcome = outcomes[id(trial)]
+            outcome = outcomes[id(side.trial)]
             if len(outcome.costs if side.part == "cost" else outcome.gradients) <= side.pick:
                 crash = outcome.crash or Crash(f"It returns no {side.part} on some networks.")
                 raise CallFailed(str(crash), crash.cause)
