@@ -212,6 +212,10 @@ def _rows(tape: Tape, verdict: Verdict, judged: list[Verdict]) -> Iterator[tuple
     labels, wrong = _labels(tape, verdict), verdict.wrong_groups
     yield "Right", _listed([label for group, label in labels.items() if group not in wrong])
     yield "Wrong", _listed([label for group, label in labels.items() if group in wrong])
+    depth, shown = max((group.level for group in labels), default=0), wrong & labels.keys()
+    if shown and depth > 1 and shown != labels.keys():
+        first = max(shown, key=lambda group: (group.level, not group.is_bias))
+        yield "Layer", f"On the way back, the fault first shows in layer {first.level} of {depth}, at {labels[first]}."
     own = places(tape, verdict.own_loss, "")
     yield "Loss", f"its own {verdict.family or 'loss'}, at {own[0]}" if own else _loss_name(verdict)
     which = f"{len(verdict.steps)} step{'s' * (len(verdict.steps) > 1)}"
@@ -223,13 +227,19 @@ def _rows(tape: Tape, verdict: Verdict, judged: list[Verdict]) -> Iterator[tuple
 
 
 def _labels(tape: Tape, verdict: Verdict) -> dict[Group, str]:
-    """The user's own name for each array, unless one line steps several."""
+    """The name in the line that steps each array or, if that steps several, the one by which the program holds it."""
     names = {
         group: variable(own_frames(tape, each.replayed.arrays[group].updates[0], each.forward), "")
         for group, each in _groups(verdict).items()
     }
     counts = Counter(names.values())
-    return {group: name if name and counts[name] == 1 else group.part for group, name in names.items()}
+    held = {
+        group: tape.names[node]
+        for each in verdict.steps
+        for group, array in each.replayed.arrays.items()
+        if (node := array.weights.nodes[0]) in tape.names
+    }
+    return {group: name if name and counts[name] == 1 else held.get(group, group.part) for group, name in names.items()}
 
 
 def _listed(labels: list[str]) -> str:

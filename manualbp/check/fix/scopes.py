@@ -3,18 +3,17 @@
 import ast
 import inspect
 import re
-from collections.abc import Iterator
-from types import FrameType, ModuleType
+from types import FrameType
 from typing import Any, TypeGuard
 
 import numpy as np
 
 from manualbp.check.fix.edits import Source, header
 from manualbp.check.fix.expressions import Scope
-from manualbp.check.source.code import is_users, is_users_function
+from manualbp.check.source.code import is_users_function
+from manualbp.check.source.reachable import MAX_ITEMS
 
-MAX_NAMES, MAX_ITEMS, MAX_DEPTH, MAX_CLASSES = 60, 5000, 6, 1000
-Path = tuple[Any, ...]  # which frame of the user's from the innermost, a name in it, and then keys or attributes
+MAX_NAMES, MAX_CLASSES = 60, 1000
 
 
 def scope_of(source: Source, statement: ast.stmt, frame: FrameType, unread: frozenset[str]) -> Scope:
@@ -89,47 +88,3 @@ def unread_names(sources: list[Source]) -> frozenset[str]:
             read |= {source.of(node) for node in nodes} - own
             stored |= {each.arg for each in statement.args.args} if isinstance(statement, ast.FunctionDef) else set()
     return frozenset(stored - read)
-
-
-def users_frames(frame: FrameType | None) -> list[FrameType]:
-    found = []
-    while frame:
-        found += [frame] if is_users(frame.f_code.co_filename) else []
-        frame = frame.f_back
-    return found
-
-
-def floats_in(frames: list[FrameType]) -> Iterator[tuple[Path, Any]]:
-    """Each float and each array of floats that these frames can reach, the nearest first."""
-    roots = [{**frame.f_globals, **frame.f_locals} for frame in frames]
-    waiting: list[tuple[Path, Any]] = [((i, key), value) for i, each in enumerate(roots) for key, value in each.items()]
-    seen = set[int]()
-    for path, value in waiting:
-        if isinstance(value, float) or (isinstance(value, np.ndarray) and value.dtype.kind == "f"):
-            yield path, value
-        elif id(value) not in seen and len(path) < MAX_DEPTH + 2 and not str(path[-1]).startswith("__"):
-            seen.add(id(value))
-            items = _items(value)
-            waiting += [((*path, key), item) for key, item in items.items()] if len(items) <= MAX_ITEMS else []
-
-
-def _items(value: Any) -> dict[Any, Any]:
-    if isinstance(value, dict):
-        return value
-    if isinstance(value, list | tuple):
-        return dict(enumerate(value[: MAX_ITEMS + 1]))
-    is_users_object = type(value).__module__ == "__main__" or any(map(is_users_function, vars(type(value)).values()))
-    is_users_class = isinstance(value, type) and any(map(is_users_function, vars(value).values()))
-    return (
-        dict(getattr(value, "__dict__", {}))
-        if (is_users_object or is_users_class) and not isinstance(value, ModuleType)
-        else {}
-    )
-
-
-def at_path(frames: list[FrameType], path: Path) -> Any:
-    frame, name, *keys = path
-    value = frames[frame].f_locals[name] if name in frames[frame].f_locals else frames[frame].f_globals[name]
-    for key in keys:
-        value = value[key] if isinstance(value, dict | list | tuple) else getattr(value, key)
-    return value

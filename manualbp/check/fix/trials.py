@@ -28,7 +28,7 @@ from manualbp.check.record.pacing import Enough
 from manualbp.check.record.plots import skip_plots_and_pauses
 from manualbp.check.record.recorder import Recorder
 from manualbp.check.record.rewrite import install_hooks, rewritten
-from manualbp.check.source import files
+from manualbp.check.source import files, reachable
 from manualbp.check.source.files import read_chunks
 
 CHEAPEST = 0.1  # that an edit costs, nearly always
@@ -44,7 +44,9 @@ class Trials:
     runner: Runner = field(init=False)
     sources: dict[str, Source] = field(default_factory=dict)
     _edits: dict[tuple[Spot, str], list[Edit]] = field(default_factory=dict)  # by their kinds
-    _paths: list[list[tuple[scopes.Path, Any]]] = field(default_factory=list)  # to the weights, each with its entries
+    _paths: list[list[tuple[reachable.Path, Any]]] = field(
+        default_factory=list
+    )  # to the weights, with their entries
 
     def start(self, texts: dict[str, str]) -> None:
         """From now on the program has these texts in the place of its files'."""
@@ -101,7 +103,7 @@ class Trials:
         self._paths = []
 
         def look(frames: list[Any]) -> None:
-            reached = list(scopes.floats_in(frames))
+            reached = [(each.path, each.value) for each in reachable.reachable(frames) if _holds_floats(each.value)]
             self._paths = [_way_to(each, reached) for each in weights]
 
         self._after(step, look)
@@ -112,7 +114,7 @@ class Trials:
         found: list[Array | None] = []
 
         def look(frames: list[Any]) -> None:
-            parts = [np.ravel(scopes.at_path(frames, path))[at] for ways in self._paths for path, at in ways]
+            parts = [np.ravel(reachable.at_path(frames, path))[at] for ways in self._paths for path, at in ways]
             found[-1] = np.concatenate(parts).astype(float)
 
         for edit in edits:
@@ -136,7 +138,7 @@ class Trials:
 
         def at_the_start() -> None:
             nonlocal has_stepped, skips
-            frames = scopes.users_frames(sys._getframe(1)) if has_stepped else []
+            frames = reachable.users_frames(sys._getframe(1)) if has_stepped else []
             if frames and [each.f_lineno for each in frames[1:]] == step["callers"]:
                 has_stepped, skips = False, skips - 1
             if skips < 0:
@@ -202,20 +204,24 @@ class Trials:
         files.EDITED.update(before)
 
 
+def _holds_floats(value: Any) -> bool:
+    return isinstance(value, float) or (isinstance(value, np.ndarray) and value.dtype.kind == "f")
+
+
 def _stop_after(runs: Iterator[int]) -> None:
     if next(runs, None) is None:
         raise Stop
 
 
-def _way_to(weights: Array, reached: list[tuple[scopes.Path, Any]]) -> list[tuple[scopes.Path, Any]]:
+def _way_to(weights: Array, reached: list[tuple[reachable.Path, Any]]) -> list[tuple[reachable.Path, Any]]:
     """The paths that hold these values, in their order, each with its entries. Empty if any is not found."""
     for path, value in reached:
         if np.size(value) == weights.size and np.allclose(np.ravel(value), weights, rtol=1e-12, atol=0):
             return [(path, slice(None))]
-    places: dict[float, tuple[scopes.Path, int]] = {}
+    places: dict[float, tuple[reachable.Path, int]] = {}
     for path, value in (each for each in reversed(reached) if np.size(each[1]) <= 50 * weights.size):
         places |= {number: (path, at) for at, number in enumerate(np.ravel(value).tolist())}
-    ways: list[tuple[scopes.Path, Any]] = []
+    ways: list[tuple[reachable.Path, Any]] = []
     for number in weights.tolist():
         if number not in places:
             return []

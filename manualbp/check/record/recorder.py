@@ -14,12 +14,15 @@ from typing import Any
 import numpy as np
 
 from manualbp.arrays import Array
+from manualbp.check.record.names import names_of_weights
 from manualbp.check.record.pacing import Pacer
-from manualbp.check.record.tape import CONSTANT, GIVEN, LOST, Frame, Ids, Node, Operand, Tape
+from manualbp.check.record.tape import CONSTANT, GIVEN, LOST, REDRAWN, Frame, Ids, Node, Operand, Tape
 from manualbp.check.source.code import is_users
+from manualbp.check.source.reachable import users_frames
 
 MAX_KEPT = 250_000  # entries of a result that the replay can compute again
 MAX_NUMBERS = 2000
+MAX_NAMINGS = 4  # for each line that updates
 SAMPLE = 4096  # entries by which a large constant is known again
 NO_RESULT = np.empty(0)
 
@@ -35,6 +38,7 @@ class Recorder:
         self._sites: dict[tuple[object, ...], int] = {}
         self._spots: dict[int, tuple[CodeType, list[int]]] = {}  # by the id of a function's code, which is kept alive
         self._numbers: Counter[int] = Counter()
+        self._namings: Counter[int] = Counter()
         self._constants: dict[object, int] = {}
         self.constant(0.0)  # so np.pad and np.diag, which fill with zeros, fill ids with the id of zero
 
@@ -54,10 +58,19 @@ class Recorder:
                 self.tape.nodes[index] = replace(
                     self.tape.nodes[index], value=np.array(value, dtype).ravel(), dtype=dtype
                 )
+                self._name_weights(self.tape.nodes[index - 1])
         start = self.tape.starts[index]
         if not isinstance(value, np.ndarray):
             return value, start
         return value, _ids_like(value, start)
+
+    def _name_weights(self, update: Node) -> None:
+        """While it is being updated, the old value still stands under its name, and so do all the others."""
+        olds = [read for read in update.reads if self.tape.nodes[read].name == REDRAWN]
+        if update.shape and olds and olds[0] not in self.tape.names and self._namings[update.site] < MAX_NAMINGS:
+            self._namings[update.site] += 1
+            frames = users_frames(sys._getframe())
+            self.tape.names |= names_of_weights(self.tape, frames[: len(frames) - len(users_frames(self.below))])
 
     def mark(self, name: str, operands: Sequence[Operand]) -> None:
         """Note that these values were used for something that has no ids."""

@@ -103,6 +103,7 @@ class Tape:
     updates: set[int] = field(default_factory=set)  # the sites whose results are new values of parameters
     by_chance: set[int] = field(default_factory=set)  # the nodes that depend on a random number, as weights do
     sources: dict[str, str] = field(default_factory=dict)  # the text of every file or cell in a site, by its label
+    names: dict[int, str] = field(default_factory=dict)  # of some redrawn weights, by node, in the user's words
 
     def append(self, node: Node) -> int:
         if node.name in (RANDOM, REDRAWN) or not self.by_chance.isdisjoint(node.reads):
@@ -193,7 +194,7 @@ def save(tape: Tape, file: IO[bytes]) -> None:
 
     nodes = [listed(node) for node in tape.nodes]
     sites = [[list(vars(frame).values()) for frame in site] for site in tape.sites]
-    file.write(json.dumps([nodes, sites, sorted(tape.updates), tape.sources]).encode() + b"\n")
+    file.write(json.dumps([nodes, sites, sorted(tape.updates), tape.sources, [*tape.names.items()]]).encode() + b"\n")
     for array in arrays:
         file.write(bytes(-file.tell() % array.itemsize))
         file.write(np.ascontiguousarray(array).ravel().data)
@@ -219,8 +220,9 @@ def load(file: IO[bytes], *, may_map: bool = True) -> Tape:
     def frame(label: str, line: int, function: str, code: str, start: int, span: Any) -> Frame:
         return Frame(label, line, function, code, start, tuple(span))
 
-    nodes, sites, updates, sources = json.loads(header)
+    nodes, sites, updates, sources, names = json.loads(header)
     tape = Tape(sites=[tuple(frame(*each) for each in site) for site in sites], updates=set(updates), sources=sources)
+    tape.names = dict(names)
     for name, fields, arguments, shape, site, kind, dtype in nodes:
         operands = [Operand(tuple(s), tuple(n), first, tuple(by), array(k, s)) for s, n, first, by, k in fields]
         tape.append(Node(name, tuple(operands), arguments, tuple(shape), site, array(kind, [prod(shape)]), dtype))
