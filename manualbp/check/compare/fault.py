@@ -30,6 +30,8 @@ class Fault:
     values: Values | None = None
     where: str = "gradient"  # or "cost"
     in_penalty: bool = False
+    in_shapes: bool = False  # an array is broadcast where it should not be
+    leaves_out: bool = False  # some weights are never stepped
 
 
 @dataclass(frozen=True)

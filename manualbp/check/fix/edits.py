@@ -24,6 +24,7 @@ class Edit:
     column: int = -1  # likewise, if the edit stays within that statement
     kinds: str = ""  # that it is one of
     mistake: str = ""  # that this kind of edit undoes
+    shrinks: bool = False  # it slices or sums a value
 
     @property
     def spot(self) -> Spot:

@@ -56,12 +56,13 @@ class Editor:
         others = {pattern for each, pattern in _patterns(self.source).items() if each is not statement}
         is_usual = _pattern(self.source.text[start:end]) in others
         for node in self._nodes(header(statement)):
-            for old, text, cost in (change for kind in KINDS[kinds] for change in kind(self, node)):
+            for kind, (old, text, cost) in ((kind, change) for kind in KINDS[kinds] for change in kind(self, node)):
                 text = f"({text})" if isinstance(old, ast.expr) and not isinstance(old, ast.Tuple) else text
                 left, right = self.source.span(old)
                 becomes_usual = _pattern(self.source.text[start:left] + text + self.source.text[right:end]) in others
                 cost += IDIOM * (is_usual - becomes_usual)
-                yield Edit(self.source.label, left, right, text, cost, statement.lineno, statement.col_offset, kinds)
+                spot = statement.lineno, statement.col_offset
+                yield Edit(self.source.label, left, right, text, cost, *spot, kinds, shrinks=kind is parts)
 
     def _nodes(self, node: ast.AST) -> Iterator[ast.expr | ast.stmt]:
         if isinstance(node, ast.expr | ast.stmt):
@@ -261,17 +262,26 @@ def _calls(e: Editor, node: ast.Call) -> Iterator[Change]:
 
 
 def reshapes(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
-    if not (isinstance(node, ast.expr) and e.is_value(node) and e.scope.numpy):
-        return
-    is_assigned = isinstance(e.source.parents[node], ast.Assign)
-    if is_assigned or e.source.of(node) in e.scope.shapes:
-        for ending in (".reshape(-1, 1)", ".reshape(1, -1)", ".ravel()", "[:, 1:]", "[1:]", "[:, :-1]", "[:-1]"):
-            yield node, e(node) + ending, 3 - is_assigned / 4
+    if isinstance(node, ast.expr) and (cost := _cost_of_reshaping(e, node)):
+        yield from ((node, e(node) + each, cost - 0.3) for each in (".reshape(-1, 1)", ".reshape(1, -1)", ".ravel()"))
+        if classes := e.scope.labels.get(e.source.of(node)):
+            yield node, f"{e.scope.numpy}.eye({classes})[{e.source.of(node)}]", 2 * cost - 3.5
+
+
+def parts(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
+    """Without the biases' column, or summed over the examples."""
+    if isinstance(node, ast.expr) and (cost := _cost_of_reshaping(e, node)):
+        yield from ((node, e(node) + each, cost) for each in ("[:, 1:]", "[1:]", "[:, :-1]", "[:-1]"))
         for name in ("sum", "mean"):
             for options in ("axis=0", "axis=0, keepdims=True", "axis=1, keepdims=True"):
                 yield node, f"{e.scope.numpy}.{name}({e(node)}, {options})", 2.8
-    if classes := e.scope.labels.get(e.source.of(node)):
-        yield node, f"{e.scope.numpy}.eye({classes})[{e.source.of(node)}]", 2.5 - is_assigned / 2
+
+
+def _cost_of_reshaping(e: Editor, node: ast.expr) -> float | None:
+    """None but for a variable, and for all that a statement assigns."""
+    is_assigned = isinstance(e.source.parents[node], ast.Assign)
+    is_possible = e.scope.numpy and e.is_value(node) and (is_assigned or e.source.of(node) in e.scope.shapes)
+    return 3 - is_assigned / 4 if is_possible else None
 
 
 def names(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
@@ -429,10 +439,10 @@ def _function_of(e: Editor, node: ast.AST) -> ast.stmt:
 BACKWARD, FORWARD, SOFTMAX, SHAPES, PENALTY, RULE = "backward", "forward", "softmax", "shapes", "penalty", "rule"
 ANYWHERE: list[Kind] = [removals, operators, constants, indices, names, factors]
 KINDS: dict[str, list[Kind]] = {
-    BACKWARD: [assignments, shapes, *ANYWHERE, repeated, slopes, reshapes],
+    BACKWARD: [assignments, shapes, *ANYWHERE, repeated, slopes, reshapes, parts],
     PENALTY: [*ANYWHERE, decays, unpenalised_biases],
     RULE: [powers],
     FORWARD: [standard_functions],
     SOFTMAX: [softmax_axes],
-    SHAPES: [shapes, reshapes, indices],
+    SHAPES: [shapes, reshapes, parts, indices],
 }

@@ -5,12 +5,15 @@ from collections import Counter
 import numpy as np
 
 from manualbp.check.compare.comparison import compare
-from manualbp.check.compare.replay import Broken, Replay
+from manualbp.check.compare.replay import SUMS, Broken, Replay
 from manualbp.check.compare.replayed import replayed
 from manualbp.check.compare.steps import trainings
 from manualbp.check.compare.terms import Source
+from manualbp.check.compare.tolerances import is_same
 from manualbp.check.compare.verdict import Verdict
+from manualbp.check.fix.edits import Edit
 from manualbp.check.record.tape import RANDOM, Tape
+from manualbp.mistakes.families.handling import GRADIENTS_NOT_RESET, WRONG_UPDATE
 
 
 def follows_a_loss(tape: Tape) -> bool:
@@ -38,7 +41,8 @@ def trains_no_less(before: Verdict | None, after: list[Verdict], *, is_of_forwar
         and len(each.choices) <= len(before.choices)
         and (each.own_loss is not None or (before.own_loss is None and before.faults[0].where != "cost"))
         and _states(before) <= _states(each)
-        and (is_of_forward or each.own_loss is not None or _has_the_same_targets(before, each))
+        and _has_momentum(before) <= _has_momentum(each)
+        and (is_of_forward or _has_the_same_targets(before, each) or _has_the_same_loss(before, each))
         for each in after
     )
 
@@ -50,7 +54,7 @@ def makes_the_same_arrays(crashed: Tape, after: Tape) -> bool:
 
 
 def _leaves_an_array_out(verdict: Verdict) -> bool:
-    return any(fault.mistake == "wrong-update" and not fault.groups for fault in verdict.faults)
+    return any(fault.mistake == WRONG_UPDATE.id and not fault.groups for fault in verdict.faults)
 
 
 def _trained(verdict: Verdict) -> Counter[tuple[int, bool]]:
@@ -60,16 +64,49 @@ def _trained(verdict: Verdict) -> Counter[tuple[int, bool]]:
 
 
 def _states(verdict: Verdict) -> int:
-    """Sums that were never cleared are no state to keep."""
-    if any(fault.mistake == "gradients-not-reset" for fault in verdict.faults):
-        return 0
     rules = (each.rule for step in verdict.steps for each in step.replayed.arrays.values())
-    return min((len(rule.read(Source.STATE)) for rule in rules), default=0)
+    return 0 if _never_clears(verdict) else min((len(rule.read(Source.STATE)) for rule in rules), default=0)
+
+
+def _has_momentum(verdict: Verdict) -> bool:
+    """Whether something that an earlier step has left is added to this one's gradient."""
+    step, nodes = verdict.steps[0].step, verdict.steps[0].tape.nodes
+    sums = (nodes[index] for index in step.passes - verdict.steps[0].forward if nodes[index].name in SUMS)
+    reads = (read for node in sums if node.site not in step.tape.updates for read in node.reads)
+    return not _never_clears(verdict) and any(read in step.moving - step.live - step.passes for read in reads)
+
+
+def _never_clears(verdict: Verdict) -> bool:
+    """Such sums are no state to keep."""
+    return any(fault.mistake == GRADIENTS_NOT_RESET.id for fault in verdict.faults)
+
+
+def _has_the_same_loss(before: Verdict, after: Verdict) -> bool:
+    """By its first value, where the weights are still the same."""
+    firsts = []
+    for verdict in (before, after):
+        if verdict.own_loss is None:
+            return False
+        nodes = verdict.steps[0].tape.nodes
+        firsts.append(next(each.value for each in nodes if each.site == nodes[verdict.own_loss].site))
+    old, new = firsts
+    return old is not None and new is not None and old.shape == new.shape and is_same(new, old)
+
+
+def keeps_the_data(edit: Edit, after: Verdict) -> bool:
+    """An edit may slice or sum only what is computed from the weights. Dropping a feature mends no shape."""
+    step, tape = after.steps[0].step, after.steps[0].tape
+    sites = {i for i, site in enumerate(tape.sites) if site and (site[-1].label, site[-1].line) == edit.spot[:2]}
+    made = [index for index, node in enumerate(tape.nodes) if node.site in sites and index >= step.window.start]
+    data = (each for index in made for each in tape.nodes[index].operands if step.is_data_array(each))
+    is_whole = all(each.size >= tape.nodes[each.nodes[0]].size for each in data)
+    is_summed = any(tape.nodes[index].name in ("sum", "mean") and index not in step.moving for index in made)
+    return is_whole and not is_summed and not step.live.isdisjoint(made)
 
 
 def _has_the_same_targets(before: Verdict, after: Verdict) -> bool:
     old, new = ([each.replayed.targets for each in verdict.steps] for verdict in (before, after))
-    return any(a and b and np.array_equal(a.values, b.values) for a in old for b in new)
+    return any(a and b and np.array_equal(np.unique(a.values), np.unique(b.values)) for a in old for b in new)
 
 
 def is_progress(before: Verdict | None, after: Verdict) -> bool:

@@ -91,7 +91,9 @@ def _first_step(training: Training, later: Comparison) -> Step:
     updates = [replace(each, old=each.old or _first_weights(tape, each.node, read)) for each in first.updates]
     weights = {node for each in updates if each.old for node in each.old.nodes} - first.results
     moving = first.moving | tape.descendants(weights, range(min(weights, default=0), first.end))
-    return Step(tape, updates, first.end, moving, frozenset(), frozenset(weights))
+    after = range(first.updates[-1].result + 1, first.end)  # its results are not redrawn, so the next pass follows on
+    end = next((index for index in after if not first.results.isdisjoint(tape.nodes[index].reads)), first.end)
+    return Step(tape, updates, end, moving, frozenset(), frozenset(weights))
 
 
 def _first_weights(tape: Tape, update: int, read: set[int]) -> Operand | None:
@@ -104,8 +106,8 @@ def has_an_adjoint(found: list[float], adjoints: Array) -> bool:
     return bool((places[0] < places[1]).any())
 
 
-def expected(step: Comparison, keeps_state: bool) -> list[Expected]:
-    """A rule that is not linear for one array alone is taken for a slip."""
+def expected(step: Comparison, keeps_state: bool, sign: float) -> list[Expected]:
+    """A rule that is not linear for one array alone is taken for a slip. `sign` is -1 if the loss should be climbed."""
     arrays = step.replayed.arrays
     is_linear = 2 * sum(each.rule.is_linear and not step.norms(group) for group, each in arrays.items()) >= len(arrays)
     has_penalty = any(each.penalty.any() for each in step.arrays.values())
@@ -115,7 +117,7 @@ def expected(step: Comparison, keeps_state: bool) -> list[Expected]:
         after = step.replayed.recorded.at(step.tape.operand(rule.formula.ids))
         on_top = [rule.weights] if array.decay.any() and not has_penalty else []
         on_top += [each.values for each in rule.read(Source.STATE) if keeps_state and each.ids.size == after.size]  # type: ignore[misc]
-        found.append(Expected(rule.weights, after, array.gradient + array.penalty, on_top, is_linear))
+        found.append(Expected(rule.weights, after, sign * (array.gradient + array.penalty), on_top, is_linear))
     return [each for each in found if each.gradient.any() and each.before.size > 2 * len(each.on_top)]
 
 

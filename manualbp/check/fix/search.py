@@ -136,7 +136,7 @@ class Search(Budgeted):
                 parts += [
                     (score, edit) for score, edit in scored if screened and screened.baseline < score < screen.WHOLE
                 ]
-            if number == 0:
+            if number == 0 and not suspects.step.agrees:
                 yield from ((edit, True) for edit in islice(suspects.reorderings(), FEWEST_WATCHED))
             if parts and (number > 1 or self.budget < self.options.search / 2):  # keep some for the other slips
                 break
@@ -144,11 +144,13 @@ class Search(Budgeted):
 
     def _screen(self, suspects: Suspects) -> Screen | None:
         """On the first step or, if that hides the slip, as gains of 1 do, on the second. Failing that, the first."""
+        if suspects.changes_the_loss:
+            return None
         for skips in (0, 1, 0):
             step = screen.early_step(suspects.verdict.training, suspects.step, skips)
             if step is None or not step.arrays:
                 continue
-            arrays, timing = screen.expected(step, suspects.keeps_state), suspects.timing(step, skips)
+            arrays, timing = screen.expected(step, suspects.keeps_state, suspects.sign), suspects.timing(step, skips)
             is_found = self.child.ask(job="find_weights", step=timing, weights=[each.after for each in arrays])
             found = Screen.of(step, timing, [each for each, has in zip(arrays, is_found, strict=False) if has])
             if found.arrays and (found.baseline < screen.WHOLE and (not skips or found.arrays[0].is_linear)):
@@ -176,6 +178,8 @@ class Search(Budgeted):
         verdicts = [each for each in verdicts_on(tape, self.options.pins) if each.obstacle is not TOO_SHORT]
         wrong = next((each for each in verdicts if each.word == "wrong"), None)
         if not verdicts or not all(each.steps and not each.obstacle for each in verdicts):
+            return None
+        if edit.shrinks and edit.kinds == SHAPES and not proof.keeps_the_data(edit, verdicts[-1]):
             return None
         if attempt.verdict is None and not proof.makes_the_same_arrays(attempt.tape, tape):
             return None

@@ -8,11 +8,12 @@ from itertools import dropwhile
 from typing import Any
 
 from manualbp.check.compare.comparison import Comparison
+from manualbp.check.compare.questions.objective import BROADCAST, WRONG_SIGN
 from manualbp.check.compare.questions.update import UNSOUND
 from manualbp.check.compare.verdict import Verdict
 from manualbp.check.fix import moves
 from manualbp.check.fix.edits import Edit, Source, Spot, header
-from manualbp.check.fix.expressions import BACKWARD, FORWARD, PENALTY, RULE, SOFTMAX
+from manualbp.check.fix.expressions import BACKWARD, FORWARD, PENALTY, RULE, SHAPES, SOFTMAX
 from manualbp.check.record.tape import Tape
 from manualbp.check.report.place import Place
 
@@ -71,6 +72,15 @@ class Suspects:
     def keeps_state(self) -> bool:
         return all(fault.mistake != moves.NOT_RESET for fault in self.verdict.faults)
 
+    @property
+    def changes_the_loss(self) -> bool:
+        """Whether the repair does. Then JAX's gradient of the loss as it stands is no guide."""
+        return self.verdict.faults[0].reason == BROADCAST
+
+    @property
+    def sign(self) -> float:
+        return -1 if self.verdict.faults[0].reason == WRONG_SIGN else 1
+
     def timing(self, step: Comparison, skips: int) -> dict[str, Any]:
         """How the child knows that this early step is over."""
         start = min(step.forward & step.step.passes - set(step.step.parameters))
@@ -97,8 +107,13 @@ class Suspects:
 
     def statements(self) -> list[Suspect]:
         tape, fault = self.step.tape, self.verdict.faults[0]
-        if fault.where == "cost" or (fault.mistake and self.step.agrees and self._shown[0] in self._loss_lines()):
+        if fault.where == "cost":
             return [Suspect(spot, BACKWARD, SHOWN) for spot in spots(self.sources, self._loss_lines())]
+        if fault.reason == BROADCAST:
+            return [Suspect(spot, SHAPES, SHOWN) for spot in spots(self.sources, self._shown[:1])]
+        if fault.leaves_out and self.step.agrees:
+            lines = self._between([spot[:2] for spot in self.updates])
+            return [Suspect(spot, BACKWARD, NEAR * (spot in self.updates)) for spot in spots(self.sources, lines)]
         own, of_forward = lines_of(tape, self._backward, 1), lines_of(tape, self._forward)
         helpers = set(own) & set(lines_of(tape, self._forward, 1))  # what serves the forward pass well is right
         lines = [line for line in lines_of(tape, self._backward) if line in own or line not in of_forward]
@@ -106,7 +121,7 @@ class Suspects:
         every = spots(self.sources, [line for line in lines if line not in self._loss_lines()])
         if fault.reason == UNSOUND:
             return [Suspect(spot, RULE, SHOWN) for spot in spots(self.sources, self._shown[:1])]
-        kinds = PENALTY if fault.in_penalty else BACKWARD
+        kinds = PENALTY if fault.in_penalty else SHAPES if fault.in_shapes else BACKWARD
         return [
             Suspect(spot, kinds, cost) for spot, cost in sorted(self._costs(every).items(), key=lambda each: each[1])
         ]

@@ -44,9 +44,7 @@ class Trials:
     runner: Runner = field(init=False)
     sources: dict[str, Source] = field(default_factory=dict)
     _edits: dict[tuple[Spot, str], list[Edit]] = field(default_factory=dict)  # by their kinds
-    _paths: list[list[tuple[reachable.Path, Any]]] = field(
-        default_factory=list
-    )  # to the weights, with their entries
+    _paths: list[list[tuple[reachable.Path, Any]]] = field(default_factory=list)  # to the weights, with their entries
 
     def start(self, texts: dict[str, str]) -> None:
         """From now on the program has these texts in the place of its files'."""

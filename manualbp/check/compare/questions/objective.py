@@ -17,6 +17,8 @@ from manualbp.check.compare.tolerances import ALIKE, is_same, likeness
 from manualbp.check.record.tape import PRODUCTS
 
 UPHILL = "Its step goes up the gradient of its loss, and not down it."
+BROADCAST = "It compares each output with the target of every example."
+WRONG_SIGN = "It descends a loss that has the wrong sign."
 CLIMBS = "Its step climbs this number. That is right for a reward and wrong for a loss, and nothing tells which it is."
 
 
@@ -31,8 +33,7 @@ def in_the_shapes(step: Replayed) -> Iterator[Fault]:
             is_a_loss = index in step.step.passes and is_computed and targets.size > 1
             if is_a_loss and outputs.size < node.size == targets.size * outputs.size and targets.size in outputs.shape:
                 message = f"Outputs of shape {outputs.shape} and targets of shape {targets.shape} give {node.shape}."
-                reason = "It compares each output with the target of every example."
-                yield Fault("", places(tape, index, message), frozenset(step.arrays), reason)
+                yield Fault("", places(tape, index, message), frozenset(step.arrays), BROADCAST, in_shapes=True)
                 return
 
 
@@ -52,7 +53,7 @@ def in_the_direction(agreeing: list[Comparison]) -> Iterator[Answer]:
             yield Fault("", update, groups, "Later in the run its rate changes sign, so that its steps climb the loss.")
         elif each.loss.is_own and each.rate > 0:
             found = places(tape, each.loss.node, "This is greatest where the outputs meet the targets.")
-            yield Fault("sign-flipped", found + update, groups, "It descends a loss that has the wrong sign.")
+            yield Fault("sign-flipped", found + update, groups, WRONG_SIGN)
         else:
             error = each.replayed.targets.nodes[0] if each.replayed.targets else None
             found = places(tape, error, "With the error this way round, the update has the wrong sign.")

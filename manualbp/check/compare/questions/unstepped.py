@@ -119,7 +119,8 @@ def in_the_unstepped(steps: list[Comparison]) -> Iterator[Answer]:
             name = variable(frames(tape, array), "an array")
             found = places(tape, first.step.updates[-1].node, f"The updates leave {name} out.")
             found += places(tape, computed, f"This is the gradient of {name}, and no update uses it.")
-            yield Fault("wrong-update", found, reason=f"It computes the gradient of {name}, and never applies it.")
+            reason = f"It computes the gradient of {name}, and never applies it."
+            yield Fault("wrong-update", found, reason=reason, leaves_out=True)
 
 
 def gradients_of(comparison: Comparison, arrays: list[int]) -> Sums:
@@ -250,7 +251,7 @@ def _grown(comparison: Comparison) -> Iterator[Fault]:
             if before.size < node.size == array.weights.size and node.size > max(_units(comparison, group.level), 1):
                 name = variable(frames(tape, index), "an array")
                 found = places(tape, index, f"This turns {name} from shape {before.shape} into {node.shape}.")
-                yield Fault("", found, frozenset([group]), f"Its update changes the shape of {name}.")
+                yield Fault("", found, frozenset([group]), f"Its update changes the shape of {name}.", in_shapes=True)
                 return
 
 
