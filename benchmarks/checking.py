@@ -3,17 +3,22 @@
 python benchmarks/checking.py
 """
 
+import os
 import subprocess
 import sys
 import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
+from statistics import median
 
 import psutil
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 LAYERS = Path(__file__).parents[1] / "tests/check/cases/layers/twenty_layers.py"  # meant to take under 15 s
+CASES = Path(__file__).parents[1] / "tests/check/cases/learning"
+LEARNERS = [EXAMPLES / "train.py", CASES / "xor_small_start.py", CASES / "online_sgd_lists.py"]
+CHECK = "import sys; from manualbp.check import check; check(sys.argv[1], learning={})"
 FULL_BATCH = """
 import numpy as np
 rng = np.random.default_rng(0)
@@ -45,6 +50,16 @@ def measured(*arguments: object) -> tuple[float, float, float, str]:
     return time.perf_counter() - started, own / 2**20, below / 2**20, process.stdout.read().partition(":")[0]
 
 
+def cost_of_the_real_run(path: Path) -> list[float]:
+    """A check's seconds, and its processor seconds with its children's, as multiples of those without the real run."""
+    costs = []
+    for learning in (True, False):
+        started, used = time.perf_counter(), sum(os.times()[2:4])
+        subprocess.run([sys.executable, "-c", CHECK.format(learning), path], check=True)
+        costs.append((time.perf_counter() - started, sum(os.times()[2:4]) - used))
+    return [with_it / without for with_it, without in zip(*costs, strict=True)]
+
+
 def main() -> None:
     jax = min(measured("-c", "import jax")[0] for _ in range(2))
     print("| File | Verdict | Seconds | × starting JAX | Checker, MB | Program, MB |\n|---|---|---|---|---|---|")
@@ -55,6 +70,8 @@ def main() -> None:
             print(
                 f"| `{path.name}` | {verdict.lower()} | {seconds:.1f} | {seconds / jax:.1f} | {own:.0f} | {below:.0f} |"
             )
+    waited, used = map(median, zip(*map(cost_of_the_real_run, LEARNERS), strict=True))
+    print(f"\nThe real run makes the median check {waited:.2f} times as long, and {used:.2f} in processor time.")
 
 
 if __name__ == "__main__":

@@ -39,15 +39,18 @@ def check(
     arguments: Sequence[str] = (),
     adapter: str | os.PathLike[str] | None = None,
     penalty: bool = True,
+    learning: bool = True,
 ) -> Report:
     """Compare a backprop with JAX, show the line that is wrong, and name the mistake.
 
     A path ("ex4.ipynb", or "file.py:function") is run in a child process, for at most `timeout` seconds. A function
     or a class is run in this one, without limits. `hidden`, `output`, `loss` and `sizes` pin what would be guessed.
-    With `run`, a file is also run as a program, which is given `arguments`.
+    With `run`, a file is also run as a program, which is given `arguments`. With `learning`, that is run once more on
+    its own weights, to see whether it learns.
     """
     pins = Pins(hidden, output, loss, sizes)
-    options = Options(pins, timeout, run, arguments, None if adapter is None else Path(adapter), penalty, learning=True)
+    adapter = None if adapter is None else Path(adapter)
+    options = Options(pins, timeout, run, arguments, adapter, penalty, learning=learning)
     if hint not in HINTS:
         raise ValueError(f"hint is {hint!r}; expected one of {', '.join(HINTS)}.")
     if real_number(timeout, "timeout") <= 0:
@@ -79,7 +82,7 @@ def check_backward(forward: Callable[..., Any], backward: Callable[..., Any], *i
 
 def assert_correct(function_or_path: Callable[..., Any] | str | os.PathLike[str], **options: Any) -> None:
     """Raise AssertionError, with the report as its message, unless `check` with these options finds it correct."""
-    if not (report := check(function_or_path, **options)):
+    if not (report := check(function_or_path, **{"learning": False} | options)):  # which never changes a verdict
         raise AssertionError(str(report))
 
 

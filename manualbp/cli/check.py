@@ -97,6 +97,7 @@ def _check(arguments: argparse.Namespace) -> int:
     from manualbp.check.checking import save_case
     from manualbp.check.report.gradescope import as_gradescope
     from manualbp.check.report.marking import for_marking
+    from manualbp.check.report.text import curve_caption
 
     _refuse_clashes(arguments)
     report = report_for(arguments)
@@ -110,7 +111,7 @@ def _check(arguments: argparse.Namespace) -> int:
     else:
         print(report.to_json() if arguments.json else report, flush=True)
         if not arguments.json and (bars := sparkline(report.losses, sys.stdout)):
-            print(f"\nIts run   {bars}  mean squared error, {report.losses[0]:.3g} to {report.losses[-1]:.3g}")
+            print(f"\nIts run   {bars}  {curve_caption(report)}")
     if arguments.save_case and not save_case(report, arguments.save_case):
         print(printable(f"There is no failing case, so {arguments.save_case} was not written."), file=sys.stderr)
     return ["correct", "wrong", "unchecked"].index(report.verdict)

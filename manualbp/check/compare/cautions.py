@@ -10,7 +10,7 @@ from manualbp.check.compare.start import Start
 from manualbp.check.compare.steps import Training
 from manualbp.check.report.place import Place
 
-EQUAL = "All the weights of a layer start equal, so its units can never come apart."
+EQUAL = "In every layer all the weights start equal, so its units can never come apart."
 
 
 def cautions(training: Training, fits: list[Comparison], family: str) -> Iterator[Place]:

@@ -93,11 +93,10 @@ class Start:
         tape, random = self.fit.tape, np.random.default_rng(0)
         for number, layer in enumerate(self.layers[: None if with_output else -1][:MAX_LAYERS], start=1):
             if (share := layer.flat_share(self.replay)) >= MOST:
-                z = {
-                    each: random.normal(0, len(layer.products) ** -0.5, tape.nodes[each].size)
-                    for each in layer.products
-                }
-                is_dead = layer.flat_share(Replay(tape, layer.nodes, z)) > 1 - MOST
+                later = next(iter(redrawn_layers(self.fit)[number - 1 :]), layer)  # whose biases are small too
+                spread = len(later.products) ** -0.5
+                z = {each: random.normal(0, spread, tape.nodes[each].size) for each in later.products}
+                is_dead = later.flat_share(Replay(tape, later.nodes, z)) > 1 - MOST
                 if share >= NEARLY_ALL or not is_dead:
                     return Flat(number, _parting(tape, min(layer.products), min(layer.outputs)), share, is_dead)
         return None

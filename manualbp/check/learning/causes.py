@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from math import inf
 
 import numpy as np
 
@@ -11,7 +12,8 @@ from manualbp.check.compare.replay import SUMS, Replay
 from manualbp.check.compare.start import Start, redrawn_layers
 from manualbp.check.compare.steps import meeting
 from manualbp.check.compare.verdict import Verdict
-from manualbp.check.learning.places import joining, line_at, place_of, rate_setting, reordering
+from manualbp.check.learning.gaps import gap
+from manualbp.check.learning.places import assignment, joining, line_at, place_of, rate_setting, reordering
 from manualbp.check.learning.runs import Program, Run
 from manualbp.check.learning.taps import Tap
 from manualbp.check.record.tape import CONSTANT, Operand, Tape
@@ -20,6 +22,7 @@ from manualbp.check.report.place import Place
 
 SMALLER, LARGER = (0.1, 1e-2, 1e-3, 1e-5), (10, 1e2, 1e3, 1e4, 1e5, 1e6)  # factors of the rate
 LARGE_INPUTS = 3  # root mean square
+WELL = 0.5  # of the constant's loss, and of an earlier remedy's
 FAR = 40  # a z at which a bounded output is at its bound
 
 
@@ -35,35 +38,44 @@ class Suspect:
 
 @np.errstate(all="ignore")
 def causes(program: Program, run: Run, verdict: Verdict) -> list[Hindrance]:
-    """The likeliest first. The first remedy that works ends the search."""
+    """The likeliest first. The search ends at the first remedy that works well."""
     start = Start.of(verdict.training, verdict.steps[0])
     tape = start.fit.tape
+    if run.gap and run.steps and run.birth and not run.birth[1]:  # a row that no recorded step came to
+        return [gap(*run.gap, assignment(tape, run.gap[0]))]
     births = list(_overflow(tape, run))
     if births and run.has_learned:
         return births
     tried, seconds = dict[str, None](), program.options.timeout
+    found, best = None, inf  # the share of the constant's loss that its remedy leaves
     for suspect in _suspects(program, run, start, verdict.family):
         trial = program.run(suspect.changes, to_the_end=True)
-        if trial.has_learned and not trial.birth and (trial.is_whole or trial.steps >= run.steps):
-            before = "is not finite" if run.birth else f"ends at {run.end:.3g}"
-            after = f"The loss {before}; with {suspect.remedy} it ends at {trial.end:.3g}."
-            found = Hindrance(suspect.id, f"{suspect.evidence} {after}", suspect.place or line_at(tape, *trial.table))
-            return [found, *births] if run.steps else [*births, found]
+        works = trial.has_learned and not trial.birth and (trial.is_whole or trial.steps >= run.steps)
+        if works and trial.end / trial.constant < WELL * best:
+            found, best = _remedied(tape, suspect, run, trial), trial.end / trial.constant
         tried |= {suspect.kind: None} if suspect.changes[0].action in trial.used else {}
-        if (seconds := seconds - trial.seconds) < 0:
+        if best < WELL or (seconds := seconds - trial.seconds) < 0:
             break
+    if found:
+        return [found, *births] if run.steps else [*births, found]
     if not run.fails:
         return []
-    stuck = f"Its loss ends at {run.end:.3g}, and a constant prediction has {run.constant:.3g}."
+    stuck = f"Its mean squared error ends at {run.end:.3g}, and a constant prediction has {run.constant:.3g}."
     stuck += f" These were tried, and did not help: {', '.join(tried)}." if tried else ""
     return births or [_linear(start, verdict, stuck) or Hindrance("no-cause-found", stuck, None)]
+
+
+def _remedied(tape: Tape, suspect: Suspect, run: Run, trial: Run) -> Hindrance:
+    before = "is not finite" if run.birth else f"ends at {run.end:.3g}"
+    result = f"Its mean squared error {before}; with {suspect.remedy} it ends at {trial.end:.3g}."
+    return Hindrance(suspect.id, f"{suspect.evidence} {result}", suspect.place or line_at(tape, *trial.table))
 
 
 def _overflow(tape: Tape, run: Run) -> Iterator[Hindrance]:
     if run.birth:
         step, error, label, line = run.birth
-        how = f"NumPy meets {'an' if error[:1] in 'oui' else 'a'} {error} here. " if error else ""
-        yield Hindrance("overflow", f"{how}From step {step:,} on, its loss is not finite.", line_at(tape, label, line))
+        how = f", and begins with the {error} in this line" if error else ""
+        yield Hindrance("overflow", f"A NaN or an infinity comes in step {step:,}{how}.", line_at(tape, label, line))
 
 
 def _suspects(program: Program, run: Run, start: Start, family: str) -> Iterator[Suspect]:

@@ -3,6 +3,7 @@
 import builtins
 import sys
 import time
+import traceback
 from collections import deque
 from copy import copy
 from itertools import takewhile
@@ -19,7 +20,7 @@ from manualbp.check.record.pacing import Enough
 from manualbp.check.record.program import watch
 from manualbp.check.source.code import is_users
 
-POINTS = 40  # of the curve
+POINTS = 32  # of the curve
 LAST_SHARE = 0.1  # of a run, that counts as its end
 KEPT_ENTRIES, KEPT_MEETINGS = 200_000, 2000  # of outputs and targets, from its start and from its end
 CLEARLY = 0.8  # of the best constant's loss
@@ -30,7 +31,7 @@ class Meter:
 
     def __init__(self, seconds: float, seconds_if_learned: float) -> None:
         self.seconds, self.next_look = seconds, seconds_if_learned
-        self.started = 0.0
+        self.started = 0.0  # when the first tap was reached
         self.steps = 0
         self.losses: list[float] = []
         self.first: list[tuple[Array, Array]] = []
@@ -38,10 +39,11 @@ class Meter:
         self.errors: list[tuple[str, str, int]] = []  # of floating point, since the outputs were last finite
         self.birth: tuple[int, str, str, int] | None = None  # the step, the kind of error, its label and line
         self.has_erred = False
+        self.gap: tuple[str, list[int], int] | None = None
 
     def meet(self, outputs: Array, targets: Array) -> None:
         if not self.losses:
-            self.started, self.last = time.process_time(), deque(maxlen=self._room(outputs))
+            self.last, self.gap = deque(maxlen=self._room(outputs)), _gap()
         with np.errstate(all="ignore"):
             difference = (outputs - targets).ravel()
             loss = float(difference @ difference) / max(difference.size, 1)
@@ -54,10 +56,10 @@ class Meter:
 
     def is_spent(self) -> bool:
         """Asked from another thread, so that what follows a training counts too."""
-        spent = time.process_time() - self.started if self.first else 0
+        spent = time.process_time() - self.started if self.started else 0
         if spent > self.next_look:
             self.next_look *= 1.5
-            if (found := self.summary())["end"] < CLEARLY * found["constant"]:
+            if self.first and (found := self.summary())["end"] < CLEARLY * found["constant"]:
                 return True
         return spent > self.seconds
 
@@ -79,15 +81,28 @@ class Meter:
 
     @np.errstate(all="ignore")
     def summary(self) -> dict[str, Any]:
-        found: dict[str, Any] = {"steps": self.steps, "birth": self.birth, "has_erred": self.has_erred}
+        found: dict[str, Any] = {"steps": self.steps, "birth": self.birth, "has_erred": self.has_erred, "gap": self.gap}
         if not self.first:
             return found
         count = int(LAST_SHARE * len(self.losses)) + 1
-        (_, _, before), (y, constant, after) = _compared(self.first[:count]), _compared(list(self.last)[-count:])
+        (_, _, before), (_, constant, after) = _compared(self.first[:count]), _compared(list(self.last)[-count:])
+        y, overall, _ = _compared([*self.first, *self.last])
+        if constant < overall / 2:  # the examples are sorted, and its last ones are alike
+            constant = overall
         parts = np.array_split(np.array(self.losses), min(POINTS, len(self.losses)))
         found |= {"losses": [part.mean() for part in parts], "end": np.mean(self.losses[-count:])}
         found |= {"constant": constant, "targets": (y.min(), y.max())}
         return found | {"sorts_better": bool(len(np.unique(y)) == 2 and after - max(before, 0) > 0.15)}
+
+
+def _gap() -> tuple[str, list[int], int] | None:
+    """Of the program's arrays that hold NaN, the one that was named last, in the outermost call."""
+    found = None
+    for frame, _ in traceback.walk_stack(sys._getframe()):
+        for name, value in dict(frame.f_locals).items() if is_users(frame.f_code.co_filename) else ():
+            if isinstance(value, np.ndarray) and value.dtype.kind == "f" and len(at := np.argwhere(np.isnan(value))):
+                found = name, at[0].tolist(), len(at)
+    return found
 
 
 def _origin(errors: list[tuple[str, str, int]]) -> tuple[str, str, int]:
@@ -122,6 +137,8 @@ class Actions:
         if sys._getframe(1).f_code.co_filename != tap.label:  # another file or cell has the same span
             return value
         self.used.add(tap.action)
+        if tap.action in ("side", "step") and not self.meter.started:
+            self.meter.started = time.process_time()
         return getattr(self, tap.action)(value, *tap.numbers)
 
     def chance(self, name: str, function: Any) -> Any:

@@ -11,7 +11,6 @@ from manualbp.check.learning.gaps import nan_in_data
 from manualbp.check.learning.runs import Program, Run, program_of
 from manualbp.check.learning.taps import Tap
 from manualbp.check.options import Options
-from manualbp.check.record.tape import Tape
 from manualbp.check.report.contents import Hindrance
 from manualbp.check.report.place import quoted
 from manualbp.check.report.report import Report
@@ -28,7 +27,7 @@ class Follower:
         self.path, self.options = path, options
         self._cancelled, self._pool = threading.Event(), ThreadPoolExecutor(1)
         self._gap: Hindrance | None = None
-        self._started: Future[tuple[Tape, Program, Run] | None] | None = None
+        self._started: Future[tuple[Recording, Program, Run] | None] | None = None
 
     def record(self) -> Recording:
         """The recording to judge. If the data hold NaN, it is made again with zeros in their place."""
@@ -37,12 +36,12 @@ class Follower:
             self._gap = gap
             return record(self.path, replace(self.options, fills_gaps=True))
         if self.options.learning and not (self.options.adapter or self.options.edited):
-            self._started = self._pool.submit(self._follow, recording.tape)
+            self._started = self._pool.submit(self._follow, recording)
         return recording
 
-    def _follow(self, tape: Tape) -> tuple[Tape, Program, Run] | None:
-        program = program_of(self.path, tape, replace(self.options, cancelled=self._cancelled))
-        return (tape, program, program.run()) if program else None
+    def _follow(self, recording: Recording) -> tuple[Recording, Program, Run] | None:
+        program = program_of(self.path, recording.tape, replace(self.options, cancelled=self._cancelled))
+        return (recording, program, program.run()) if program else None
 
     def added_to(self, report: Report) -> Report:
         if self._gap and (report.verdict != "correct" or not self.options.learning):
@@ -65,20 +64,17 @@ class Follower:
         self._pool.shutdown()
 
 
-def _explained(report: Report, tape: Tape, program: Program, run: Run) -> Report:
-    if not (run.birth or run.stalls or run.has_erred):
-        return replace(report, losses=tuple(run.losses))
-    from manualbp.check.compare.summary import verdicts_on  # which starts JAX
-    from manualbp.check.learning.causes import causes
+def _explained(report: Report, recording: Recording, program: Program, run: Run) -> Report:
+    from manualbp.check.learning.causes import causes  # which starts JAX
 
     # The taps were a guess. They count only if the loss that it descends is a standard one, at that very place.
-    verdict = next((each for each in verdicts_on(tape, program.options.pins) if each.steps and each.family), None)
+    tape, verdict = recording.tape, next((each for each in recording.verdicts if each.steps and each.family), None)
     targets = verdict and verdict.steps[0].replayed.targets
     if not (verdict and targets) or all(tape.nodes[n].site != tape.nodes[program.meeting].site for n in targets.nodes):
         return report
-    if not (run.birth or run.stalls) and verdict.own_loss is not None:  # as 0·ln 0 is NaN, though the outputs are sound
-        run = program.run([Tap.at(tape, verdict.own_loss, "own_loss")])
-    report = replace(report, losses=tuple(run.losses))
+    if run.has_erred and not (run.birth or run.stalls) and verdict.own_loss is not None:
+        run = program.run([Tap.at(tape, verdict.own_loss, "own_loss")])  # 0·ln 0 is NaN, though the outputs are sound
+    report = replace(report, losses=tuple(run.losses), steps_followed=run.steps)
     learning = causes(program, run, verdict) if run.birth or run.stalls else []
     summary = NOT_FINITE if run.birth else NOT_LEARNING if run.fails else HARDLY
     return _hindered(report, summary, learning) if learning else report

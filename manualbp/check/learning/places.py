@@ -25,6 +25,10 @@ def line_at(tape: Tape, label: str, line: int) -> Place | None:
     return next((each for each in lines_of(tape) if str(each) == str(Place.of(label, line, ""))), None)
 
 
+def assignment(tape: Tape, name: str) -> Place | None:
+    return next((each for each in lines_of(tape) if re.match(rf"[\w, ]*\b{name}\b[\w, ]*=", each.code)), None)
+
+
 def rate_setting(fit: Comparison) -> tuple[Place, float | None]:
     """The last fixed factor of a step, and the line that has that number. Names only choose among such lines."""
     tape, step, update = fit.tape, fit.step, fit.step.updates[0].node

@@ -16,7 +16,7 @@ from manualbp.check.options import Options
 from manualbp.check.record.tape import Tape
 from manualbp.check.source.crashes import Crash
 
-SECONDS, SECONDS_IF_LEARNED = 5.0, 0.5  # of processor time, from its first step on
+SECONDS, SECONDS_IF_LEARNED = 5.0, 1.0  # of processor time, from its first step on
 FEWEST_STEPS = 20  # a shorter run is not meant to learn
 NO, LITTLE, CLEARLY = 0.98, 0.9, 0.8  # how much better than the best constant a loss is, as a share of that one's
 FALLING = 0.995  # of the loss a quarter of the run earlier
@@ -31,6 +31,7 @@ class Run:
     seconds: float  # of processor time
     is_whole: bool  # it came to its own end
     table: tuple[str, int] = ("", 0)  # the label and line at which its inputs were standardised
+    gap: tuple[str, Sequence[int], int] | None = None  # an array that held NaN from the start: name, first, count
     losses: Sequence[float] = ()
     end: float = inf
     constant: float = 0.0  # the loss of the best constant prediction

@@ -10,7 +10,7 @@ from manualbp.mistakes.catalogue import CATALOGUE
 from manualbp.verify.case import Case
 
 RESULTS = ("cost", "gradient", "cost_with_penalty", "gradient_with_penalty")
-PRIVATE = ("first_mistake", "watched", "cause", "needs_a_person", "repair", "losses")
+PRIVATE = ("first_mistake", "watched", "cause", "needs_a_person", "repair", "losses", "steps_followed")
 OTHER_FAULTS = "other faults"  # the name of a part, which gives no mistake away
 
 
@@ -71,3 +71,4 @@ class Contents:
     cause: Cause = Cause.OTHER  # of being unchecked
     needs_a_person: str = ""  # why no mark may be given on this verdict
     losses: tuple[float, ...] = ()  # the mean squared error in equal parts of the real run, as far as it was followed
+    steps_followed: int = 0

@@ -7,7 +7,7 @@ from importlib.resources import files
 import jinja2
 
 from manualbp.check.report.contents import Contents
-from manualbp.check.report.text import MAX_PLACES, lines
+from manualbp.check.report.text import MAX_PLACES, curve_caption, lines
 from manualbp.terminal import printable
 
 
@@ -15,7 +15,8 @@ def as_html(report: Contents) -> str:
     environment = jinja2.Environment(autoescape=True, finalize=_printable, trim_blocks=True)
     template = environment.from_string(files(__package__).joinpath("report.html").read_text(encoding="utf-8"))
     places = report.places[:MAX_PLACES] if report.verdict == "wrong" else ()
-    return template.render(report=report, places=places, curve_of=_curve, text="\n".join(lines(report)))
+    text = "\n".join(lines(report))
+    return template.render(report=report, places=places, curve=_curve(report.losses), caption=curve_caption, text=text)
 
 
 def _printable(value: object) -> object:

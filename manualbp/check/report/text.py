@@ -49,6 +49,11 @@ def lines(report: Contents) -> Iterator[str]:
         yield from repair_lines(report.repair, "Change")
 
 
+def curve_caption(report: Contents) -> str:
+    first, last = report.losses[0], report.losses[-1]
+    return f"mean squared error {first:.3g} to {last:.3g}, in {report.steps_followed:,} steps"
+
+
 def repair_lines(repair: Repair, verb: str) -> Iterator[str]:
     for hunk in repair.hunks:
         yield f"{verb} {hunk.where}"

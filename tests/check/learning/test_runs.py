@@ -58,6 +58,13 @@ def test_each_output_has_its_own_best_constant():
     assert (meter.summary()["end"], meter.summary()["constant"]) == (9, 1)
 
 
+def test_sorted_examples_are_held_to_a_constant_for_them_all():
+    meter = Meter(9, 9)
+    for target in np.linspace(0, 1, 100):
+        meter.meet(np.array(target + 0.1), np.array(target))
+    assert meter.summary()["constant"] == pytest.approx(np.var(np.linspace(0, 1, 100)))
+
+
 def test_a_nan_is_traced_to_the_overflow_that_made_it():
     meter = Meter(9, 9)
     meter.errors = [("overflow", "a", 3), ("overflow", "a", 7), ("underflow", "a", 8), ("invalid value", "a", 8)]
