@@ -82,7 +82,8 @@ def check_backward(forward: Callable[..., Any], backward: Callable[..., Any], *i
 
 def assert_correct(function_or_path: Callable[..., Any] | str | os.PathLike[str], **options: Any) -> None:
     """Raise AssertionError, with the report as its message, unless `check` with these options finds it correct."""
-    if not (report := check(function_or_path, **{"learning": False} | options)):  # which never changes a verdict
+    options.setdefault("learning", False)  # which never changes a verdict
+    if not (report := check(function_or_path, **options)):
         raise AssertionError(str(report))
 
 

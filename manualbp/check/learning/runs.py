@@ -51,7 +51,8 @@ class Run:
         if min(self.losses) < self.constant / 2:  # an earlier network has learned, in a training that the tape missed
             return False
         second, third, last = (np.mean(part) for part in np.array_split(self.losses, 4)[1:])
-        return not (last < FALLING * third and third < FALLING * second)
+        falls_steadily = last < FALLING * third and third < FALLING * second
+        return not (falls_steadily or last < LITTLE * second)  # noise may hide a quarter's fall
 
     @property
     def fails(self) -> bool:

@@ -36,8 +36,8 @@ def first_cause(report):
         ("softmax_batch_maximum", ("overflow", 11), "underflow"),
         ("digit_value_output", ("targets-out-of-range", 20), "from 0 to 9, and the output only from 0 to 1"),
         ("xor_layer_stack", ("linear-model", 34), "smaller rates, larger rates"),
-        ("zeros_in_a_class", ("equal-weights", 4), "with small random starting values"),
-        ("raw_regression", ("inputs-too-large", 3), "with standardised inputs"),  # a rate of 1e-7 barely works
+        ("zeros_in_a_class", ("equal-weights", 6), "with small random starting values"),
+        ("raw_regression", ("inputs-too-large", 4), "with standardised inputs"),  # a rate of 1e-7 barely works
         ("xor_small_start", None, "to rounding"),
         ("online_sgd_lists", None, "to rounding"),
     ],

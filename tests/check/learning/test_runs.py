@@ -79,6 +79,7 @@ def test_a_nan_is_traced_to_the_overflow_that_made_it():
         (np.ones(40), {}, True),
         (np.r_[np.ones(35), np.full(5, 0.1)], {}, False),  # after a long plateau
         (np.linspace(3, 2, 40), {}, False),  # slowly
+        (np.repeat([9, 8, 8.2, 6], 10), {}, False),  # noisily
         (np.full(40, 0.95), {}, False),
         (np.ones(40), {"sorts_better": True}, False),
         (np.ones(40), {"is_whole": False}, False),
@@ -97,6 +98,11 @@ def test_the_json_has_the_causes_and_not_the_curve():
     fields = json.loads(Report("correct", "", learning=(found,), losses=(1.0,)).to_json())
     assert fields["learning"] == [{"id": "rate-too-large", "message": "Too large.", "place": found.place.to_dict()}]
     assert "losses" not in fields
+
+
+def test_the_html_draws_the_curve_from_the_largest_loss_down_to_zero():
+    html = Report("correct", "", losses=(4.0, 1.0, 0.0), steps_followed=1200)._repr_html_()
+    assert 'points="0.0,0.0 50.0,75.0 100.0,100.0"' in html and "4 to 0, in 1,200 steps" in html
 
 
 @pytest.mark.parametrize(("is_terminal", "encoding", "bars"), [(1, "utf-8", "█▅▁"), (1, "cp437", ""), (0, "utf-8", "")])
