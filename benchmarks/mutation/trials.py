@@ -25,6 +25,7 @@ class Trial:
     first_line: int | None
     fixed: bool | None  # None if no diff was offered
     report: str
+    was_searched: bool
 
     @property
     def line_is_right(self) -> bool:
@@ -39,7 +40,9 @@ class Trial:
             return "false fix"
         if self.verdict == "unchecked":
             return "unchecked"
-        return "other line" if self.sample.is_slip and not self.line_is_right else ""
+        if self.sample.is_slip and not self.line_is_right:
+            return "other line"
+        return "no fix" if self.sample.is_slip and self.was_searched and not self.fixed else ""
 
 
 def trials(samples: Iterable[Sample], jobs: int, *, fixes: bool = True) -> Iterator[Trial]:
@@ -59,9 +62,9 @@ def trial(sample: Sample, search: float = SEARCH) -> Trial:
         path = Path(folder, FILE)
         path.write_text(sample.change.program.source, encoding="utf-8")
         report = check_file(path, None, Options(search=search))
-    diff = getattr(report, "diff", None)
     first_line = report.places[0].line if report.places else None
-    return Trial(sample, report.verdict, first_line, repairs(diff, sample) if diff else None, str(report))
+    fixed = repairs(report.diff, sample) if report.diff else None
+    return Trial(sample, report.verdict, first_line, fixed, str(report), was_searched=search > 0)
 
 
 def repairs(diff: str, sample: Sample) -> bool:

@@ -13,6 +13,7 @@ from benchmarks.mutation.labels import Label, label
 from benchmarks.mutation.programs import Change
 from benchmarks.mutation.running import run
 from benchmarks.mutation.trials import repairs, trial
+from submissions import watched
 
 PROGRAMS = programs.load()
 
@@ -39,6 +40,13 @@ def test_each_program_is_right(program):
         assert probes.is_sound(program, first.weights[0])
     else:
         assert proportional([[-array for array in gradient]], first.steps)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("program", PROGRAMS.values(), ids=PROGRAMS)
+def test_the_checker_finds_each_program_right(program):
+    report = watched(program.source)
+    assert report.verdict == "correct", report
 
 
 @pytest.mark.parametrize(

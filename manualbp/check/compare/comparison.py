@@ -8,7 +8,7 @@ import numpy as np
 from manualbp.arrays import Array
 from manualbp.check.compare.groups import Group
 from manualbp.check.compare.ids import Sums
-from manualbp.check.compare.losses import Loss
+from manualbp.check.compare.losses import Loss, Targets
 from manualbp.check.compare.replay import Replay
 from manualbp.check.compare.replayed import Replayed, Stepped
 from manualbp.check.compare.steps import Step
@@ -51,6 +51,13 @@ class Comparison:
     @cached_property
     def adjoint(self) -> Sums:
         return self.replay.sweep(self.loss.seeds, self.forward - self.penalties)
+
+    @property
+    def errors(self) -> Targets | None:
+        """Where the backward pass starts. A division of the forward pass, as in a sigmoid, is not it."""
+        targets = self.loss.targets or self.replayed.targets
+        is_forward = targets and self.tape.nodes[targets.nodes[0]].name == "divide" and targets.nodes[0] in self.forward
+        return None if is_forward else targets
 
     @property
     def gradient(self) -> Array:

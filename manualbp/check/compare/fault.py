@@ -31,7 +31,6 @@ class Fault:
     where: str = "gradient"  # or "cost"
     in_penalty: bool = False
     in_shapes: bool = False  # an array is broadcast where it should not be
-    leaves_out: bool = False  # some weights are never stepped
 
 
 @dataclass(frozen=True)

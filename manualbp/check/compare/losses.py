@@ -64,7 +64,7 @@ def own_losses(step: Step, sizes: set[int]) -> list[Loss]:
 def _shown(step: Step) -> list[int]:
     """Without the comparisons of a loss with an earlier one."""
     shown, compared = [], set[int]()
-    for index in sorted(step.live - step.passes):
+    for index in sorted(step.live - step.passes - step.next_pass):
         node = step.tape.nodes[index]
         reads_old = any(read in step.moving and read not in step.live for read in node.reads)
         if (reads_old and node.size == 1 and node.name != "add") or not compared.isdisjoint(node.reads):

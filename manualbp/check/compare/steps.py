@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from manualbp.check.record import chains
-from manualbp.check.record.tape import MARKS, REDRAWN, Node, Operand, Tape
+from manualbp.check.record.tape import MARKS, PRODUCTS, REDRAWN, Node, Operand, Tape
 
 MEMORY = 20  # steps, as far as an optimizer may look back
 
@@ -59,6 +59,14 @@ class Step:
         """The forward pass, the backward pass and the updates: all that leads from the weights to their next values."""
         feeding = self.tape.ancestors({update.node for update in self.updates}, since=self.window.start)
         return feeding & (self.live | self.tape.descendants(self.results, self.window))
+
+    @cached_property
+    def next_pass(self) -> set[int]:
+        """What the new weights make of a state that this step hands on, as a recurrent network does."""
+        others = self.live - self.passes
+        products = (index for index in others if self.tape.nodes[index].name in PRODUCTS)
+        starts = {index for index in products if not self.results.isdisjoint(self.tape.nodes[index].reads)}
+        return self.tape.descendants(starts, sorted(others)) if starts else set()
 
     @cached_property
     def meetings(self) -> list[int]:

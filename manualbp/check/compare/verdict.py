@@ -58,11 +58,10 @@ def verdict_on(training: Training, replay: Replay, pinned: str) -> Verdict:
     followed = gradient.follow(evidence)
     answers: list[Answer] = [*objective.in_the_shapes(steps[0]), *followed.answers]
     if agreeing := sorted(followed.agreeing, key=lambda each: each.step.end):
-        answers += objective.in_the_direction(agreeing)
-        answers += objective.in_the_cost(evidence, followed.agreeing, pinned)
+        unsound, changes = list(update.in_the_update(agreeing)), list(changing.in_what_changes(agreeing[0]))
+        answers += unsound or objective.in_the_direction(agreeing)  # a rule that is not sound has no direction
+        answers += changes or objective.in_the_cost(evidence, followed.agreeing, pinned)
         answers += penalty.in_the_penalty(followed.agreeing)
-        answers += update.in_the_update(agreeing)
-        answers += changing.in_what_changes(agreeing[0])
         answers += unstepped.in_the_unstepped(agreeing)
     held = followed.differing or followed.agreeing
     if not held:

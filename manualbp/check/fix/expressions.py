@@ -56,7 +56,7 @@ class Editor:
         others = {pattern for each, pattern in _patterns(self.source).items() if each is not statement}
         is_usual = _pattern(self.source.text[start:end]) in others
         for node in self._nodes(header(statement)):
-            for kind, (old, text, cost) in ((kind, change) for kind in KINDS[kinds] for change in kind(self, node)):
+            for kind, (old, text, cost) in ((each, change) for each in KINDS[kinds] for change in each(self, node)):
                 text = f"({text})" if isinstance(old, ast.expr) and not isinstance(old, ast.Tuple) else text
                 left, right = self.source.span(old)
                 becomes_usual = _pattern(self.source.text[start:left] + text + self.source.text[right:end]) in others
@@ -73,6 +73,14 @@ class Editor:
 
     def __call__(self, node: ast.expr) -> str:
         return f"({self.source.of(node)})"
+
+    def near(self, node: ast.AST) -> dict[str, tuple[int, ...]]:
+        """The values in scope. Within a comprehension, the entries that it reads are among them."""
+        around = (each for each in self.source.enclosing(node) if isinstance(each, ast.ListComp | ast.GeneratorExp))
+        entries = (each for outer in around for each in ast.walk(outer) if isinstance(each, ast.Subscript))
+        return dict.fromkeys((self.source.of(each) for each in entries if self.is_value(each)), ()) | {
+            **self.scope.shapes
+        }
 
     def is_value(self, node: ast.AST) -> bool:
         """Whether it stands for numbers that are read: no function, index, setting of a call or target."""
@@ -118,6 +126,8 @@ def assignments(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
                 yield node, f"{e.scope.numpy}.add.at({e(target.value)}, {e(target.slice)}, {e(value)})", 2
         case ast.Assign([target], value) if not isinstance(target, ast.Tuple | ast.List):
             yield from ((node, f"{e.source.of(target)} {each}= {e(value)}", 1.5) for each in "+-*/")
+            olds = (name for name in e.scope.shapes if f'"{e.source.of(target)}"' in name.replace("'", '"'))
+            yield from ((value, f"{name} {each} {e(value)}", 1.1) for name in olds for each in "-+")
     if isinstance(node, ast.AugAssign | ast.Assign):  # another target
         old = e.source.of(node.target if isinstance(node, ast.AugAssign) else node.targets[0])
         for name, shape in e.scope.shapes.items():
@@ -288,7 +298,7 @@ def names(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
     """Another value, or another of the user's functions."""
     text = e.source.of(node)
     if isinstance(node, ast.expr) and (text in e.scope.shapes or isinstance(node, ast.Subscript)) and e.is_value(node):
-        for name, shape in e.scope.shapes.items():
+        for name, shape in e.near(node).items():
             is_alike = shape == e.scope.shapes.get(text, shape)
             yield node, name, (1.4 if is_alike else 2.2) + e.scope.rarity(name)
     if isinstance(node, ast.Call) and (flags := e.scope.helpers.get(e.source.of(node.func))) is not None:
@@ -318,11 +328,12 @@ def factors(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
     """A factor, a term or a slope that is missing."""
     if not isinstance(node, ast.expr) or not e.is_value(node):
         return
-    near = {name: e.scope.rarity(name) + _size(node) / 100 for name in e.scope.shapes}
+    shapes = e.near(node)
+    near = {name: e.scope.rarity(name) + _size(node) / 100 for name in shapes}
     if e.is_whole(node, ast.Mult):
         is_top = isinstance(e.source.parents[node], ast.stmt)
         for name, cost in near.items():
-            is_number = not e.scope.shapes[name]
+            is_number = not shapes[name]
             yield (
                 node,
                 f"{name} * {e.source.of(node) if _is_product(node) else e(node)}"
@@ -413,7 +424,7 @@ def _without_biases(e: Editor, name: str) -> str:
 
 
 def standard_functions(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
-    """A forward pass is its author's intent. It may only have its sigmoid restored, or an unread bias added."""
+    """A forward pass is its author's intent. Only a standard function is restored, or a bias that is trained is added."""
     match node:
         case ast.BinOp(
             ast.Constant(1), ast.Div(), ast.BinOp(ast.Constant(1), ast.Add() | ast.Sub(), ast.Call(exp, [z]))
@@ -421,6 +432,9 @@ def standard_functions(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]
             is_negated = e.source.of(z).startswith("-")
             if e.source.of(exp).endswith("exp"):
                 yield node.right, f"1 + {e.source.of(exp)}({e.source.of(z) if is_negated else '-' + e(z)})", 0.5
+
+
+def unused_biases(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
     if isinstance(node, ast.expr) and e.is_whole(node, ast.Add, ast.Sub) and isinstance(node, ast.BinOp | ast.Call):
         yield from ((node, f"{e(node)} + {name}", 1) for name in e.scope.unread if name in e.scope.shapes)
 
@@ -436,13 +450,15 @@ def _function_of(e: Editor, node: ast.AST) -> ast.stmt:
     return next((each for each in around if isinstance(each, ast.FunctionDef | ast.For)), around[0])
 
 
-BACKWARD, FORWARD, SOFTMAX, SHAPES, PENALTY, RULE = "backward", "forward", "softmax", "shapes", "penalty", "rule"
+BACKWARD, SHAPES, PENALTY, RULE = "backward", "shapes", "penalty", "rule"
+FORWARD, SOFTMAX, UNUSED = OF_THE_FORWARD_PASS = "forward", "softmax", "unused"
 ANYWHERE: list[Kind] = [removals, operators, constants, indices, names, factors]
 KINDS: dict[str, list[Kind]] = {
     BACKWARD: [assignments, shapes, *ANYWHERE, repeated, slopes, reshapes, parts],
     PENALTY: [*ANYWHERE, decays, unpenalised_biases],
     RULE: [powers],
     FORWARD: [standard_functions],
+    UNUSED: [unused_biases],
     SOFTMAX: [softmax_axes],
     SHAPES: [shapes, reshapes, parts, indices],
 }

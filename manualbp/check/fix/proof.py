@@ -106,7 +106,10 @@ def keeps_the_data(edit: Edit, after: Verdict) -> bool:
 
 def _has_the_same_targets(before: Verdict, after: Verdict) -> bool:
     old, new = ([each.replayed.targets for each in verdict.steps] for verdict in (before, after))
-    return any(a and b and np.array_equal(np.unique(a.values), np.unique(b.values)) for a in old for b in new)
+    pairs = ((a.values, b.values) for a in old for b in new if a and b)
+    if before.faults[0].in_shapes:  # each output met them all, of which only the first is kept
+        return any(np.isin(a, b).all() for a, b in pairs)
+    return any(np.array_equal(a, b) for a, b in pairs)
 
 
 def is_progress(before: Verdict | None, after: Verdict) -> bool:

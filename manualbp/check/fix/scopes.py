@@ -27,7 +27,8 @@ def scope_of(source: Source, statement: ast.stmt, frame: FrameType, unread: froz
     methods = [f"self.{name}" for name in vars(type(namespace["self"]))] if "self" in frame.f_locals else []
     shapes: dict[str, tuple[int, ...]] = {}
     helpers, labels = {}, {}
-    for text in dict.fromkeys([*mentioned, *frame.f_locals, *attributes, *methods, *frame.f_globals]):
+    lasts = [f"{text}[-1]" for text in (*mentioned, *attributes) if _is_a_list_of_arrays(evaluated(text, namespace))]
+    for text in dict.fromkeys([*mentioned, *frame.f_locals, *attributes, *lasts, *methods, *frame.f_globals]):
         value = evaluated(text, namespace)
         is_far = functions and text not in mentioned and text in frame.f_globals and np.ndim(_number(value)) > 0
         if _number(value) is not None and not (is_far or text.startswith("__")) and len(shapes) < MAX_NAMES:
@@ -45,6 +46,10 @@ def scope_of(source: Source, statement: ast.stmt, frame: FrameType, unread: froz
             labels[text] = int(value.max()) + 1
     numpy = next((name for name, value in frame.f_globals.items() if value is np), "")
     return Scope(shapes, helpers, unread, frozenset(mentioned), labels, numpy)
+
+
+def _is_a_list_of_arrays(value: Any) -> bool:
+    return type(value) is list and bool(value) and isinstance(value[-1], np.ndarray)
 
 
 def _is_a_lookup(node: ast.AST) -> TypeGuard[ast.expr]:

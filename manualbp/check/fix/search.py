@@ -11,7 +11,7 @@ from manualbp.check.compare.summary import verdicts_on
 from manualbp.check.compare.verdict import Verdict
 from manualbp.check.fix import proof, screen
 from manualbp.check.fix.edits import Edit, Source, tidied
-from manualbp.check.fix.expressions import FORWARD, SHAPES, SOFTMAX
+from manualbp.check.fix.expressions import OF_THE_FORWARD_PASS, SHAPES
 from manualbp.check.fix.screen import Screen
 from manualbp.check.fix.suspects import NEAR, Suspect, Suspects, leading_to, spots
 from manualbp.check.launch import Child
@@ -43,7 +43,7 @@ class Attempt:
 
     @property
     def is_of_forward(self) -> bool:
-        return any(edit.kinds in (FORWARD, SOFTMAX) for edit in self.edits)
+        return any(edit.kinds in OF_THE_FORWARD_PASS for edit in self.edits)
 
     def after(self, edit: Edit) -> "Attempt":
         texts = self.texts | {edit.label: tidied(self.texts[edit.label], edit)}
@@ -184,7 +184,7 @@ class Search(Budgeted):
         if attempt.verdict is None and not proof.makes_the_same_arrays(attempt.tape, tape):
             return None
         if not (
-            wrong or proof.trains_no_less(attempt.verdict, verdicts, is_of_forward=edit.kinds in (FORWARD, SOFTMAX))
+            wrong or proof.trains_no_less(attempt.verdict, verdicts, is_of_forward=edit.kinds in OF_THE_FORWARD_PASS)
         ):
             return None
         return replace(after, tape=tape, verdict=wrong)

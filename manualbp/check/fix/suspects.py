@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import dropwhile
+from itertools import dropwhile, islice
 from typing import Any
 
 from manualbp.check.compare.comparison import Comparison
@@ -13,12 +13,14 @@ from manualbp.check.compare.questions.update import UNSOUND
 from manualbp.check.compare.verdict import Verdict
 from manualbp.check.fix import moves
 from manualbp.check.fix.edits import Edit, Source, Spot, header
-from manualbp.check.fix.expressions import BACKWARD, FORWARD, PENALTY, RULE, SHAPES, SOFTMAX
+from manualbp.check.fix.expressions import BACKWARD, FORWARD, PENALTY, RULE, SHAPES, SOFTMAX, UNUSED
 from manualbp.check.record.tape import Tape
 from manualbp.check.report.place import Place
+from manualbp.mistakes.families.handling import WRONG_UPDATE
 
 Line = tuple[str, int]
 SHOWN, NEAR, ON_THE_WAY, ELSEWHERE = 0.0, 0.4, 0.8, 2.0  # what is added to the cost of an edit there
+MAX_REORDERED = 6
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class Suspects:
     @cached_property
     def _forward(self) -> set[int]:
         """The network itself, without the loss and the errors that the backward pass starts from."""
-        step, targets = self.step.step, self.step.replayed.targets
+        step, targets = self.step.step, self.step.errors
         after = step.tape.descendants(set(targets.nodes), sorted(step.passes)) if targets else set()
         return (self.step.forward & step.passes) - after - set(step.parameters)
 
@@ -83,7 +85,7 @@ class Suspects:
 
     def timing(self, step: Comparison, skips: int) -> dict[str, Any]:
         """How the child knows that this early step is over."""
-        start = min(step.forward & step.step.passes - set(step.step.parameters))
+        start = min(step.forward & step.step.passes - set(step.step.parameters), default=step.step.updates[0].node)
         stack = [(each.label, each.line) for each in step.tape.sites[step.tape.nodes[start].site][::-1]]
         spot = next(iter(spots(self.sources, stack[:1])), ("", 0, 0))
         outer = dropwhile(lambda line: spot in spots(self.sources, [line]), stack)  # a comprehension has a frame too
@@ -111,20 +113,36 @@ class Suspects:
             return [Suspect(spot, BACKWARD, SHOWN) for spot in spots(self.sources, self._loss_lines())]
         if fault.reason == BROADCAST:
             return [Suspect(spot, SHAPES, SHOWN) for spot in spots(self.sources, self._shown[:1])]
-        if fault.leaves_out and self.step.agrees:
-            lines = self._between([spot[:2] for spot in self.updates])
+        if fault.mistake == WRONG_UPDATE.id and self.step.agrees:  # of an array that is not among those compared
+            lines = [*self._shown[:1], *self._between([spot[:2] for spot in self.updates])]
             return [Suspect(spot, BACKWARD, NEAR * (spot in self.updates)) for spot in spots(self.sources, lines)]
         own, of_forward = lines_of(tape, self._backward, 1), lines_of(tape, self._forward)
         helpers = set(own) & set(lines_of(tape, self._forward, 1))  # what serves the forward pass well is right
         lines = [line for line in lines_of(tape, self._backward) if line in own or line not in of_forward]
         lines = [line for line in self._between([each for each in lines if each not in helpers]) if line not in helpers]
         every = spots(self.sources, [line for line in lines if line not in self._loss_lines()])
+        every |= self._feeding(every, {*of_forward, *self._loss_lines()})
         if fault.reason == UNSOUND:
             return [Suspect(spot, RULE, SHOWN) for spot in spots(self.sources, self._shown[:1])]
         kinds = PENALTY if fault.in_penalty else SHAPES if fault.in_shapes else BACKWARD
         return [
             Suspect(spot, kinds, cost) for spot, cost in sorted(self._costs(every).items(), key=lambda each: each[1])
         ]
+
+    def _feeding(self, backward: dict[Spot, ast.stmt], others: set[Line]) -> dict[Spot, ast.stmt]:
+        """Statements that only the backward pass reads, and that owe nothing to the weights."""
+        tape, window = self.step.tape, self.step.step.window
+        made = {read for index in self._backward for read in tape.nodes[index].reads if read in window}
+        found = spots(self.sources, lines_of(tape, tape.ancestors(made, window.start) - self.step.step.passes, 1))
+        for (label, _, _), statement in backward.items():
+            source = self.sources[label]
+            block = [each for parent in islice(source.enclosing(statement), 2) for each in getattr(parent, "body", ())]
+            earlier = (each for each in block if isinstance(each, ast.Assign) and isinstance(each.value, ast.Name))
+            found |= spots(
+                self.sources, [(label, each.lineno) for each in earlier if _read(statement) & {*_stored(each)}]
+            )
+        ran_forward = set(lines_of(tape, tape.ancestors(self._forward, window.start)))
+        return {spot: each for spot, each in found.items() if spot[:2] not in others | ran_forward}
 
     def _costs(self, every: dict[Spot, ast.stmt]) -> dict[Spot, float]:
         """Lowest where the first wrong value is born, then at what that reads, and highest where all is right."""
@@ -152,7 +170,7 @@ class Suspects:
         return [line for line in [*shown, *lines_of(tape, own, 1)] if line not in passes]
 
     def forward(self) -> list[Suspect]:
-        kinds = [FORWARD] if self.step.aligned else [FORWARD, SOFTMAX]
+        kinds = [UNUSED] if self.step.agrees else [FORWARD] if self.step.aligned else [FORWARD, SOFTMAX]
         every = spots(self.sources, lines_of(self.step.tape, self._forward, 1))
         return [Suspect(spot, each, SHOWN) for spot in every for each in kinds]
 
@@ -198,7 +216,9 @@ class Suspects:
 
     def reorderings(self) -> Iterator[Edit]:
         """A statement that comes too soon: it moves past a later one that it shares a changing value with."""
-        every = spots(self.sources, [each.spot[:2] for each in self.statements() if each.cost < ON_THE_WAY])
+        every = spots(
+            self.sources, [each.spot[:2] for each in self.statements() if each.cost <= ON_THE_WAY][:MAX_REORDERED]
+        )
         for (label, _, _), statement in every.items():
             source, stored = self.sources[label], set(_stored(statement))
             is_in_place = isinstance(statement, ast.AugAssign) or bool(

@@ -243,3 +243,28 @@ def test_programs_after_public_bug_reports(path, case):
     )
     assert not case["lines"] or report.places[0].line in case["lines"]
     assert "warning" not in case or f"(line {report.places[0].line})" in case["warning"]
+
+
+MOMENTUM = [
+    ("dW1 = np.zeros((4, 5))", "v1, v2, u1, u2 = 0 * W1, 0 * W2, 0 * b1, 0 * b2"),
+    ("W1 -= 0.1 * dW1", "v1 = 0.9 * v1 - 0.1 * dW1; W1 += v1"),
+    ("W2 -= 0.1 * dW2", "v2 = 0.9 * v2 - 0.1 * dW2; W2 += v2"),
+    ("b1 -= 0.1 * db1", "u1 = 0.9 * u1 - 0.1 * db1; b1 += u1"),
+    ("b2 -= 0.1 * db2", "u2 = 0.9 * u2 - 0.1 * db2; b2 += u2"),
+]
+
+
+def test_a_velocity_is_no_weight():
+    assert watched(edited(SCRIPT, *MOMENTUM)).verdict == "correct"
+    report = watched(text := edited(SCRIPT, *MOMENTUM, ("b1 += u1", "b1 = u1")))
+    assert (report.verdict, report.first_mistake) == ("wrong", "wrong-update"), report
+    assert report.places[0].line == line_of(text, "b1 = u1")
+
+
+def test_arrays_that_one_line_steps_have_the_names_that_the_program_gives_them():
+    updates = SCRIPT[SCRIPT.index("W1 -= ") : SCRIPT.index("if epoch")]
+    loop = "for array, gradient in zip(net.values(), [dW1, db1, dW2, db2]):\n        array -= 0.1 * gradient\n    "
+    held = ("dW1 = np.zeros((4, 5))", "net = {'W1': W1, 'b1': b1, 'W2': W2, 'b2': b2}")
+    rows = dict(watched(edited(SCRIPT, (updates, loop), held, ("slope(z1)", "slope(a1)"))).watched)
+    assert (rows["Right"], rows["Wrong"]) == ("W2, b2", "W1, b1")
+    assert "layer 1 of 2, at W1" in rows["Layer"]

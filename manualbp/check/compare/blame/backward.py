@@ -28,7 +28,7 @@ class Backward:
     def carrying(self) -> set[int]:
         """What is computed from the error at the output."""
         step = self.fit.step
-        if (targets := self.fit.loss.targets or self.fit.replayed.targets) is None:
+        if (targets := self.fit.errors) is None:
             return step.passes - self.fit.forward
         return step.tape.descendants(set(targets.nodes), sorted(step.passes))
 

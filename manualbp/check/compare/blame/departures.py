@@ -136,7 +136,9 @@ def _in_the_direction(backward: Backward, fits: list[Comparison], group: Group) 
 
     mistake = name_by_step(fits, group) or name_of(fits, group)
     if mistake == "wrong-update" or (wrong is None and right is None):
-        found = backward.at_update(group, f"This steps {backward.name(group)} by what is not its gradient.")
+        end = max(backward.ends(group) - backward.fit.forward, default=None)
+        found = [] if mistake else backward.at(end, "This is not the gradient.")
+        found += backward.at_update(group, f"This steps {backward.name(group)} by what is not its gradient.")
     elif wrong is None or mistake in LEFT_OUT:
         found = backward.at(right, "This is the last value that is right. What should be done to it next is missing.")
         found += backward.at(

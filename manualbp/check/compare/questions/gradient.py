@@ -18,7 +18,7 @@ from manualbp.check.compare.questions import choices, other_rules
 from manualbp.check.compare.questions.own_loss import is_a_loss_of_the_pass
 from manualbp.check.compare.replay import Broken
 from manualbp.check.compare.replayed import Replayed
-from manualbp.check.compare.tolerances import ALIKE, PLAINLY, is_same, is_steady, likeness
+from manualbp.check.compare.tolerances import ALIKE, PLAINLY, Likeness, is_same, is_steady, likeness
 from manualbp.check.report.place import Place
 
 WITNESSES = 2  # steps
@@ -61,12 +61,20 @@ class Evidence:
         steps = [each for each in self.steps if own in each.losses][:WITNESSES]
         for key in (key for key in self.keys if key[0] != OWN):
             pairs = ((a, b) for step in steps for a in self.compared(own, [step]) for b in self.compared(key, [step]))
-            likes = [likeness(a.gradient, b.gradient) for a, b in pairs]
+            likes = [_likeness_of_losses(a, b) for a, b in pairs]
             if likes and all(like.error <= ALIKE and like.factor for like in likes):
                 is_single = any(map(_is_single, self.compared(key, steps[:1])))
                 if not is_single or is_steady([like.factor for like in likes], ALIKE):
                     return key
         return None
+
+
+def _likeness_of_losses(own: Comparison, standard: Comparison) -> Likeness:
+    """By their slopes at the outputs too, if they share those. Where units are alike, so are many gradients."""
+    [(outputs, slope)] = standard.loss.seeds
+    at_the_outputs = likeness(own.adjoint.at(outputs), slope) if own.forward.issuperset(outputs.nodes) else None
+    like = likeness(own.gradient, standard.gradient)
+    return at_the_outputs if at_the_outputs and at_the_outputs.error > 10 * ALIKE else like
 
 
 @dataclass(frozen=True, eq=False)

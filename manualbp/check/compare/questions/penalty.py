@@ -22,6 +22,14 @@ def in_the_penalty(agreeing: list[Comparison]) -> Iterator[Fault]:
             found = places(first.tape, _decay_node(first, group), "This adds a share of the weights to themselves.")
             yield Fault("penalty-sign", found, reason="Its weight decay makes the weights grow.", in_penalty=True)
             return
+    decayed = [group for group, each in first.arrays.items() if each.decay.any()]
+    has_momentum = [Source.STATE in each.rule.formula.sources for each in first.replayed.arrays.values()]
+    if len(decayed) == 1 and sum(has_momentum) == len(has_momentum) - 1 > 0:
+        array = first.replayed.arrays[decayed[0]]
+        if Source.STATE not in array.rule.formula.sources:  # then what looks like decay is the velocity's own
+            found = places(first.tape, array.updates[0], "The forward pass reads this velocity as if it were weights.")
+            yield Fault("wrong-update", found, frozenset(decayed), "It replaces an array by its velocity.")
+            return
     penalised = next((each for each in agreeing if any(array.penalty.any() for array in each.arrays.values())), None)
     for group in sorted(penalised.arrays, reverse=True) if penalised else ():
         if penalised and (fault := _in_the_decay(penalised, group)):

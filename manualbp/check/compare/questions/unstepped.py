@@ -120,7 +120,7 @@ def in_the_unstepped(steps: list[Comparison]) -> Iterator[Answer]:
             found = places(tape, first.step.updates[-1].node, f"The updates leave {name} out.")
             found += places(tape, computed, f"This is the gradient of {name}, and no update uses it.")
             reason = f"It computes the gradient of {name}, and never applies it."
-            yield Fault("wrong-update", found, reason=reason, leaves_out=True)
+            yield Fault("wrong-update", found, reason=reason)
 
 
 def gradients_of(comparison: Comparison, arrays: list[int]) -> Sums:

@@ -109,6 +109,10 @@ def _in_two_steps(before: Comparison, now: Comparison, group: Group) -> Iterator
             reader = next(each for each in rule.formula.walk() if term in each.terms)
             yield _unsound(now, group, reader, "This steps {} by a state that is not made of its own gradients.")
             return
+        if state.formula.terms and Source.WEIGHTS in state.formula.sources and not state.input:
+            yield Obstacle(
+                "Its update keeps a state that is made of the weights, and of no gradient.", _node(now, term)
+            )
 
     def after(scale: float) -> Reading:
         return lambda term: left[term].step(scale) if term in left else None

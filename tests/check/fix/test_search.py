@@ -1,0 +1,76 @@
+"""The search for a fix: what it finds, and what it must never offer."""
+
+import pytest
+
+from manualbp.check.checking import check_file
+from manualbp.check.options import Options
+from submissions import edited, line_of, notebook, source, written
+
+pytestmark = pytest.mark.slow
+SCRIPT, NG = source("script.py"), source("ng.py")
+EARLY = [("    W2 -= 0.1 * dW2\n", ""), ("    back = d2", "    W2 -= 0.1 * a1.T @ d2\n    back = d2")]
+
+
+def checked(tmp_path, text, name="train.py", **options):
+    return check_file(written(tmp_path / name, text), None, Options(**options))
+
+
+def after(report):
+    [change] = report.repair.changes
+    return change.new.decode()
+
+
+@pytest.mark.parametrize(
+    "slips",
+    [
+        [("slope(z1)", "slope(a1)")],
+        [("back * slope(z1)", "back"), ("d2.sum(axis=0)", "d2.mean(axis=0)")],
+        [("d2 @ W2.T", "d2 @ W2")],
+    ],
+    ids=["one slip", "two slips", "a shape error"],
+)
+def test_a_script_gets_its_own_text_back(tmp_path, slips):
+    report = checked(tmp_path, text := edited(SCRIPT, *slips))
+    assert (report.verdict, after(report)) == ("wrong", SCRIPT), report
+    assert report.places[0].line in [line_of(SCRIPT, old) for old, _ in slips]
+    assert (tmp_path / "train.py").read_text() == text
+
+
+def test_a_notebook_is_fixed_in_its_cell(tmp_path):
+    helpers, loop = edited(SCRIPT, *EARLY).split("rng =")
+    report = checked(tmp_path, notebook(helpers, "rng =" + loop), "train.ipynb")
+    assert report.mistakes[0].id == "weights-updated-early" and report.places[0].cell == 2
+    assert checked(tmp_path, after(report), "after.ipynb").verdict == "correct"
+
+
+@pytest.mark.parametrize(
+    "slips",
+    [
+        [("slope(z2)", "slope(a2[1:])")],
+        [("lambda_ / m * T", "lambda_ * T"), ("total / m", "total")],
+    ],
+    ids=["the gradient", "the cost and the penalty"],
+)
+def test_a_courses_function(tmp_path, slips):
+    report = checked(tmp_path, edited(NG, *slips), "ex4.py")
+    assert (report.verdict, after(report)) == ("wrong", NG), report
+
+
+def test_the_adapter_is_never_edited(tmp_path):
+    """The slip is its own."""
+    script = SCRIPT.replace("def slope(z):\n    return sigmoid(z) * (1 - sigmoid(z))", "from submission import slope")
+    adapter = written(tmp_path / "adapter.py", edited(script, ("d2.sum(axis=0)", "d2.mean(axis=0)")))
+    report = checked(tmp_path, SCRIPT.partition("rng =")[0], adapter=adapter)
+    assert (report.verdict, report.diff) == ("wrong", None), report
+
+
+def test_a_feature_is_not_dropped_to_make_the_shapes_fit(tmp_path):
+    report = checked(tmp_path, edited(SCRIPT, ("size=(7, 4)", "size=(7, 5)"), ("dW1 = X.T", "dW1 = X[:, 1:].T")))
+    assert (report.verdict, report.diff) == ("unchecked", None), report
+    assert "X has shape (7, 5), from line 13" in report.reason
+
+
+def test_part_of_a_repair_is_not_offered(tmp_path):
+    beyond_repair = ("back * slope(z1)", "np.cos(back[::-1]) ** 3")
+    report = checked(tmp_path, edited(SCRIPT, beyond_repair, ("d2.sum(axis=0)", "d2.mean(axis=0)")), search=300_000)
+    assert (report.verdict, report.diff) == ("wrong", None), report
