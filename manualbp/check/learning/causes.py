@@ -75,7 +75,8 @@ def _overflow(tape: Tape, run: Run) -> Iterator[Hindrance]:
     if run.birth:
         step, error, label, line = run.birth
         how = f", and begins with the {error} in this line" if error else ""
-        yield Hindrance("overflow", f"A NaN or an infinity reaches its loss in step {step:,}{how}.", line_at(tape, label, line))
+        message = f"A NaN or an infinity reaches its loss in step {step:,}{how}."
+        yield Hindrance("overflow", message, line_at(tape, label, line))
 
 
 def _suspects(program: Program, run: Run, start: Start, family: str) -> Iterator[Suspect]:
