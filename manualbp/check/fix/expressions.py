@@ -424,7 +424,7 @@ def _without_biases(e: Editor, name: str) -> str:
 
 
 def standard_functions(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
-    """A forward pass is its author's intent. Only a standard function is restored, or a bias that is trained is added."""
+    """A forward pass is its author's intent, so only a sigmoid is restored."""
     match node:
         case ast.BinOp(
             ast.Constant(1), ast.Div(), ast.BinOp(ast.Constant(1), ast.Add() | ast.Sub(), ast.Call(exp, [z]))
