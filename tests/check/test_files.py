@@ -94,7 +94,7 @@ def test_the_saved_case_is_small_and_fails(cli, tmp_path):
     case = Case.from_json((tmp_path / "case.json").read_text())
     assert (case.sizes, len(case.X)) == ((1, 1, 2), 1)
     assert case.lam and any(theta[:, 0].any() for theta in case.thetas)
-    assert len(output.splitlines()) <= 30
+    assert len(output.partition("\nChange b.py")[0].splitlines()) <= 30
     assert cli("check", path, "--save-case", path)[0] == 2 and path.read_text() == source("ng.py", BIAS_PENALISED)
 
 

@@ -5,6 +5,8 @@ from collections import defaultdict
 from itertools import islice
 from types import FrameType
 
+import numpy as np
+
 from manualbp.check.record.tape import REDRAWN, Tape
 from manualbp.check.source.reachable import Reached, reachable
 
@@ -17,10 +19,10 @@ def names_of_weights(tape: Tape, frames: list[FrameType]) -> dict[int, str]:
     passing = {name for each in headers for name in re.findall(r"\w+", each)}
     found: dict[int, list[Reached]] = defaultdict(list)
     for each in islice(reachable(frames), MAX_VALUES):
-        is_traced = type(each.value).__module__.startswith(__package__) and getattr(each.value, "ndim", 0)
-        if is_traced and each.path[1] not in passing and each.value.ids.size:
-            node = tape.owner(int(each.value.ids.flat[0]))
-            if tape.nodes[node].name == REDRAWN and each.value.ids.size == tape.nodes[node].size:
+        ids = getattr(each.value, "ids", None) if type(each.value).__module__.startswith(__package__) else None
+        if type(ids) is np.ndarray and ids.size and each.path[1] not in passing:
+            node = tape.owner(int(ids.flat[0]))
+            if tape.nodes[node].name == REDRAWN and ids.size == tape.nodes[node].size:
                 found[node].append(each)
     return {node: min(names, key=_obscurity).text for node, names in found.items()}
 

@@ -116,9 +116,10 @@ def test_right_code_that_cannot_learn_gets_a_warning(edits, words, line):
         ("a1 = sigmoid(z1)", "a1 = sigmoid(__import__('pandas').DataFrame(z1).to_numpy())"),
         ("a1 = sigmoid(z1)", "a1 = __import__('scipy.stats').stats.logistic.cdf(z1)"),
         ("back = d2 @ W2.T", "back = np.array(eval(repr((d2 @ W2.T).tolist())))"),
+        ("W1 -= 0.1 * dW1", "W1 -= 0.1 * np.array(eval(repr(dW1.tolist())))"),
         ("W1 -= 0.1 * dW1", "W1 = __import__('pickle').loads(__import__('pickle').dumps(W1 - 0.1 * dW1))"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_what_the_tape_cannot_follow_is_never_a_false_verdict(edit, is_faulty):
     report = watched(edited(SCRIPT, edit, *[("X.T @ d1", "X.T @ back")] * is_faulty))

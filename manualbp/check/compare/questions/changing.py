@@ -20,7 +20,7 @@ from manualbp.check.compare.questions.unstepped import (
 )
 from manualbp.check.compare.terms import Source
 from manualbp.check.compare.tolerances import likeness
-from manualbp.check.record.tape import PRODUCTS
+from manualbp.check.record.tape import CONSTANT, PRODUCTS, RANDOM, REDRAWN
 
 CHANGES = "This changes from step to step, and could not be followed as a weight."
 
@@ -70,7 +70,9 @@ def _in_one_line(comparison: Comparison, olds: list[int], news: list[int]) -> It
     is_stale = max(tape.nodes[news[0]].reads) <= max(olds)  # it adds zeros that were made before the training
     if not gradient.any() or (np.array_equal(new, old) and not (is_thrown_away and is_stale)):
         return  # its rate is 0
-    if is_of_errors:  # it may well be trained, by a rule that was not recognised
+    if is_of_errors or _takes_in_new_numbers(
+        comparison, made_of
+    ):  # it may well be trained, by a rule that was not recognised
         is_fault = old.size > 1 and any(likeness(each, gradient).is_exact for each in (new, new + old))
     else:
         shrunk = likeness(new, old)
@@ -80,6 +82,13 @@ def _in_one_line(comparison: Comparison, olds: list[int], news: list[int]) -> It
     found = places(tape, news[0], f"This does not step {name} down its gradient.")
     reason = f"It changes {name} by something other than its gradient."
     yield Fault("wrong-update", found, reason=reason) if is_fault else Obstacle(CHANGES, news[0])
+
+
+def _takes_in_new_numbers(comparison: Comparison, made_of: set[int]) -> bool:
+    """They may be its gradient, come back by a way that was not followed."""
+    nodes = (comparison.tape.nodes[index] for index in made_of if index in comparison.step.window)
+    given = (node for node in nodes if not node.operands and node.name not in (RANDOM, REDRAWN))
+    return any(node.name == CONSTANT or (node.value is not None and np.ptp(node.value) > 0) for node in given)
 
 
 def _is_stepped_blindly(comparison: Comparison, olds: list[int], made_of: set[int]) -> bool:
