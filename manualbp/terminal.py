@@ -9,12 +9,13 @@ import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
+BARS = "▁▂▃▄▅▆▇█"
 # For a stream that lacks them. A Greek letter needs no entry, since it is spelt by its Unicode name.
 SPELLINGS = {
     "λ": "lambda", "Σ": "sum", "∂": "d", "∞": "inf", "½": "1/2", "²": "^2", "³": "^3", "ᵀ": "^T", "′": "'", "√": "sqrt",
     "−": "-", "×": "*", "·": "*", "⊙": ".*", "±": "+/-", "≥": ">=", "≤": "<=", "≠": "!=", "≈": "~", "‖": "||", "•": "*",
     "→": "->", "←": "<-", "↑": "^", "↓": "v", "⋮": ":", "–": "-", "—": "--", "‘": "'", "’": "'", "“": '"', "”": '"',
-    "″": "''",
+    "″": "''", "∇": "grad", **dict(zip(BARS, "_.,:-=+#", strict=True)),
 }  # fmt: skip
 
 
@@ -28,11 +29,11 @@ def progress(total: int | None, unit: str, *, show: bool = True) -> Any:
 
 def sparkline(values: Sequence[float], stream: Any) -> str:
     """A bar for each value, from 0 to the largest. Empty unless the stream is a terminal that can draw them."""
-    bars, top = "▁▂▃▄▅▆▇█", max(values, default=0)
-    can_draw = stream.isatty() and bars.encode(stream.encoding, "ignore").decode(stream.encoding) == bars
+    top = max(values, default=0)
+    can_draw = stream.isatty() and BARS.encode(stream.encoding, "ignore").decode(stream.encoding) == BARS
     if not (can_draw and 0 < top < math.inf):
         return ""
-    return "".join(bars[round(value / top * (len(bars) - 1))] for value in values)
+    return "".join(BARS[round(value / top * (len(BARS) - 1))] for value in values)
 
 
 def printable(text: str) -> str:

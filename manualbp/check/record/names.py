@@ -19,7 +19,8 @@ def names_of_weights(tape: Tape, frames: list[FrameType]) -> dict[int, str]:
     passing = {name for each in headers for name in re.findall(r"\w+", each)}
     found: dict[int, list[Reached]] = defaultdict(list)
     for each in islice(reachable(frames), MAX_VALUES):
-        ids = getattr(each.value, "ids", None) if type(each.value).__module__.startswith(__package__) else None
+        is_ours = type(each.value).__module__.startswith(str(__package__))
+        ids = getattr(each.value, "ids", None) if is_ours else None
         if type(ids) is np.ndarray and ids.size and each.path[1] not in passing:
             node = tape.owner(int(ids.flat[0]))
             if tape.nodes[node].name == REDRAWN and ids.size == tape.nodes[node].size:

@@ -44,7 +44,8 @@ def reachable(frames: list[FrameType]) -> Iterator[Reached]:
 
 
 def _within(outer: Reached) -> list[Reached]:
-    value, kind = outer.value, type(outer.value)
+    value = outer.value
+    kind: Any = type(value)
     if issubclass(kind, dict | list | tuple) and len(value) <= MAX_ITEMS:
         items = value.items() if issubclass(kind, dict) else enumerate(value)
         return [Reached((*outer.path, key), f"{outer.text}[{_written(key)}]", item) for key, item in items]
