@@ -86,7 +86,7 @@ def _parts(step: Step) -> Iterator[tuple[Group, Ids, Ids]]:
             at = places[update.result] = np.full(update.old.size, -1)
             for owner, where, entries in by_owner(tape, update.old.ids.ravel()):
                 at[where] = places[owner][entries] if owner in places else -1
-            if (ids := _before_projection(step, update.node)) is not None:
+            if (ids := _before_projection(step, update.node)) is not None and ids.size == at.size:
                 new[at[at >= 0]], sites[at[at >= 0]] = ids[at >= 0], tape.nodes[update.node].site
     for group, entries in groups(step).items():
         for site in np.unique(sites[entries][sites[entries] >= 0]).tolist():

@@ -134,7 +134,7 @@ def _report(tape: Tape, source: str, verdict: Verdict, judged: list[Verdict]) ->
     warned += [place for place, _ in still]
     warnings = [f"{place}: {place.message}" for place in warned]
     if verdict.steps and verdict.own_loss is None:
-        warnings.append(f"No loss of its own was seen in its training, so it was held to {_loss_name(verdict)}.")
+        warnings.append(f"Its step follows no loss that it computes itself, so it was held to {_loss_name(verdict)}.")
     if not faults:
         warnings += unreached(tape, [step.replayed for each in seen for step in each.steps])
     untrained = [place for place, is_weights in still if is_weights and not faults][:1]

@@ -23,7 +23,7 @@ ALIKE = [
     ("zeros_like", "ones_like"),
 ]
 SLOPES = ("{0} * (1 - {0})", "(1 - {0} ** 2)", "({0} > 0)", "(1 - {0})")
-IDIOM = 0.6
+IDIOM, SPOILS = 0.6, 0.25  # the second is less, since a slip is often made twice
 
 Change = tuple[ast.expr | ast.stmt, str, float]  # a node, the text that takes its place, and the cost
 
@@ -60,7 +60,7 @@ class Editor:
                 text = f"({text})" if isinstance(old, ast.expr) and not isinstance(old, ast.Tuple) else text
                 left, right = self.source.span(old)
                 becomes_usual = _pattern(self.source.text[start:left] + text + self.source.text[right:end]) in others
-                cost += IDIOM * (is_usual - becomes_usual)
+                cost += (SPOILS if is_usual else IDIOM) * (is_usual - becomes_usual)
                 spot = statement.lineno, statement.col_offset
                 yield Edit(self.source.label, left, right, text, cost, *spot, kinds, shrinks=kind is parts)
 

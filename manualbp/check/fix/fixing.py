@@ -46,7 +46,11 @@ def fixed_training(report: Report, path: Path, recording: Recording, options: Op
 
     with suppress(Unusable), child("manualbp.check.fix.trials", options) as trials, progress(None, "edit") as bar:
         trials.ask(**file_request(path, options), arguments=options.arguments)
-        search = Search(trials, options, prove, options.search, bar.update)
+        if shrinking := recording.shrinking:
+            trials.ask(job="shrink", shrinking=shrinking)
+        search = Search(
+            trials, options, prove, options.search, bar.update, unseen_work=shrinking.length if shrinking else 0
+        )
         if crash and crash.label in texts:
             report = _with_shapes(report, trials, texts, crash)
             found = search.after_a_crash(recording.tape, texts, (crash.label, crash.line))

@@ -21,6 +21,7 @@ import numpy as np
 from manualbp.check.child.guard import Guard
 from manualbp.check.child.libraries import HOOK, with_hook
 from manualbp.check.fix.edits import Edit, Source, Spot, header
+from manualbp.check.record.shrinking import Shrinker
 from manualbp.check.source.definitions import Definitions
 from manualbp.check.source.files import EDITED, Chunk, read_chunks
 from manualbp.check.source.modules import PACKAGE, SUBMISSION, Execute, Siblings
@@ -44,6 +45,7 @@ class Program:
     guard: Guard
     adapter: Path | None = None
     caller: Callable[[dict[str, Any]], None] | None = None  # is given the namespace of the definitions
+    shrinker: Shrinker | None = None  # if it was watched at a smaller size
     _loaded: dict[object, Any] = field(default_factory=dict)
     _definitions: dict[object, Definitions] = field(default_factory=dict)
 
@@ -67,6 +69,9 @@ class Program:
                 except Exception as error:
                     crashes.append(error)
         return crashes
+
+    def at_its_size(self, statement: ast.stmt) -> ast.stmt:
+        return cast(ast.stmt, self.shrinker.visit(statement)) if self.shrinker else statement
 
     @contextmanager
     def _modules(self, chunks: Sequence[Chunk], execute: Execute) -> Iterator[None]:
@@ -164,7 +169,7 @@ class Runner:
                 if getattr(statement, "module", "") == "__future__":
                     continue
                 if top not in self._trees:
-                    self._trees[top] = self._hooked(top, with_hook(statement))
+                    self._trees[top] = self._hooked(top, self.program.at_its_size(with_hook(statement)))
                 if top not in self._codes:
                     self._codes[top] = self._compiled(chunk.label, self._trees[top])
                 exec(self._codes[top], vars(module))
@@ -198,7 +203,8 @@ class Runner:
         kind, fields, code = type(statement), dict(vars(statement)), self._codes.pop(top, None)
         blocks = {name: fields[name] for name in ("body", "orelse") if name in fields}
         statement.__class__ = type(new)
-        vars(statement).update(vars(ast.increment_lineno(with_hook(new), spot[1] - 1)), **blocks)
+        new = ast.increment_lineno(self.program.at_its_size(with_hook(new)), spot[1] - 1)
+        vars(statement).update(vars(new), **blocks)
         try:
             yield
         finally:

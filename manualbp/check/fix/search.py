@@ -21,11 +21,12 @@ from manualbp.check.record.pacing import ENTRIES_TO_A_UNIT
 from manualbp.check.record.tape import Tape
 
 MAX_SLIPS = 4
+MANY_EDITS = 200
 BATCH = 40  # edits that are screened before the best is taken
 # A budget is in small operations. These are what it takes to try one edit, besides those of the program.
 TO_PROPOSE, TO_SCREEN, TO_WATCH, WATCHED_OPERATION = 60, 400, 15_000, 15
 COSTS = (-inf, 2.0, 3.0, 3.9, 5.5)  # edits are proposed a band at a time
-FEWEST_WATCHED, MAX_PROOFS = 4, 2
+FEWEST_SCREENED, FEWEST_WATCHED, MAX_PROOFS = 25, 4, 2
 
 Texts = dict[str, str]  # by label
 Proposed = list[tuple[Edit, list[float]]]  # each with the proportions of the values that it gives
@@ -58,6 +59,7 @@ class Budgeted:
     budget: float
     tick: Callable[[int], object]
     _proofs: int = 0
+    _owed: int = FEWEST_SCREENED
 
     def _is_proved(self, attempt: Attempt) -> bool:
         self._proofs += attempt.verdict is None
@@ -65,16 +67,18 @@ class Budgeted:
 
     def _proposed(self, suspects: list[Suspect], texts: Texts, costs: tuple[float, float] = (-inf, inf)) -> Proposed:
         asked = [(each.spot, each.kinds, each.cost) for each in suspects if may_edit(each.spot[0], self.options)]
-        if not asked or (self.budget <= 0 and costs[0] > -inf):
+        if not asked or (self.budget <= 0 and self._owed <= 0):
             return []
         found = self.child.ask(job="propose", suspects=asked, labels=list(texts), low=costs[0], high=costs[1])
         self.budget -= TO_PROPOSE * len(found)
         return sorted(((Edit(**edit), shares) for edit, shares in found), key=lambda each: each[0].cost)
 
     def _batches(self, edits: Iterable[Edit], work: float) -> Iterator[list[Edit]]:
+        """However large the program, the likeliest few edits for each slip are tried."""
         waiting = iter(edits)
-        while batch := list(islice(waiting, max(0, min(BATCH, int(self.budget / (TO_SCREEN + work)))))):
+        while batch := list(islice(waiting, min(BATCH, max(self._owed, int(self.budget / (TO_SCREEN + work)), 0)))):
             self.budget -= len(batch) * (TO_SCREEN + work)
+            self._owed -= len(batch)
             self.tick(len(batch))
             yield batch
 
@@ -83,11 +87,13 @@ class Budgeted:
 class Search(Budgeted):
     """In a program that trains."""
 
+    unseen_work: float = 0  # of making the data, before they are cut to the size that is on the tape
     _watched: int = 0
 
     def repaired(self, attempt: Attempt) -> Attempt | None:
         """An edit that mends a part is kept, and the search goes on from there."""
         further: Attempt | None = None
+        self._owed = FEWEST_SCREENED
         for edit, is_whole in self._candidates(attempt):
             may_be_a_part = further is None and len(attempt.edits) + 1 < MAX_SLIPS
             if not (is_whole or may_be_a_part):
@@ -125,20 +131,20 @@ class Search(Budgeted):
         yield from ((edit, True) for edit, _ in self._proposed(suspects.forward(), attempt.texts))
 
         screened = self._screen(suspects)
-        bands = (self._proposed(suspects.statements(), attempt.texts, costs) for costs in pairwise(COSTS))
+        baseline = screened.baseline if screened else screen.WHOLE
+        work = self.unseen_work + _work(tape, verdict.training.steps[bool(screened and screened.skips)].end)
+        is_dear = work * MANY_EDITS > self.budget  # then even to evaluate an edit where it stands takes long
+        statements = [each for each in suspects.statements() if each.cost < NEAR or not is_dear]
+        bands = (self._proposed(statements, attempt.texts, costs) for costs in pairwise(COSTS))
         parts: list[tuple[float, Edit]] = []
         for number, edits in enumerate(likeliest_first(bands, screened.adjoints if screened else screen.NOTHING)):
-            for batch in self._batches(
-                edits, _work(tape, verdict.training.steps[bool(screened and screened.skips)].end)
-            ):
+            for batch in self._batches(edits, work):
                 scored = list(zip(self._scores(screened, batch), batch, strict=True))
                 yield from ((edit, True) for score, edit in scored if score == screen.WHOLE)
-                parts += [
-                    (score, edit) for score, edit in scored if screened and screened.baseline < score < screen.WHOLE
-                ]
-            if number == 0 and not suspects.step.agrees:
+                parts += [(score, edit) for score, edit in scored if baseline < score < screen.WHOLE]
+            if number == 0 and self.budget > self.options.search / 2 and not (suspects.step.agrees or parts):
                 yield from ((edit, True) for edit in islice(suspects.reorderings(), FEWEST_WATCHED))
-            if parts and (number > 1 or self.budget < self.options.search / 2):  # keep some for the other slips
+            if parts and (number > 1 or self.budget < self.options.search / 2 or suspects.has_several):
                 break
         yield from ((edit, False) for _, edit in sorted(parts, key=lambda part: -part[0])[:3])
 
@@ -164,14 +170,16 @@ class Search(Budgeted):
 
     def _watch(self, attempt: Attempt, edit: Edit, *, may_differ: bool) -> Attempt | None:
         """None if the edit is of no use. Unless it `may_differ`, its steps must follow a loss at once."""
-        if (self.budget <= 0 and self._watched >= FEWEST_WATCHED) or not may_edit(edit.label, self.options):
+        if (self.budget <= 0 and self._watched >= FEWEST_WATCHED + len(attempt.edits)) or not may_edit(
+            edit.label, self.options
+        ):
             return None
         after = attempt.after(edit)
         self.child.ask(job="record", texts=after.texts)
         with self.child.opened(tapes.TAPE_FILE) as file:
             tape = tapes.load(file, may_map=False)
         self._watched += 1
-        self.budget -= TO_WATCH + WATCHED_OPERATION * _work(tape, len(tape.nodes))
+        self.budget -= TO_WATCH + WATCHED_OPERATION * len(tape.nodes) + 2 * _work(tape, len(tape.nodes))
         self.tick(1)
         if not (may_differ or proof.follows_a_loss(tape)):
             return None

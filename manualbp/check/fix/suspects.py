@@ -80,6 +80,12 @@ class Suspects:
         return self.verdict.faults[0].reason == BROADCAST
 
     @property
+    def has_several(self) -> bool:
+        """Whether the numbers show slips in several lines, as when each bias is summed in the same wrong way."""
+        wrong = self.step.departing
+        return len(wrong) > 1 and all(group.is_bias for group in wrong)
+
+    @property
     def sign(self) -> float:
         return -1 if self.verdict.faults[0].reason == WRONG_SIGN else 1
 

@@ -28,6 +28,7 @@ from manualbp.check.record.pacing import Enough
 from manualbp.check.record.plots import skip_plots_and_pauses
 from manualbp.check.record.recorder import Recorder
 from manualbp.check.record.rewrite import install_hooks, rewritten
+from manualbp.check.record.shrinking import Shrinker, Shrinking
 from manualbp.check.source import files, reachable
 from manualbp.check.source.files import read_chunks
 
@@ -52,6 +53,10 @@ class Trials:
         files.EDITED.update(texts)
         self.runner, self.sources = Runner.of(self.program), {}
         self._edits.clear()
+
+    def shrink(self, shrinking: dict[str, int]) -> None:
+        self.program.shrinker = Shrinker(Shrinking(**shrinking))
+        self.start({})
 
     def _statement(self, spot: Spot) -> tuple[Source, ast.stmt]:
         label, line, column = spot
@@ -188,7 +193,7 @@ class Trials:
 
         def execute(module: ModuleType, chunks: Any) -> None:
             for chunk in (each for each in chunks if not each.writes):
-                tree = ast.Module(list(map(rewritten, chunk.statements)), [])
+                tree = ast.Module([self.program.at_its_size(rewritten(each)) for each in chunk.statements], [])
                 exec(compile(tree, chunk.label, "exec", dont_inherit=True), vars(module))
 
         files.EDITED.update(texts)

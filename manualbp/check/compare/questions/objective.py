@@ -121,6 +121,11 @@ def in_the_cost(evidence: Evidence, agreeing: list[Comparison], pinned: str) -> 
             return
     for key in (key for key in evidence.keys if key[0] == OWN):
         yield from _miswritten(evidence, key, followed, is_one_sided="categorical" in own)
+    if followed.loss.key[0] == "categorical" and "binary" in own:
+        found = places(followed.tape, own["binary"], "This is binary cross-entropy, with a term for each output.")
+        found += places(followed.tape, followed.loss.node, "The backward pass starts here.")
+        reason = "It reports binary cross-entropy, and its step is exactly the gradient of the categorical one."
+        yield Fault("", found, reason=reason, where="cost")
 
 
 def _other_loss(followed: Comparison, meant: str, own_loss: int | None) -> Fault:

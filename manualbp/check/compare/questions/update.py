@@ -1,6 +1,7 @@
 """Question 2: does the rule turn the gradient into a sound step? It is probed with gradients of our choosing."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -96,9 +97,10 @@ def _with_norms(comparison: Comparison, group: Group, scale: float) -> Reading:
 def _in_two_steps(before: Comparison, now: Comparison, group: Group) -> Iterator[Answer]:
     """The state that the first step leaves, from a state of 0, goes into the second."""
     earlier, rule = before.replayed.arrays[group], now.replayed.arrays[group].rule
-    left = {term: Rule(earlier.reader.term(term.ids, term.entries), term.ids) for term in _states(now, group)}
-    own = {term.ids.tobytes() for term in earlier.rule.formula.walk()}
     is_aligned = _entries(before, group) == _entries(now, group)  # an embedding is read at other rows in each step
+    reader = earlier.reader if is_aligned else replace(earlier.reader, weights=rule.weights, _known={})
+    left = {term: Rule(reader.term(term.ids, term.entries), term.ids) for term in _states(now, group)}
+    own = {term.ids.tobytes() for term in earlier.rule.formula.walk()}
     for term, state in left.items() if is_aligned else ():
         reads = {each.ids.tobytes() for each in state.read(Source.PASSES)}
         if (
@@ -106,8 +108,8 @@ def _in_two_steps(before: Comparison, now: Comparison, group: Group) -> Iterator
             and not reads <= own
             and not likeness(state.fed, earlier.rule.fed).is_exact
         ):
-            reader = next(each for each in rule.formula.walk() if term in each.terms)
-            yield _unsound(now, group, reader, "This steps {} by a state that is not made of its own gradients.")
+            reading = next(each for each in rule.formula.walk() if term in each.terms)
+            yield _unsound(now, group, reading, "This steps {} by a state that is not made of its own gradients.")
             return
         if state.formula.terms and Source.WEIGHTS in state.formula.sources and not state.input:
             yield Obstacle(
