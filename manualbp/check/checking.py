@@ -9,7 +9,7 @@ from typing import Any
 from manualbp.activations import Activation
 from manualbp.arrays import real_number
 from manualbp.check.failure import ALLOW_READ, Cause, Unusable, our_bug
-from manualbp.check.options import DEFAULT_TIMEOUT, Options
+from manualbp.check.options import DEFAULT_TIMEOUT, SEARCH, SEARCH_IN_A_CLASS, Options
 from manualbp.check.report.cells import in_running_cells
 from manualbp.check.report.report import HINTS, RESULTS, Finding, Part, Report, with_hint
 from manualbp.check.routes import report_on_file, report_on_function
@@ -40,17 +40,19 @@ def check(
     adapter: str | os.PathLike[str] | None = None,
     penalty: bool = True,
     learning: bool = True,
+    short_search: bool = False,
 ) -> Report:
     """Compare a backprop with JAX, show the line that is wrong, and name the mistake.
 
     A path ("ex4.ipynb", or "file.py:function") is run in a child process, for at most `timeout` seconds. A function
     or a class is run in this one, without limits. `hidden`, `output`, `loss` and `sizes` pin what would be guessed.
     With `run`, a file is also run as a program, which is given `arguments`. With `learning`, that is run once more on
-    its own weights, to see whether it learns.
+    its own weights, to see whether it learns. With `short_search`, a fix is looked for as briefly as in a class.
     """
     pins = Pins(hidden, output, loss, sizes)
     adapter = None if adapter is None else Path(adapter)
-    options = Options(pins, timeout, run, arguments, adapter, penalty, learning=learning)
+    search = SEARCH_IN_A_CLASS if short_search else SEARCH
+    options = Options(pins, timeout, run, arguments, adapter, penalty, search=search, learning=learning)
     if hint not in HINTS:
         raise ValueError(f"hint is {hint!r}; expected one of {', '.join(HINTS)}.")
     if real_number(timeout, "timeout") <= 0:
@@ -82,7 +84,7 @@ def check_backward(forward: Callable[..., Any], backward: Callable[..., Any], *i
 
 def assert_correct(function_or_path: Callable[..., Any] | str | os.PathLike[str], **options: Any) -> None:
     """Raise AssertionError, with the report as its message, unless `check` with these options finds it correct."""
-    options.setdefault("learning", False)  # which never changes a verdict
+    options = {"learning": False, "short_search": True} | options  # nbgrader allows a cell 30 s
     if not (report := check(function_or_path, **options)):
         raise AssertionError(str(report))
 

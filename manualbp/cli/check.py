@@ -4,6 +4,7 @@ import argparse
 import os
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -173,10 +174,12 @@ def report_for(arguments: argparse.Namespace) -> "Report":
     if arguments.exec is not None:
         return check_program(arguments.exec, **shared)
     if arguments.gradescope:
+        from manualbp.check.options import SEARCH_IN_A_CLASS
         from manualbp.grade.choosing import check_submission, confined
         from manualbp.grade.exports import plain
 
         (path, target), options = file_and_target(arguments.file), checking_options(arguments)
+        options = replace(options, search=SEARCH_IN_A_CLASS)
         if path.is_dir():
             return with_hint(check_submission(plain(path.resolve()), options, wanted, None), arguments.hint)
         return with_hint(check_file(path, target, confined(options, path.parent.resolve())), arguments.hint)

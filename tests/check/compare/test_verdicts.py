@@ -269,3 +269,15 @@ def test_arrays_that_one_line_steps_have_the_names_that_the_program_gives_them()
     rows = dict(watched(edited(SCRIPT, (updates, loop), held, ("slope(z1)", "slope(a1)"))).watched)
     assert (rows["Right"], rows["Wrong"]) == ("W2, b2", "W1, b1")
     assert "layer 1 of 2, at W1" in rows["Layer"]
+
+
+def test_with_no_loss_the_layers_must_still_agree_with_each_other():
+    odd = ("sigmoid(z) * (1 - sigmoid(z))", "sigmoid(z) * (2 - sigmoid(z))")
+    assert watched(edited(SCRIPT, NO_LOSS, odd)).verdict == "wrong"
+    assert watched(edited(SCRIPT, NO_LOSS, ("error = h - Y", "error = (h - Y) ** 3"))).verdict == "unchecked"
+
+
+def test_binary_cross_entropy_is_not_the_loss_of_a_softmax():
+    own = ("loss = " + SQUARES, "p = np.clip(h, 1e-12, 1); loss = " + ENTROPY.replace("h", "p"))
+    report = watched(edited(SCRIPT, SOFTMAX, own, ("error * slope(z2)", "error")))
+    assert (report.verdict, report.results["cost"]) == ("wrong", "wrong"), report

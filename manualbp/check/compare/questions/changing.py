@@ -19,7 +19,7 @@ from manualbp.check.compare.questions.unstepped import (
     thrown_away,
 )
 from manualbp.check.compare.terms import Source
-from manualbp.check.compare.tolerances import likeness
+from manualbp.check.compare.tolerances import is_same, likeness
 from manualbp.check.record.tape import CONSTANT, PRODUCTS, RANDOM, REDRAWN
 
 CHANGES = "This changes from step to step, and could not be followed as a weight."
@@ -74,6 +74,7 @@ def _in_one_line(comparison: Comparison, olds: list[int], news: list[int]) -> It
         comparison, made_of
     ):  # it may well be trained, by a rule that was not recognised
         is_fault = old.size > 1 and any(likeness(each, gradient).is_exact for each in (new, new + old))
+        is_fault = is_fault or is_same(np.abs(new), np.abs(comparison.rate * gradient))  # it is set to its step
     else:
         shrunk = likeness(new, old)
         is_only_decayed = old.size > 1 and shrunk.is_exact and 0.9 < shrunk.factor < 1 and not is_thrown_away

@@ -11,7 +11,7 @@ import numpy as np
 
 from manualbp.check.compare.blame import departures
 from manualbp.check.compare.comparison import Comparison, compare
-from manualbp.check.compare.fault import Answer, Obstacle, lost_trace
+from manualbp.check.compare.fault import Answer, Fault, Obstacle, lost_trace
 from manualbp.check.compare.groups import UNREAD
 from manualbp.check.compare.losses import ENTROPY, OWN, SQUARES, Key
 from manualbp.check.compare.questions import choices, other_rules
@@ -227,13 +227,44 @@ def _departure(evidence: Evidence, agreeing: list[Comparison], tried: Iterator[l
             found, is_meant = departures.in_the_length(plain), is_reported
         else:
             obstacles.append(Obstacle(ONCE if witnesses else NEARLY, differing[0].step.updates[0].node))
+            if witnesses and len(differing) == 1:  # a number that is printed only once says nothing of the rest
+                continue
             break
         if isinstance(found, Obstacle):
             obstacles.append(found)
             break
-        if is_meant or any(fault.mistake for fault in found) or departures.starts_right(witnesses):
+        if is_meant or _is_wrong_for_any_loss(witnesses, found):
             return Followed(agreeing, witnesses or plain, list(found))
     return Followed(agreeing, likeliest, obstacles[:1] or [Obstacle(UNPROVED, likeliest[0].step.updates[0].node)])
+
+
+def _is_wrong_for_any_loss(witnesses: list[Comparison], found: list[Fault]) -> bool:
+    if any(fault.mistake for fault in found) or departures.starts_right(witnesses):
+        return True
+    return len(witnesses) >= WITNESSES and all(map(_departs_from_its_own_delta, witnesses[:WITNESSES]))
+
+
+def _departs_from_its_own_delta(comparison: Comparison) -> bool:
+    """Whatever the loss, the δ that gives the last layer's step settles the step of every layer below."""
+    step, tape, replay, arrays = comparison.step, comparison.tape, comparison.replay, comparison.replayed.arrays
+    top = max(arrays, key=lambda group: (group.level, not group.is_bias))
+    readers = [i for node in arrays[top].weights.nodes for i in step.readers[node] if i in comparison.forward]
+    if len(readers) != 1 or not tape.nodes[readers[0]].arguments or arrays[top].weights.size < 2:
+        return False
+    z, below = tape.whole(readers[0]), tape.ancestors(set(readers), step.window.start) & comparison.forward
+    if any(set(step.parameters) & set(tape.nodes[i].reads) - _biases(comparison) for i in comparison.forward - below):
+        return False  # another way leads from the weights to the outputs
+    results = []
+    for index in (each for each in step.passes - comparison.forward if tape.nodes[each].shape == z.shape):
+        adjoint = replay.sweep([(z, replay.value(index))], below)
+        likes = {group: likeness(each.rule.fed, adjoint.at(each.weights)) for group, each in arrays.items()}
+        if likes[top].is_exact:
+            results.append(any(like.error > PLAINLY for group, like in likes.items() if group.level < top.level))
+    return bool(results) and all(results)
+
+
+def _biases(comparison: Comparison) -> set[int]:
+    return {node for group, each in comparison.replayed.arrays.items() if group.is_bias for node in each.weights.nodes}
 
 
 def _shown(comparisons: list[Comparison]) -> set[object]:
