@@ -1,10 +1,10 @@
 """A proved fix for each layer that is wrong. An edit must mend the trial that failed, and then pass them all."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +12,7 @@ import numpy as np
 from manualbp.check.compare.tolerances import is_same
 from manualbp.check.failure import Unusable
 from manualbp.check.fix import moves
-from manualbp.check.fix.edits import Edit, Source, tidied
+from manualbp.check.fix.edits import Edit, Source, Spot, header, tidied
 from manualbp.check.fix.expressions import BACKWARD, SOFTMAX
 from manualbp.check.fix.patch import with_fix
 from manualbp.check.fix.search import BATCH, COSTS, MAX_PROOFS, MAX_SLIPS, TO_SCREEN, Texts
@@ -24,6 +24,7 @@ from manualbp.check.layers.judge import Judged, Mismatch
 from manualbp.check.layers.route import Layers, judged_layers
 from manualbp.check.options import Options
 from manualbp.check.report.report import Report
+from manualbp.check.source.outline import last_name
 
 PROVED = "With this change {} was run afresh, and gives JAX's gradients."
 
@@ -76,7 +77,8 @@ class LayerSearch:
         for edit in islice(self._candidates(texts, found, found.mismatch), MAX_PROOFS):
             after = self.judged(edited := texts | {edit.label: tidied(texts[edit.label], edit)})
             is_further = after.tried != found.tried or _right(after) > _right(found)
-            if after.arrays.keys() >= found.arrays.keys() and (after.verdict == "correct" or is_further):
+            loses_nothing = after.arrays.keys() >= found.arrays.keys() and set(after.calls) >= set(found.calls)
+            if loses_nothing and (after.verdict == "correct" or is_further):
                 return self.repaired(edited, after, slips - 1)
         return None
 
@@ -95,13 +97,13 @@ class LayerSearch:
             yield from self._proposed(dict.fromkeys(spots(sources, shown[:1]), SHOWN), SOFTMAX, texts)
         others = set(lines_of(tape, made_from - forward, 1)) - set(lines_of(tape, forward, 1))
         costs = dict.fromkeys(spots(sources, sorted(others)), ON_THE_WAY) | dict.fromkeys(spots(sources, shown), SHOWN)
-        edits = self._proposed(costs, BACKWARD, texts)
+        edits = chain(_shared_out(sources, costs) if trial.has_ties else (), self._proposed(costs, BACKWARD, texts))
         while self.budget > 0 and (batch := list(islice(edits, BATCH))):
             self.budget -= len(batch) * (TO_SCREEN + len(tape.nodes))
             gradients = self.child.ask(job="gradients", name=mismatch.found.name, edits=batch)
             for edit, values in zip(batch, gradients, strict=True):
-                if values is not None and np.squeeze(values).shape == np.squeeze(mismatch.wanted).shape:
-                    yield from [edit] if is_same(values.ravel(), mismatch.wanted.ravel()) else []
+                if values is not None and np.squeeze(values).shape == np.squeeze(mismatch.wanted[0]).shape:
+                    yield from [edit] if any(is_same(values.ravel(), each.ravel()) for each in mismatch.wanted) else []
 
     def _proposed(self, costs: dict[tuple[str, int, int], float], kinds: str, texts: Texts) -> Iterator[Edit]:
         suspects = [(spot, kinds, cost) for spot, cost in costs.items()]
@@ -112,6 +114,19 @@ class LayerSearch:
 
 def _right(found: Judged) -> int:
     return sum(verdict == "correct" for verdict in found.arrays.values())
+
+
+def _shared_out(sources: dict[str, Source], suspects: Iterable[Spot]) -> Iterator[Edit]:
+    """A mask of the entries that tie for a maximum is divided by their number, along the axes of the maximum."""
+    for label, line, column in suspects:
+        source = sources[label]
+        calls = [each for each in ast.walk(source.tree) if isinstance(each, ast.Call) and "max" in last_name(each.func)]
+        axes = [f"axis={source.of(k.value)}, keepdims=True" for call in calls for k in call.keywords if k.arg == "axis"]
+        products = [each for each in ast.walk(header(source.statements_on(line)[-1])) if isinstance(each, ast.BinOp)]
+        for mask in (side for product in products for side in (product.left, product.right)):
+            for options in dict.fromkeys(["", *axes]):
+                text = f"(({source.of(mask)}) / ({source.of(mask)}).sum({options}))"
+                yield Edit(label, *source.span(mask), text, 1, line, column)
 
 
 def _stepped_later(sources: dict[str, Source], steps: list[ast.stmt], line: tuple[str, int]) -> Iterator[Edit]:

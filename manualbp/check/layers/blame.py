@@ -12,7 +12,7 @@ from manualbp.check.compare.blame import trail
 from manualbp.check.compare.fault import frames, own_frames, place, places
 from manualbp.check.compare.ids import Sums
 from manualbp.check.compare.replay import Broken, Replay
-from manualbp.check.compare.tolerances import is_same, likeness
+from manualbp.check.compare.tolerances import ROUNDING, is_same, likeness
 from manualbp.check.layers.trial import Seen, Trial
 from manualbp.check.record.tape import ESCAPE, Frame, Operand, Tape
 from manualbp.check.report.place import Place, distinct
@@ -97,10 +97,22 @@ def kink(truth: Truth) -> int | None:
     return None
 
 
+def clamp(truth: Truth) -> bool:
+    """Whether a logarithm or a root is taken of a small constant that stands in for a negative input."""
+    nodes, replay = truth.trial.tape.nodes, truth.replay
+    reads = [read for i in truth.forward if nodes[i].name in ("log", "sqrt") for read in nodes[i].reads]
+    return any(nodes[read].name in KINKED and replay.value(read).min() <= ROUNDING for read in reads)
+
+
 def _last_written(trial: Trial, gradient: Seen) -> list[Place]:
     """A gradient that is only moved about, or never made, leaves nothing on the tape."""
     assigning = [each for each in trial.code if re.match(rf"{re.escape(gradient.name)}\b.*=", each[2])]
     return [Place.of(*each, LAST_WRITTEN) for each in (assigning or trial.code)[-1:]]
+
+
+def _is_within(trial: Trial, frame: Frame) -> bool:
+    (label, first, _), (_, last, _) = trial.code[0], trial.code[-1]
+    return frame.label == label and first <= frame.line <= last
 
 
 def lines(trial: Trial, truth: Truth, gradient: Seen) -> tuple[Place, ...]:
@@ -116,6 +128,8 @@ def lines(trial: Trial, truth: Truth, gradient: Seen) -> tuple[Place, ...]:
     blamed = [place(own_frames(tape, node, forward)[0], FIRST_WRONG)]
     if node not in backward or not tape.nodes[node].operands:
         blamed = _last_written(trial, gradient)
+    elif trial.code and tape.nodes[node].name == "add" and not any(_is_within(trial, f) for f in frames(tape, node)):
+        blamed = [*_last_written(trial, gradient), *blamed]  # an engine only adds up what the rule returns
 
     if found.last_right in tape.nodes[node].reads and tape.nodes[node].name not in ("add", "subtract"):
         match = right[found.last_right].truth

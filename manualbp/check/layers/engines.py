@@ -1,8 +1,8 @@
 """Trials of an autograd engine: one operation, used twice on the same values, or a small graph with a shared node."""
 
+import inspect
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -15,13 +15,14 @@ from manualbp.check.layers import guessing
 from manualbp.check.layers.finding import TRAVERSAL, Layer, methods, text_of
 from manualbp.check.layers.guessing import Candidates, D, Draw, Guess, M, N
 from manualbp.check.layers.names import TARGET, is_like
-from manualbp.check.layers.readings import EMPTY, Caller, File, Reading, made, unusable
+from manualbp.check.layers.readings import EMPTY, Caller, File, Reading, crash_in, made, unusable
 from manualbp.check.layers.trial import Misfit, Trial, drawn, is_numbers, lines_of, members, pickled, seen
 from manualbp.check.record.traced import plain, source
 
 KEPT_GRADIENT = r"_?(grad|gradient|derivative|adjoint|deriv)(_?value)?"
 START = "start:how"  # in a guess, beside the arguments
 SAME = "(the first again)"
+BROADCAST = [Draw((1, D)), Draw((D,)), Draw((N, 1))]  # each against (N, D)
 # How a backward pass is started: what makes the last value a single number, and how that gets its gradient of 1.
 STARTS = list(product(["sum", "mean", ""], ["by itself", "as an array", "as a value", "by assignment"]))
 
@@ -41,6 +42,12 @@ class Engine:
         return methods(self.cls).get(name) or self.file.namespace()[name]
 
     @cached_property
+    def rule(self) -> Any:
+        """Where its derivative is written: in a class of its own, or else in the operation."""
+        cls = self.file.namespace().get(self.layer.name)
+        return methods(cls).get(self.layer.backward, self.function) if isinstance(cls, type) else self.function
+
+    @cached_property
     def shape(self) -> tuple[int, ...]:
         """NumPy lets an engine for single numbers run on arrays too, for which it is not meant."""
         own = methods(self.cls)
@@ -53,7 +60,7 @@ class Engine:
         errors, multiplying = [], replace(self, layer=replace(self.layer, forward="__mul__"))
         for start in STARTS:
             try:
-                guess = {"a": Draw(self.shape), "b": Draw(self.shape), START: start}
+                guess = {"self": Draw(self.shape), "other": Draw(self.shape), START: start}
                 trial = multiplying.trial(guess, self.file.namespace())
                 if any(each.values.any() for each in trial.kept):
                     return start
@@ -69,9 +76,12 @@ class Engine:
             raise unusable(found)
         trials: Reading = []
         for change in [{}, *(change for change in changes if found | change != found)]:
-            with suppress(Exception):  # it need not broadcast, or take every option
+            try:
                 trial = self.trial(found | change, self.file.namespace(), is_recorded=True)
-                trials.append(replace(trial, call=pickled(self.layer, found | change), code=lines_of(self.function)))
+                trials.append(replace(trial, call=pickled(self.layer, found | change), code=lines_of(self.rule)))
+            except Exception as error:  # it need not take every option, but what it broadcasts it must take back
+                if trials and any(each in BROADCAST for each in change.values()):
+                    trials += crash_in(self.layer.backward, change, error)
         yield from [trials] if trials else []
 
     def _candidates(self) -> tuple[Candidates, list[Guess]]:
@@ -79,16 +89,17 @@ class Engine:
         name, shape = self.layer.forward, self.shape
         first = [Draw(shape, "real" if shape else "positive"), Draw(shape, "positive")]
         if name == TRAVERSAL:
-            return {"a": first, "b": first}, []
+            return {"self": first, "other": first}, []
         arguments = list(guessing.arguments_of(self.function, "").items())
-        candidates: Candidates = {"a": first}
-        changes: list[Guess] = [] if shape else [{"a": Draw((), "negative")}]
+        candidates: Candidates = {"self": [Draw((N, 1))] if name == "squeeze" else first}
+        changes: list[Guess] = [] if shape else [{"self": Draw((), "negative")}]
+        changes += [{"self": Draw(shape, "tied")}] if shape and re.search("max|min", name) else []
         for key, default in arguments[name not in methods(self.cls) :]:
             values, others = guessing.option_values(key, default, "", False)
             changes += [{key: each} for each in others]
             if "pow" in name:
                 candidates[key] = [3, Draw(shape, "positive")]
-                changes += [{"a": first[1], key: each} for each in (-1.5, Draw(shape, "negative"))]
+                changes += [{"self": first[1], key: each} for each in (-1.5, Draw(shape, "negative"))]
             elif name == "__getitem__":
                 candidates[key] = [slice(1, 3)]
                 changes.append({key: [0, 2, 0]})
@@ -101,9 +112,9 @@ class Engine:
             elif name.startswith("__r") and "matmul" not in name:
                 candidates[key] = [1.7]
             else:
-                candidates[key] = [Draw(shape), Draw((D, M)), 1, 0]
-                changes += [{key: SAME}, *({key: Draw(each)} for each in [(D,), (N, 1)] if shape and "mat" not in name)]
-                changes += [{"a": Draw((1, D))}] if shape and name.startswith("__") and "mat" not in name else []
+                candidates[key] = [Draw(shape), Draw((D, M)), Draw((M, N)), 1, 0]
+                changes += [{key: SAME}, *({key: each} for each in BROADCAST[1:] if shape and "mat" not in name)]
+                changes += [{"self": BROADCAST[0]}] if shape and name.startswith("__") and "mat" not in name else []
         return candidates, [] if "dot" in name else changes
 
     def trial(self, guess: Guess, namespace: dict[str, Any], *, is_recorded: bool = False) -> Trial:
@@ -118,7 +129,7 @@ class Engine:
         ):
             inputs.append(seen(recorder, key, value := source(recorder, arguments[key])))
             arguments[key] = leaves[key] = cls(value, **wants)
-        arguments = {key: arguments["a"] if guess[key] == SAME else each for key, each in arguments.items()}
+        arguments = {key: arguments["self"] if guess[key] == SAME else each for key, each in arguments.items()}
 
         results = [_applied(namespace, name, dict(arguments)) for _ in range(1 if name == TRAVERSAL else 2)]
         if not all(isinstance(each, cls) for each in results) or any(results[0] is each for each in leaves.values()):
@@ -126,12 +137,13 @@ class Engine:
         outputs = [seen(recorder, "output", _data(each)) for each in results]
         if not np.isfinite(outputs[0].values).all():
             raise Misfit("It gives no finite output.")
-        weights = [source(recorder, drawn(random, each.values.shape)) for each in outputs]
+        weights = [drawn(random, each.values.shape) for each in outputs]
+        weights = [source(recorder, np.asarray(each) if self.shape else each) for each in weights]
         terms = [each * cls(weight, **wants) for each, weight in zip(results, weights, strict=True)]
         root = terms[0] + terms[1] if terms[1:] else terms[0]
         root = getattr(root, start[0])() if start[0] else root
         last = seen(recorder, "output", _data(root))
-        _start(root, self.layer.backward, start[1], wants)
+        _start(root, self.layer.backward, start[1])
 
         # What arrived at the operation is its seed, so that a fault in what comes after it is not held against it.
         seeds = [seen(recorder, "seed", _gradient(each)) for each in results]
@@ -140,10 +152,19 @@ class Engine:
         )
         is_alone = has_arrived and name != TRAVERSAL
         kept = [seen(recorder, f"{key}.grad", _gradient(each)) for key, each in leaves.items()]
+        kept = kept[:1] if "pow" in name and not kept[-1].values.any() else kept  # an exponent may be held constant
         tried = guessing.described({key: each for key, each in guess.items() if each != Draw(())})
-        tried = "a graph with shared nodes" if name == TRAVERSAL else tried.replace(f"={SAME!r}", " = a")
+        tried = "a graph with shared nodes" if name == TRAVERSAL else tried.replace(f"={SAME!r}", " = self")
+        outputs, seeds = (outputs, seeds) if is_alone else ([last], [])
         return Trial(
-            recorder.tape, inputs, outputs if is_alone else [last], seeds if is_alone else [], kept=kept, tried=tried
+            recorder.tape,
+            inputs,
+            outputs,
+            seeds,
+            kept=kept,
+            last=[last],
+            tried=tried,
+            has_ties=guess["self"].kind == "tied",
         )
 
 
@@ -152,9 +173,9 @@ def caller_of(file: File, layer: Layer) -> Caller | Engine:
 
 
 def _applied(namespace: dict[str, Any], name: str, arguments: dict[str, Any]) -> Any:
-    a = arguments.pop("a")
+    a = arguments.pop("self")
     if name == TRAVERSAL:  # `shared` is reached by a long path and by a short one, from either side
-        shared = a * arguments["b"]
+        shared = a * arguments["other"]
         inner = shared * a + shared
         return (shared + inner * shared) * inner
     if isinstance(getattr(type(a), name, None), property):
@@ -164,12 +185,13 @@ def _applied(namespace: dict[str, Any], name: str, arguments: dict[str, Any]) ->
     return getattr(a, name)(**arguments) if hasattr(type(a), name) else namespace[name](a, **arguments)
 
 
-def _start(root: Any, backward: str, how: str, wants: dict[str, bool]) -> None:
-    shape = np.shape(plain(_data(root)))
-    one = np.ones(shape) if shape else 1.0
+def _start(root: Any, backward: str, how: str) -> None:
+    data = plain(_data(root))
+    one = 1.0 if type(data) is float else np.ones(np.shape(data))
     if how == "by assignment":
         setattr(root, next(name for name in members(root) if is_like(KEPT_GRADIENT, name)), one)
-    getattr(root, backward)(*{"as an array": [one], "as a value": [type(root)(one)]}.get(how, []))
+    given = [type(root)(one) if how == "as a value" else one] if how.startswith("as ") else []
+    getattr(root, backward)(*given)
 
 
 def _data(value: Any) -> Any:
@@ -178,7 +200,11 @@ def _data(value: Any) -> Any:
 
 
 def _gradient(value: Any) -> Any:
-    kept = next((each for name, each in members(value).items() if is_like(KEPT_GRADIENT, name)), None)
+    names = sorted((name for name in dir(value) if is_like(KEPT_GRADIENT, name)), key=lambda name: name.startswith("_"))
+    kept = getattr(value, names[0], None) if names else None
+    kept = kept() if inspect.ismethod(kept) else kept
+    if isinstance(kept, list) and not isinstance(_data(value), list):
+        raise Misfit("It keeps a list in the place of a gradient.")
     if isinstance(kept, type(value)):
         return _data(kept)
     return np.zeros(np.shape(plain(_data(value)))) if kept is None else kept

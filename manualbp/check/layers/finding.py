@@ -14,6 +14,7 @@ from manualbp.check.source.definitions import Deferred
 OPERATORS = r"__(r?(add|sub|mul|truediv|pow|matmul)|neg|abs|getitem)__"
 NO_OPERATION = rf"_.*|.*({BACKWARD}|grad|detach|copy|clone|zero|item|numpy|topo|draw|print|argm|_like).*"
 OF_MANY = r"(?s)\bfor [\w, ]*?(\w+) in .*(\b\1|\])\._?back"  # the backward pass of a list of layers
+APPLIES = "call|loss|apply|activate|evaluate|compute"  # other names of a forward pass
 TRAVERSAL = ""  # in the place of an operation: a small graph with a shared node
 
 
@@ -25,18 +26,22 @@ class Layer:
     owner: str = ""  # the class, if they are methods
     is_operation: bool = False  # of an engine, which `owner` is
     is_optional: bool = False  # if it cannot be run it is no layer: a base class, say
+    takes_gradient: bool = True  # if not, it is a loss, a slope or a whole network
 
 
 def layers_in(namespace: Mapping[str, Any], own: Sequence[str], text: str) -> list[Layer]:
     classes = {name: namespace[name] for name in own if isinstance(namespace.get(name), type)}
     functions = {name: namespace[name] for name in own if is_users_function(namespace.get(name))}
-    operations = [each for name in classes for each in _operations(name, classes, functions)]
-    taken = {name for each in operations for name in (each.name, each.owner, each.forward)}
+    engines = [name for name, cls in classes.items() if _is_engine(cls)]
+    first = [name for name in engines if not any(classes[other] in classes[name].__mro__[1:] for other in engines)]
+    operations = [each for name in first for each in _operations(name, classes, functions)]
+    taken = {*engines, *(name for each in operations for name in (each.name, each.forward))}
     others = [
         _object(name, classes) if name in classes else _function(name, functions)
         for name in dict.fromkeys(own)
         if name not in taken and (name in classes or name in functions)
     ]
+    others = [each for each in others if each and (each.forward or not operations)]  # an engine has helpers
     broken = [name for name in own if isinstance(namespace.get(name), Deferred) and _has_backward(name, text)]
     return [*operations, *filter(None, others), *(Layer(name, "") for name in broken)]
 
@@ -76,11 +81,11 @@ def _function(name: str, functions: Mapping[str, Any]) -> Layer | None:
         bare = (match[1] or match[2] or "").strip("_")
         for pattern in (f"{start}({FORWARD}){end}", f"{start}({FORWARD})", re.escape(bare)):
             if forward := next((each for each in functions if is_like(pattern, each) and each != name), None):
-                return Layer(name, forward, name)
+                return Layer(name, forward, name, takes_gradient=_takes_gradient(functions[name]))
         return Layer(name, "", name, is_optional=not is_like(rf"(\w*_)?({BACKWARD})(?<!back)(_\w*)?", name))
     first, *rest = returned_names(functions[name]) or [""]
     is_loss = is_like(LOSS, first or name) and any(is_like(GRADIENT, each) or not each for each in rest[:1])
-    return Layer(name, name, is_optional=not is_like(LOSS, name)) if is_loss else None
+    return Layer(name, name, is_optional=not is_like(LOSS, name), takes_gradient=False) if is_loss else None
 
 
 def _object(name: str, classes: Mapping[str, type]) -> Layer | None:
@@ -89,27 +94,39 @@ def _object(name: str, classes: Mapping[str, type]) -> Layer | None:
     public = [each for each in own if not each.startswith("_") or each == "__call__"]
     public = [each for each in public if not isinstance(getattr(classes[name], each), property)]
     backward = _named(BACKWARD, list(own)) or _named("grad|gradient|derivative|deriv|prime|vjp", public)
-    if not backward and len(public) == 2 and any(is_like(GRADIENT, each) for each in _arguments(own[public[1]])):
+    if not backward and len(public) == 2 and _takes_gradient(own[public[1]]):
         backward = public[1]
-    others = [each for each in public if each != backward]
-    forward = _named(FORWARD, others) or _named("call|loss", others) or (others[0] if len(others) == 1 else "")
-    if not (forward and backward) or re.search(OF_MANY, text_of(own[backward])):
+    if not backward or re.search(OF_MANY, text_of(own[backward])):
         return None  # a list of layers is no layer itself
+    others = [each for each in public if each != backward and set(_arguments(own[each])) - {"self"}]
+    forward = _named(FORWARD, public) or _named(APPLIES, others) or (others[0] if len(others) == 1 else "")
     is_base = any(classes[name] in each.__mro__[1:] for each in classes.values())
-    return Layer(name, forward, backward, name, is_optional=is_base or not _named(BACKWARD, [backward]))
+    is_optional = is_base or not _named(BACKWARD, [backward])
+    return Layer(name, forward, backward, name, is_optional=is_optional, takes_gradient=_takes_gradient(own[backward]))
+
+
+def _takes_gradient(function: Any) -> bool:
+    return any(is_like(GRADIENT, each) for each in _arguments(function))
 
 
 def _arguments(function: Any) -> list[str]:
     return list(inspect.signature(function).parameters)
 
 
+def _is_engine(cls: type) -> bool:
+    """Its values can be added and multiplied."""
+    return hasattr(cls, "__add__") and hasattr(cls, "__mul__") and bool(_named(BACKWARD, list(methods(cls))))
+
+
+def _is_backward(name: str) -> bool:
+    return is_like(f"_?({BACKWARD})", name)
+
+
 def _operations(engine: str, classes: Mapping[str, type], functions: Mapping[str, Any]) -> Iterator[Layer]:
-    """An engine's values can be added and multiplied. An operation that has a class of its own goes by that name."""
+    """An operation that has a class of its own goes by that name."""
     own = methods(classes[engine])
     backward = _named(BACKWARD, list(own))
-    if not backward or not all(hasattr(classes[engine], name) for name in ("__add__", "__mul__")):
-        return
-    rules = {name for name, cls in classes.items() if name != engine and _named(BACKWARD, list(methods(cls)))}
+    rules = {name for name, cls in classes.items() if not _is_engine(cls) and any(map(_is_backward, methods(cls)))}
     outside = {name: each for name, each in functions.items() if {engine, *rules} & set(each.__code__.co_names)}
     named = set()
     for name, function in (own | {name: each for name, each in outside.items() if name not in own}).items():

@@ -22,12 +22,13 @@ Candidates = dict[str, list[Any]]
 N, D, M, T, C = 4, 6, 3, 5, 4  # examples, features, outputs, time steps and channels. Images come in twos
 MAX_TRIES, SPARE_ROUNDS = 200, 2  # for one shape of the data
 DEFAULT = "(its default)"
+CLASSES = "classes:axis"  # in a guess, beside the arguments
 # An option's name; the values to try; and other values, at which the layer must be right too.
 OPTIONS: list[tuple[str, list[Any], list[Any]]] = [
     (r"\w*strides?\w*|s", [1, (1, 1)], [2, (2, 2), 1, (1, 1)]),
     (r"\w*pad\w*", [1, 0, (1, 1), "same"], [1, (1, 1), "same"]),
     (r"dilation", [1], [2]),
-    (r"axis|axes|dim", [1, D], [0, 1, -1]),
+    (r"ax[ie]s\d?|dim\d?", [1], [0, 1, -1, (0, 1)]),
     (r"keepdims?", [False], [True]),
     (r"mode|phase", ["train"], []),
     (TRAINING, [True], []),
@@ -36,6 +37,7 @@ OPTIONS: list[tuple[str, list[Any], list[Any]]] = [
     (r"eps\w*", [1e-5], []),
     (r"seed|g|\w*groups", [2], []),
     (r"(kernel|filter|pool\w*|window|k|f|field)_?(size|shape|h\w*|w\w*|dim|len\w*)|[kf][hw]?|size", [3, (3, 3)], []),
+    (r"batch_?size|n(um)?_(samples|examples)", [N, 2], []),
     (r"name", ["layer"], []),
 ]
 SYMBOLS = {"N|m|B|batch.*|.*examples|.*samples": N, "D|C|n_x|d?_?in.*": D, "M|H|F|n_a|d?_?out.*": M, "T|T_x": T}
@@ -72,10 +74,10 @@ def data_shapes(name: str) -> tuple[list[Shape], list[Shape]]:
     """Those of a batch, and those of one example. All sizes differ, and a window fits at strides 1 and 2."""
     H, W = (6, 8) if "pool" in name.lower() else (5, 7)
     images, flat = [(2, C, H, W), (2, H, W, C), (2, C, H, H), (2, H, H, C)], [(N, D), (D, N), (N, T, D), (N, C, W)]
-    one_image, one_flat = [(C, H, W), (H, W, C), (H, W), (C, H, H)], [(D,), (D, 1), (1, D), ()]
+    one_image, one_flat = [(C, H, W), (H, W, C), (H, W), (C, H, H)], [(D,), (D, 1), (1, D)]
     if re.search("conv|pool|spatial|2d|flat", name.lower()):
-        return [*images, *flat], [*one_image, *one_flat]
-    return [*flat, *images[:2]], [*one_flat, *one_image[:2]]
+        return [*images, *flat], [*one_image, *one_flat, ()]
+    return [*flat, *images[:2]], [*one_flat, *one_image[:2], ()]
 
 
 def documented(text: str, names: Sequence[str], is_pool: bool) -> dict[str, Shape]:
@@ -120,7 +122,10 @@ def arguments_of(function: Any, text: str) -> dict[str, Any]:
 def option_values(name: str, default: Any, text: str, is_pool: bool) -> tuple[list[Any], list[Any]]:
     """The values to try, and to try as well. Both are empty if the name is no option's."""
     words = list(dict.fromkeys(re.findall(rf"\b{name.rpartition('.')[2]}\s*==\s*['\"](\w+)", text)))
-    first, others = next(((a, b) for pattern, a, b in OPTIONS if is_like(pattern, name)), (words, words))
+    usual = ["tanh", "relu", None] if is_like(r"act(ivation)?(_?f\w*)?", name) else []
+    first, others = next(((a, b) for pattern, a, b in OPTIONS if is_like(pattern, name)), (words or usual, words))
+    if name.startswith("dim") and not re.search(rf"axis\s*=\s*[\w.]*{name}", text or f"axis={name}"):
+        return [], []  # it is a size
     if is_pool and first in ([3, (3, 3)], [1, (1, 1)]):
         first = [2, (2, 2)]
     if is_pool and "pad" in name:
@@ -135,7 +140,7 @@ def size_values(name: str, data: Shape, is_first: bool) -> list[Any]:
     """For a constructor's argument that is no known option."""
     ins = [D, C, prod(data[1:]), prod(data), *data[::-1]]
     if "shape" in name:
-        return [data[1:], data, (M, M), (D,)]
+        return [data[1:], data, (D, M), (M, M), (D,)]
     is_input = is_like(r"(\w+_)?(n?in|input|prev|feat|chan|vocab|depth)\w*", name) and "out" not in name
     sizes = [*ins, M] if is_input or (is_first and "out" not in name and "filters" not in name) else [M, *ins]
     return list(dict.fromkeys([*sizes, 2]))

@@ -1,5 +1,6 @@
 """What a file's layers add to the report on its training."""
 
+import ast
 import re
 from dataclasses import replace
 
@@ -11,7 +12,8 @@ from manualbp.check.report.evidence import Evidence
 from manualbp.check.report.report import Report
 from manualbp.check.source.outline import Outline
 
-MAY_TRAIN = r"(^|_)(train|fit|learn|step|update|sgd|grad|back)"
+TRAINS = r"(^|_)(train|fit)"
+MAY_TRAIN = rf"{TRAINS}|(^|_)(learn|step|update|sgd|grad|back)"
 
 
 def layers_of(contents: Outline, own: Report | None, target: str | None, options: Options) -> Layers:
@@ -35,10 +37,15 @@ def layers_of(contents: Outline, own: Report | None, target: str | None, options
 
 def is_all(layers: Layers, contents: Outline) -> bool:
     """Whether they leave nothing for which a script could be guessed. A single one may be a whole network."""
-    names = {name for layer in layers for name in (layer.forward, layer.backward, "_backward", "zero_grad")}
-    has_more = any(re.search(MAY_TRAIN, name.lower()) for name in contents.definitions - names)
-    is_missed = any(each.verdict == "unchecked" and each.is_our_miss for each in layers.values())
-    return len(_judged(layers)) > 1 and not has_more and not is_missed
+    known = {name for layer in layers for name in (layer.name, layer.owner, layer.forward)}
+    has_engine = any(layer.is_operation for layer in layers)
+    for statement in (each for chunk in contents.chunks for each in chunk.statements):
+        pattern = TRAINS if has_engine or getattr(statement, "name", None) in known else MAY_TRAIN
+        names = {node.name for node in ast.walk(statement) if isinstance(node, ast.FunctionDef)}
+        if any(re.search(pattern, name.lower()) for name in names - {layer.backward for layer in layers}):
+            return False
+    missed = [layer for layer, each in layers.items() if each.verdict == "unchecked" and each.is_our_miss]
+    return len(_judged(layers)) > 1 and all(layer.takes_gradient for layer in missed)
 
 
 def with_layers(found: Evidence, layers: Layers, *, is_open: bool) -> Report:

@@ -10,9 +10,9 @@ from manualbp.arrays import Array
 from manualbp.check.compare.fault import Values, places
 from manualbp.check.compare.replay import Broken, Replay
 from manualbp.check.compare.tolerances import PLAINLY, ROUNDING, is_same, likeness
-from manualbp.check.layers.blame import Truth, kink, lines, nodes_of, truth_of
+from manualbp.check.layers.blame import Truth, clamp, kink, lines, nodes_of, truth_of
 from manualbp.check.layers.names import names_gradient_of, says_gradient
-from manualbp.check.layers.trial import Seen, Trial
+from manualbp.check.layers.trial import Seen, Trial, is_equal
 from manualbp.check.report.place import Place, quoted
 
 
@@ -22,7 +22,7 @@ class Mismatch:
 
     trial: Trial
     found: Seen
-    wanted: Array  # in its place
+    wanted: list[Array]  # any of which would be right in its place
     is_step: bool
 
 
@@ -34,9 +34,10 @@ class Judged:
     values: Values | None = None
     mismatch: Mismatch | None = None
     arrays: Mapping[str, str] = field(default_factory=dict)  # a verdict for each input
-    found_in: Mapping[str, str] = field(default_factory=dict)  # where each one's gradient stands
+    found_in: Mapping[str, str] = field(default_factory=dict)  # where each one's gradient stands, or ""
     notes: tuple[str, ...] = ()
     tried: str = ""
+    calls: tuple[str, ...] = ()  # of the trial and its variations, as far as they run
     functions: frozenset[str] = frozenset()  # of the forward pass
     factor: float = 1.0  # that its parameters share or, if it is wrong by nothing else, that all its gradients do
     is_loss: bool = False
@@ -95,8 +96,7 @@ def _compared(trial: Trial, truth: Truth, found_in: Mapping[str, str] | None, is
     if not ROUNDING**2 < largest < np.inf:
         return Judged("unchecked", "At these inputs the true gradient is zero, or is not finite.")
     places_ = {each.name: each for each in [*trial.kept, *trial.returned]}
-    if found_in is None:
-        found_in = _found_in(trial, inputs, true)
+    found_in = _found_in(trial, inputs, true, found_in or {})
     claims = [Claim(each, places_[found_in[each.name]]) for each in inputs if found_in.get(each.name) in places_]
     claims += [Claim(each, new, is_step=True) for each in inputs for new in trial.stepped if new.name == each.name]
     theirs = {claim: values for claim in claims if (values := _gradient(claim, trial, truth, is_exact)) is not None}
@@ -116,9 +116,11 @@ def _compared(trial: Trial, truth: Truth, found_in: Mapping[str, str] | None, is
         if not trial.has_ties and (node := kink(truth)) is not None:
             reason = "An input lies exactly on a kink or a tie, where several slopes are right. Try random inputs."
             return Judged("unchecked", reason + quoted(places(trial.tape, node, "")))
+        if clamp(truth):
+            return Judged("unchecked", "At these inputs it clips a value that is outside its function's domain.")
         if max(misses.values()) < PLAINLY:
             return Judged("unchecked", "It agrees with JAX to three digits but not to six. Remove any small constant.")
-        if not trial.is_understood:
+        if not trial.is_understood or (trial.guesses_seed and not any(_is_linear(claim, truth) for claim in theirs)):
             return Judged("unchecked", "What its backward pass is to be given could not be told.")
         first = next(claim for claim in wrong if misses[claim] >= PLAINLY)
         alike = [likeness(values, true[c.of.name]) for c, values in theirs.items() if values.size == c.of.values.size]
@@ -132,14 +134,15 @@ def _compared(trial: Trial, truth: Truth, found_in: Mapping[str, str] | None, is
             reason=reason,
             places=found,
             values=shown,
-            mismatch=Mismatch(trial, first.found, first.of.values - wanted if first.is_step else wanted, first.is_step),
+            mismatch=Mismatch(trial, first.found, _mended(first, wanted, trial), first.is_step),
             factor=alike[0].factor if is_scaled else 1.0,
         )
 
     missing = [name for name in true if name not in arrays]
     spare = [each.name for each in trial.returned if each.name not in found_in.values() and says_gradient(each.name)]
     if unfound := [name for name in missing if name in trial.parameters or not arrays]:
-        return Judged("unchecked", f"No gradient of {unfound[0]} was found in what it returns or keeps.")
+        reason = f"No gradient of {unfound[0]} was found in what it returns or keeps."
+        return Judged("unchecked", reason, arrays=arrays)
     if spare and not trial.is_loss and len(trial.returned) > len(trial.inputs):
         return Judged("unchecked", f"It returns {spare[0]}, which is the gradient of nothing that it was given.")
     if any(factor < 0 for claim, factor in factors.items() if claim.is_step):
@@ -147,16 +150,31 @@ def _compared(trial: Trial, truth: Truth, found_in: Mapping[str, str] | None, is
     return replace(result, notes=tuple(f"gives no gradient of {name}" for name in missing if not trial.is_loss))
 
 
-def _found_in(trial: Trial, inputs: list[Seen], true: Mapping[str, Array]) -> dict[str, str]:
-    """Where each input's gradient stands: by order, by name, by value, and last among what is left over."""
+def _mended(claim: Claim, gradient: Array, trial: Trial) -> list[Array]:
+    if claim.is_step:
+        return [claim.of.values - gradient]
+    if trial.last:  # to mend a sum or a product also mends the gradient that reaches it
+        return [gradient, truth_of(replace(trial, outputs=trial.last, seeds=[])).of(claim.of)]
+    losses = trial.outputs[0].values.shape if trial.is_loss else ()  # which may be averaged
+    return [gradient / n for n in {1, *_counts(losses)}]
+
+
+def _is_linear(claim: Claim, truth: Truth) -> bool:
+    """In the seeds, as a gradient is. A slope is not, nor an error that is made from a target."""
+    once, twice = (claim.values(truth.with_seeds_times(scale)) for scale in (1, 2))
+    return bool(once.any()) and is_same(twice, 2 * once)
+
+
+def _found_in(trial: Trial, inputs: list[Seen], true: Mapping[str, Array], known: Mapping[str, str]) -> dict[str, str]:
+    """Where each input's gradient stands: as `known`, by order, by name, by value, and last among what is left over."""
     shapes = [[np.squeeze(each.values).shape for each in arrays] for arrays in (inputs, trial.returned)]
-    if trial.is_in_order and shapes[0] == shapes[1] and not any("." in each.name for each in trial.returned):
+    if trial.is_in_order and shapes[0] == shapes[1] and not (known or any("." in each.name for each in trial.returned)):
         return {array.name: each.name for array, each in zip(inputs, trial.returned, strict=True)}
 
     def is_named(array: Seen, each: Seen) -> bool:
         return names_gradient_of(each.name, array.name)
 
-    def is_equal(array: Seen, each: Seen) -> bool:
+    def is_true(array: Seen, each: Seen) -> bool:
         return is_shaped(array, each) and is_same(each.values.ravel(), true[array.name].ravel())
 
     def is_multiple(array: Seen, each: Seen) -> bool:
@@ -169,20 +187,20 @@ def _found_in(trial: Trial, inputs: list[Seen], true: Mapping[str, Array]) -> di
         return bool(trial.seeds) and (array.name not in trial.parameters or len(returned) == len(inputs))
 
     returned, kept = trial.returned, trial.kept
-    gradients = [each for each in kept if says_gradient(each.name)]
-    tests = [(is_named, returned), (is_equal, returned), (is_multiple, returned), (is_shaped, returned)]
-    tests += [(is_named, kept), (is_equal, kept), (is_multiple, kept), (is_shaped, gradients), (is_left, returned)]
-    found: dict[str, str] = {}
+    gradients = [each for each in kept if says_gradient(each.name) and not any(is_equal(each, s) for s in trial.seeds)]
+    tests = [(is_named, returned), (is_true, returned), (is_multiple, returned), (is_shaped, returned)]
+    tests += [(is_named, kept), (is_true, kept), (is_multiple, kept), (is_shaped, gradients), (is_left, returned)]
+    found = dict(known)
     for test, arrays in tests:
         for array in inputs:
             free = [each for each in arrays if each.name not in found.values() and test(array, each)]
             if free and array.name not in found:
                 found[array.name] = free[0].name
-    return found
+    return {array.name: "" for array in inputs} | found
 
 
 def _gradient(claim: Claim, trial: Trial, truth: Truth, is_exact: bool) -> Array | None:
-    """A parameter's is taken before any clipping, and without weight decay. None after a rule such as Adam."""
+    """A parameter's is taken before any clipping, and without weight decay or momentum. None after a rule like Adam."""
     values, true = claim.values(None if truth.replay.has_epsilons else truth.replay), truth.of(claim.of)
     is_plain = values.size != true.size or likeness(values, true).is_exact
     if is_plain or claim.of.name not in trial.parameters or not trial.seeds or (is_exact and not claim.is_step):
@@ -191,7 +209,13 @@ def _gradient(claim: Claim, trial: Trial, truth: Truth, is_exact: bool) -> Array
     if not is_same(double - none, 2 * (small - none), PLAINLY):
         return None
     is_decay = any(likeness(none, each).is_exact for each in (claim.of.values, np.sign(claim.of.values)))
-    return (small - none) / PLAINLY if is_decay or not none.any() else values
+    linear_part = (small - none) / PLAINLY
+    if is_decay or not none.any():
+        return linear_part
+    state = nodes_of(trial.tape, trial.inputs) - truth.forward  # such as a velocity, which was redrawn
+    if state.isdisjoint(trial.tape.ancestors(nodes_of(trial.tape, [claim.found]))):
+        return values
+    return linear_part if likeness(linear_part, true).is_exact else None
 
 
 def _factor(
@@ -210,8 +234,9 @@ def _factor(
     factors = [each.factor for each in alike if each.is_exact]
     if not may_share or not factors or any(is_same(factor, 1.0) for factor in factors):
         return 1.0
-    is_mean = any(is_same(factors[0], 1 / n) for n in _counts(shape))
-    return factors[0] if is_mean or trial.stepped else 1.0
+    if trial.stepped:
+        return factors[0]
+    return next((1 / n for n in _counts(shape) if is_same(abs(factors[0]), 1 / n)), 1.0)
 
 
 def _counts(shape: tuple[int, ...]) -> Iterator[int]:

@@ -11,7 +11,7 @@ PARAMETER = f"{WEIGHTS}|{BIASES}"
 TARGET = r"y|t|ts|ys|y_?(true|real|batch|\w*hot|labels?|target)|\w*(target|label|one_?hot|truth|actual|expected)\w*"
 LOSS = r"\w*(loss|cost|entropy|mse|criterion|objective)\w*|j|l"
 RATE = r"lr|eta|l\w*_?rate|step_?size"
-TRAINING = r"_?(is_?)?train(ing|_?mode|_?fla?g)?|requires_grad"
+TRAINING = r"_?(is_?)?train(ing|able|_?mode|_?fla?g)?|requires_grad"
 FORWARD = r"forward|fwd|fprop|feed_?forward"
 BACKWARD = r"backward|backwards|bwd|bprop|back_?prop(?:agat(?:e|ion))?|back"
 

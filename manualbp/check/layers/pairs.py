@@ -14,6 +14,7 @@ from manualbp.check.layers.trial import (
     Unwritten,
     arrays_in,
     drawn,
+    is_equal,
     is_numbers,
     lines_of,
     replaced,
@@ -46,6 +47,7 @@ def pair_trial(recorder: Recorder, pair: Pair, arguments: dict[str, Any], inputs
     random = np.random.default_rng(1)
     held = _traced_parameters(recorder, pair.owner, random)
     result = pair.forward(**arguments)
+    result = result.get("loss", result) if pair.is_loss and isinstance(result, dict) else result
     results = list(result) if isinstance(result, tuple) else [result]
     count = sum(isinstance(take, Take) and take.kind == "seed" for take in pair.takes.values())
     if len(results) < count:
@@ -71,10 +73,12 @@ def pair_trial(recorder: Recorder, pair: Pair, arguments: dict[str, Any], inputs
     back = pair.backward(**taken) if pair.backward else tuple(rest)
 
     after = [seen(recorder, path, each) for path, each in arrays_in(pair.owner, "self")]
-    changed = [each for each in after if not any(_is_same(each, old) for old in [before.get(each.name), *seeds_before])]
+    changed = [each for each in after if not is_equal(each, before.get(each.name))]
     names = [each.name for each in held]
-    is_stepped = {each.name: each.name in names and not says_gradient(each.name) for each in changed}
+    weights = [name for name in names if not says_gradient(name)]
     returned = [seen(recorder, *each) for each in arrays_in(_by_name(back, pair.returns, len(inputs)))]
+    beside_gradients = [each for each in held if each.name in weights and each.values.any()]  # as in `(W, dW)`
+    returned = [each for each in returned if not any(is_equal(each, other) for other in beside_gradients)]
     if not returned and not changed:
         raise Unwritten("Its backward pass returns no gradient, and keeps none.")
     return Trial(
@@ -83,8 +87,8 @@ def pair_trial(recorder: Recorder, pair: Pair, arguments: dict[str, Any], inputs
         outputs,
         seeds_before,
         returned,
-        kept=[each for each in changed if not (is_stepped[each.name] and before[each.name].values.any())],
-        stepped=[each for each in changed if is_stepped[each.name]],
+        kept=[each for each in changed if not (each.name in weights and before[each.name].values.any())],
+        stepped=[each for each in changed if each.name in weights],
         parameters=[*names, *(each.name for each in inputs if is_like(PARAMETER, each.name) and len(inputs) > 1)],
         is_loss=pair.is_loss,
         code=lines_of(pair.backward or pair.forward) if recorder.open else [],
@@ -97,7 +101,11 @@ def _traced_parameters(recorder: Recorder, owner: Any, random: np.random.Generat
     found = []
 
     def traced(path: str, array: Any) -> Any:
-        if not (is_real(array) and (isinstance(array, np.ndarray) or is_like(r"w|b|bias|weight|gamma", path))):
+        if not (
+            is_real(array)
+            and np.size(array)
+            and (isinstance(array, np.ndarray) or is_like(r"w|b|bias|weight|gamma", path))
+        ):
             return array
         if id(array) not in copies:
             is_redrawn = not says_gradient(path.rpartition(".")[2]) and (np.any(array) or is_like(PARAMETER, path))
@@ -119,10 +127,6 @@ def _by_name(back: Any, names: Sequence[str], inputs: int) -> dict[str, Any]:
         names = [""] * len(items)
     arrays = [np.array(plain(each)) if type(each) is list and not is_several else each for each in items]
     return {name or f"result {i + 1}": each for i, (name, each) in enumerate(zip(names, arrays, strict=True))}
-
-
-def _is_same(one: Seen, other: Seen | None) -> bool:
-    return other is not None and np.array_equal(one.values, other.values, equal_nan=True)
 
 
 def traced_inputs(recorder: Recorder, arguments: dict[str, Any]) -> list[Seen]:

@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,7 +15,7 @@ import numpy as np
 from manualbp.check.failure import Cause, Unusable
 from manualbp.check.layers import guessing
 from manualbp.check.layers.finding import Layer, methods, text_of
-from manualbp.check.layers.guessing import DEFAULT, Candidates, D, Draw, Guess, M, N, Shape
+from manualbp.check.layers.guessing import CLASSES, DEFAULT, Candidates, D, Draw, Guess, M, N, Shape
 from manualbp.check.layers.names import GRADIENT, LOSS, PARAMETER, RATE, TARGET, TRAINING, is_like
 from manualbp.check.layers.pairs import Pair, Take, pair_trial, traced_inputs
 from manualbp.check.layers.trial import Misfit, Trial, Unwritten, arrays_in, members, pickled
@@ -24,7 +25,7 @@ from manualbp.check.source.crashes import crash_of, users_frames
 from manualbp.check.source.definitions import Deferred
 
 NEW, BACK = "new:", "back:"  # begin the names of the constructor's arguments, and of the backward pass's
-CLASSES, ENTRY = "classes:axis", "entry:method"  # in a guess, beside the arguments
+ENTRY = "entry:method"  # in a guess, beside the arguments
 EMPTY = inspect.Parameter.empty
 MAX_MEANINGS = 60
 ONE_EXAMPLE = "It is right for one example at a time. It also runs on a batch, and there it is not."
@@ -74,7 +75,8 @@ class Caller:
 
     @cached_property
     def is_loss(self) -> bool:
-        has_target = any(is_like(TARGET, name) and name != "y" for name in self.arguments[""])
+        is_last = self.arguments.get(BACK, {}).keys() <= self.arguments[""].keys() and len(self.arguments[""]) > 1
+        has_target = any(is_like(TARGET, name) and (name != "y" or is_last) for name in self.arguments[""])
         return has_target or is_like(LOSS, self.layer.name) or not self.layer.backward
 
     @cached_property
@@ -98,11 +100,12 @@ class Caller:
             raise Unusable("No forward pass was found that goes with it.")
         errors, has_run = [], False
         for data, known, doubt in self._layouts():
-            if has_run and doubt == ONE_EXAMPLE and re.search(FOR_BATCHES, self.text):
+            # A single number has one sign, and so may be right by luck.
+            if has_run and doubt == ONE_EXAMPLE and (not data or re.search(FOR_BATCHES, self.text)):
                 return
             candidates = self._candidates(data, known, is_swapped=doubt == SWAPPED)
             found = guessing.search(candidates, lambda guess: self.trial(guess, self.namespace))
-            for guess in [] if isinstance(found, Exception) else self._meanings(found, candidates):
+            for guess in [] if isinstance(found, Exception) else self._meanings(self._with_floats(found), candidates):
                 if isinstance(main := self._attempt(guess), Trial):
                     has_run = True
                     yield [replace(main, doubt=doubt), *self._variations(guess, main)]
@@ -121,6 +124,8 @@ class Caller:
             for name, value in self.file.calls.get(getattr(self.functions.get(prefix), "__qualname__", ""), {}).items()
         }
         text = (self.namespace[self.layer.owner].__doc__ or "" if self.layer.owner else "").join(['"""'] * 2)
+        if not any(name.endswith(self.layer.backward) and self.layer.owner in name for name in self.file.calls):
+            called = {}  # a forward pass may take shapes that its backward pass is not meant for
         for known in (called, guessing.documented(self.text + text, names, "pool" in self.layer.name.lower())):
             shapes = [known[name] for name in names if type(known.get(name)) is tuple and not is_like(PARAMETER, name)]
             if shapes:
@@ -131,7 +136,8 @@ class Caller:
         yield from ((shape, {}, ONE_EXAMPLE) for shape in examples)
 
     def _candidates(self, data: Shape, known: Mapping[str, Any], *, is_swapped: bool) -> Candidates:
-        found: Candidates = {CLASSES: [0] if data in ((D, N), (D, 1)) else [-1, 0][: 1 + bool(known)]}
+        axes = [0] if data in ((D, N), (D, 1)) else [-1, 0][: 1 + bool(known)]
+        found: Candidates = {CLASSES: [known[CLASSES]] if CLASSES in known else axes}
         found |= {name: first for name, (first, _) in self.options.items() if first}
         sizes = [name for name in self.arguments.get(NEW, {}) if NEW + name not in found]
         for name in sizes:
@@ -149,7 +155,7 @@ class Caller:
             if name in arrays and type(value) is tuple:
                 fitting = [each for each in found[name] if each.shape == value]
                 found[name] = fitting or [Draw(value), Draw(value, "labels"), *found[name]]
-            elif name in found and type(value) is not tuple:
+            elif name in found and name != CLASSES and type(value) is not tuple:
                 found[name] = [value, *found[name]]
         return found | {BACK + name: each for name, each in self._takes(first).items()}
 
@@ -160,7 +166,7 @@ class Caller:
         found: Candidates = {}
         values = [Take("argument", data), Take("result")]
         for name, default in wanted.items():
-            if is_like(RATE + "|alpha", name) and name not in given:
+            if is_like(RATE + "|alpha", name) and name not in given and (len(wanted) > 1 or default is not EMPTY):
                 found[name] = [0.4]
             elif is_like(r"(iter|epoch|step|batch_?size|num_|n_)\w*|m|n", name) and name not in given:
                 found[name] = [N]
@@ -181,6 +187,14 @@ class Caller:
             else:
                 found[name] = [*([] if seeds else [Take("seed")]), *values, Take("cache")]
         return found
+
+    def _with_floats(self, guess: Guess) -> Guess:
+        """Whole numbers get no gradient, so they are given only where floats do not run."""
+        floats = {name: Draw(each.shape) for name, each in guess.items() if getattr(each, "kind", "") == "labels"}
+        with suppress(Exception):
+            if floats and not self.is_loss and self.trial(guess | floats, self.namespace):
+                return guess | floats
+        return guess
 
     def _meanings(self, found: Guess, candidates: Candidates) -> Iterator[Guess]:
         """The guess, and those that differ from it in what the arguments mean, which running does not tell."""
@@ -211,11 +225,8 @@ class Caller:
             result = self._attempt(guess | change)
             if isinstance(result, Trial):
                 yield result
-            elif len(change) == 1 and self.layer.backward and self._is_in_backward(result):
-                yield f"With {guessing.described(change)} only its forward pass runs. {crash_of(result)}"
-
-    def _is_in_backward(self, error: Exception) -> bool:
-        return any(code.co_name == self.layer.backward for code, _ in users_frames(error))
+            elif len(change) == 1:
+                yield from crash_in(self.layer.backward, change, result)
 
     def _attempt(self, guess: Guess) -> Trial | Exception:
         try:
@@ -248,6 +259,8 @@ class Caller:
             tried=guessing.described(guess),
             is_in_order=len(trial.inputs) == len(inputs) and not self._has_own_order(self.returns),
             is_understood=self._is_understood(takes, trial),
+            guesses_seed=not self.is_loss
+            and not all(is_like(GRADIENT + r"|\w*out\w*", name) for name in _seeds(takes)),
             is_fused=not {"softmax", "sigmoid"}.isdisjoint(kinds.values()),
             has_ties="tied" in kinds.values(),
         )
@@ -259,17 +272,21 @@ class Caller:
         return all(returns) and bool(re.search(unpacked, self.file.text) or re.search("(?s)" + ".*".join(returns), doc))
 
     def _is_understood(self, takes: Guess, trial: Trial) -> bool:
-        """Its backward pass is given a gradient by that name, or it is a loss's, or it is a slope at the input."""
+        """Its backward pass takes a gradient and nothing strange, or is a loss's, or is a slope at the input."""
         given = {name.partition(".")[0] for name in self.arguments[""]}
         if self.is_loss:  # an object with weights is a whole network, whose rate may make up for a factor
             is_a_loss = trial.outputs[0].values.size == 1 or is_like(LOSS, self.layer.name)
-            return is_a_loss and not (self.layer.owner and trial.parameters)
+            return is_a_loss and not (self.layer.owner and any(is_like(PARAMETER, each) for each in trial.parameters))
         if takes and takes.keys() <= given:
             return True
-        seeds = [name for name, each in takes.items() if getattr(each, "kind", "") == "seed"]
+        seeds = _seeds(takes)
         strangers = [name for name, each in takes.items() if isinstance(each, Take) and name not in {*given, *seeds}]
         is_known = all(re.search("cache|ctx|memo|saved|mask|^(x|z|out|input)", name.lower()) for name in strangers)
-        return bool(seeds) and is_known and all(is_like(GRADIENT + r"|\w*out\w*", name) for name in seeds)
+        return bool(seeds) and is_known
+
+
+def _seeds(takes: Guess) -> list[str]:
+    return [name for name, each in takes.items() if getattr(each, "kind", "") == "seed"]
 
 
 def made(guess: Guess, prefix: str) -> dict[str, Any]:
@@ -283,6 +300,14 @@ def made(guess: Guess, prefix: str) -> dict[str, Any]:
             if value != DEFAULT:
                 home[key or name] = value.made(random, guess.get(CLASSES, -1)) if isinstance(value, Draw) else value
     return arguments
+
+
+def crash_in(backward: str, change: Guess, error: Exception) -> list[str]:
+    """What to say of a variation, if it is the backward pass that it makes crash."""
+    is_in_backward = any(code.co_name == backward for code, _ in users_frames(error))
+    return (
+        [f"With {guessing.described(change)} only its forward pass runs. {crash_of(error)}"] if is_in_backward else []
+    )
 
 
 def unusable(error: Exception) -> Unusable:

@@ -21,7 +21,7 @@ from manualbp.check.report.report import RESULTS, Part, Report
 
 Layers = dict[Layer, Judged]
 MAX_READINGS = 80
-SOFTMAX_ALONE = "It hands its gradient on unchanged, which is right only before a loss that returns h − y. None does."
+SOFTMAX_ALONE = "It hands its gradient on unchanged, which needs a loss that returns h − y. This file has none."
 SLOPE_TWICE = "It returns the gradient of the logits, and {} multiplies by its own slope too. They do not go together."
 TRAVERSAL_IS_WRONG = (
     "Each rule is right alone. But a node that is used twice must have all of its gradient before it hands any on,"
@@ -57,7 +57,7 @@ def _names(layer: Layer) -> set[str]:
 
 def _readings(worker: Child, file: dict[str, Any], layer: Layer) -> Iterator[list[Trial | str]]:
     def loaded(fields: dict[str, Any]) -> Trial:
-        for key in ("inputs", "outputs", "seeds", "returned", "kept", "stepped"):
+        for key in ("inputs", "outputs", "seeds", "returned", "kept", "stepped", "last"):
             fields[key] = [Seen(each["name"], each["ids"].astype(np.int64), each["values"]) for each in fields[key]]
         with worker.opened(fields["tape"]) as saved:
             fields["tape"] = tape.load(saved)
@@ -69,12 +69,17 @@ def _readings(worker: Child, file: dict[str, Any], layer: Layer) -> Iterator[lis
 
 def _judged_layer(readings: Iterator[list[Trial | str]]) -> Judged:
     """It is wrong only if it is right in no way in which it can be called."""
-    results = []
+    results, wrong_despite = [], set[str]()  # the doubts of the readings in which it is wrong
     try:
         for main, *variations in islice(readings, MAX_READINGS):
             assert isinstance(main, Trial)
-            results.append(result := judged(main))
-            if result.verdict == "correct" and main.doubt and any(each.verdict == "wrong" for each in results):
+            calls = tuple(each.call for each in (main, *variations) if isinstance(each, Trial))
+            results.append(result := replace(judged(main), calls=calls))
+            if result.verdict == "wrong":
+                wrong_despite.add(main.doubt)
+            if result.verdict == "unchecked" and result.arrays:  # what it gives is right, so this is how it is called
+                return result
+            if result.verdict == "correct" and main.doubt and wrong_despite - {main.doubt}:
                 return Judged("unchecked", main.doubt, tried=result.tried)
             if result.verdict == "correct":
                 return _with_variations(result, variations)
@@ -91,7 +96,7 @@ def _with_variations(main: Judged, variations: Sequence[Trial | str]) -> Judged:
     for trial in (each for each in variations if isinstance(each, Trial)):
         result = judged(trial, main.found_in or None)
         if result.verdict == "wrong":
-            return replace(result, factor=1.0)
+            return replace(result, factor=1.0, calls=main.calls)
         changes = [each for each in _items(trial.tried) if each not in _items(main.tried)]
         tried += [", ".join(changes)] if result.verdict == "correct" and changes else []
     if crashes := [each for each in variations if isinstance(each, str)]:
@@ -117,7 +122,7 @@ def _among(layer: Layer, found: Layers) -> Judged:
         return unchecked(SLOPE_TWICE.format(right["neither"]))
     if result.verdict != "wrong":
         return result
-    is_made_up_for = any(each.verdict == "correct" and each.factor != 1 for each in found.values())
+    is_made_up_for = any(each.verdict == "correct" and each.factor != 1 and not each.is_loss for each in found.values())
     if result.factor > 0 and result.factor != 1 and result.is_loss and is_made_up_for:
         return unchecked(f"Its gradient is {result.factor:.3g} times JAX's, which a rate or a 1/m may make up for.")
     for other, each in found.items() if layer.is_operation else ():

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from manualbp.check.layers.names import LOSS, is_like, names_gradient_of
+from manualbp.check.layers.guessing import CLASSES
+from manualbp.check.layers.names import LOSS, PARAMETER, is_like, names_gradient_of
 from manualbp.check.layers.trial import Seen, Trial, arrays_in, seen
 from manualbp.check.record.pacing import Enough
 from manualbp.check.record.recorder import Recorder
@@ -56,6 +57,9 @@ def _noting(calls: Calls, function: Any, call: Any) -> Any:
             given |= {f"{name}.{k}": v for name, each in given.items() if type(each) is dict for k, v in each.items()}
             shapes = {name: each.shape for name, each in given.items() if isinstance(each, np.ndarray)}
             options = {name: each for name, each in given.items() if type(each) in (int, float, str, bool)}
+            arrays = [each for each in given.values() if isinstance(each, np.ndarray) and each.ndim == 2]
+            one_hot = [axis for axis in (-1, 0) for each in arrays if np.all((each == 1).sum(axis) == 1)]
+            options |= {CLASSES: one_hot[0]} if one_hot else {}
             is_small = all(np.prod(shape) <= MAX_ENTRIES for shape in shapes.values())
             calls[inner.__qualname__] = shapes | options if is_small else {}
         return call(*args, **kwargs)
@@ -80,7 +84,8 @@ def _own_gradient(recorder: Recorder, states: list[dict[str, Seen]]) -> Trial | 
     pairs = [(a, g) for a, g in named if made_from(a) < forward and made_from(g) & (computed - made_from(a))]
     # An error on the way, such as dZ, may leave its 1/m for later. So only what nothing else leads to is judged.
     first = [(a, g) for a, g in pairs if not any(made_from(other) < made_from(a) for other, _ in pairs)]
-    if not first:
+    judged = {array.name for array, _ in pairs}
+    if not first or any(is_like(PARAMETER, array.name) and array.name not in judged for array, _ in named):
         return None
     inputs, gradients = map(list, zip(*first, strict=True))
     names = [each.name for each in inputs]

@@ -44,12 +44,14 @@ class Trial:
     returned: list[Seen] = field(default_factory=list)
     kept: list[Seen] = field(default_factory=list)  # what the backward pass has left on an object
     stepped: list[Seen] = field(default_factory=list)  # the parameters that it has changed
+    last: list[Seen] = field(default_factory=list)  # the value at which an engine's backward pass was started
     parameters: list[str] = field(default_factory=list)  # which of the inputs are
     tried: str = ""
     code: list[tuple[str, int, str]] = field(default_factory=list)  # the backward pass: each label, line and text
     call: str = ""  # a pickle by which another child can run it again. This process never opens it
     is_in_order: bool = False  # a caller takes what is returned to be in the order of the inputs
     is_understood: bool = True  # if not, a mismatch may come from how it was called
+    guesses_seed: bool = False  # no name says that the backward pass takes a gradient there
     is_loss: bool = False
     is_fused: bool = False  # the input went through a softmax or a sigmoid of ours
     has_ties: bool = False
@@ -57,7 +59,13 @@ class Trial:
 
 
 def seen(recorder: Recorder, name: str, value: Any) -> Seen:
+    if isinstance(value, dict) or (members(value) and not isinstance(value, list | tuple)):
+        raise Misfit(f"Its {name} is a {type(value).__name__}, where numbers were expected.")
     return Seen(name, operand(recorder, value).ids, np.array(plain(value), float))
+
+
+def is_equal(one: Seen, other: Seen | None) -> bool:
+    return other is not None and np.array_equal(one.values, other.values, equal_nan=True)
 
 
 def lines_of(function: Any) -> list[tuple[str, int, str]]:

@@ -39,7 +39,8 @@ FIXES = {
     "layers_recurrent_steps.py": ["+ dnext_c"],
     "engine_scalar_value.py": ["+            self.grad += other.data", "+            other.grad += self.data"],
     "engine_wengert_tape.py": ["+        return Var("],
-    "softmax_over_whole_batch.py": ["keepdims=True"],
+    "softmax_over_whole_batch.py": ["axis=1, keepdims=True"],
+    "layers_pool_objects.py": ["/ self.mask.sum(axis=(2, 4), keepdims=True)"],
 }
 ONE_GRADIENT = """import numpy as np
 rng = np.random.default_rng(0)
