@@ -141,7 +141,7 @@ class Engine:
         weights = [source(recorder, np.asarray(each) if self.shape else each) for each in weights]
         terms = [each * cls(weight, **wants) for each, weight in zip(results, weights, strict=True)]
         root = terms[0] + terms[1] if terms[1:] else terms[0]
-        root = getattr(root, start[0])() if start[0] else root
+        root = getattr(root, start[0])() if start[0] and outputs[0].values.ndim else root
         last = seen(recorder, "output", _data(root))
         _start(root, self.layer.backward, start[1])
 

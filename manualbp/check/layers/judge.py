@@ -15,6 +15,8 @@ from manualbp.check.layers.names import names_gradient_of, says_gradient
 from manualbp.check.layers.trial import Seen, Trial, is_equal
 from manualbp.check.report.place import Place, quoted
 
+NOT_UNDERSTOOD = "What its backward pass is to be given could not be told."
+
 
 @dataclass(frozen=True, eq=False)
 class Mismatch:
@@ -121,7 +123,7 @@ def _compared(trial: Trial, truth: Truth, found_in: Mapping[str, str] | None, is
         if max(misses.values()) < PLAINLY:
             return Judged("unchecked", "It agrees with JAX to three digits but not to six. Remove any small constant.")
         if not trial.is_understood or (trial.guesses_seed and not any(_is_linear(claim, truth) for claim in theirs)):
-            return Judged("unchecked", "What its backward pass is to be given could not be told.")
+            return Judged("unchecked", NOT_UNDERSTOOD)
         first = next(claim for claim in wrong if misses[claim] >= PLAINLY)
         alike = [likeness(values, true[c.of.name]) for c, values in theirs.items() if values.size == c.of.values.size]
         is_scaled = len(alike) == len(theirs) and all(a.is_exact and is_same(a.factor, alike[0].factor) for a in alike)
@@ -207,7 +209,7 @@ def _gradient(claim: Claim, trial: Trial, truth: Truth, is_exact: bool) -> Array
         return values
     none, small, double = (claim.values(truth.with_seeds_times(scale * PLAINLY)) for scale in (0, 1, 2))
     if not is_same(double - none, 2 * (small - none), PLAINLY):
-        return None
+        return None if trial.stepped else values
     is_decay = any(likeness(none, each).is_exact for each in (claim.of.values, np.sign(claim.of.values)))
     linear_part = (small - none) / PLAINLY
     if is_decay or not none.any():

@@ -13,7 +13,7 @@ from manualbp.check.compare.summary import value_rows
 from manualbp.check.failure import Cause, Unusable
 from manualbp.check.launch import Child, child, file_request
 from manualbp.check.layers.finding import TRAVERSAL, Layer
-from manualbp.check.layers.judge import Judged, judged
+from manualbp.check.layers.judge import NOT_UNDERSTOOD, Judged, judged
 from manualbp.check.layers.trial import Seen, Trial
 from manualbp.check.options import Options
 from manualbp.check.record import tape
@@ -88,7 +88,8 @@ def _judged_layer(readings: Iterator[list[Trial | str]]) -> Judged:
             raise
         return Judged("unchecked", str(error), is_our_miss=error.cause != Cause.STARTER)
     scaled = [each for each in results if each.verdict == "wrong" and each.factor != 1]
-    return [*scaled, *results, Judged("unchecked", "It could not be recorded.")][0]
+    understood = [each for each in results if each.reason != NOT_UNDERSTOOD]
+    return [*scaled, *understood, *results, Judged("unchecked", "It could not be recorded.")][0]
 
 
 def _with_variations(main: Judged, variations: Sequence[Trial | str]) -> Judged:

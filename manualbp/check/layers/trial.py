@@ -5,6 +5,7 @@ import linecache
 import pickle
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -123,6 +124,7 @@ def replaced(value: Any, new: Callable[[str, Any], Any], path: str = "", depth: 
 
 
 def drawn(random: np.random.Generator, shape: tuple[int, ...], *, is_positive: bool = False) -> Any:
-    """Nowhere near 0, where the kinks are."""
-    values = random.uniform(0.3, 1.5, shape) * (1 if is_positive else random.choice([-1, 1], shape))
+    """Nowhere near 0, where the kinks are, and half of them on either side."""
+    signs = random.permutation(np.resize([1, -1], prod(shape))).reshape(shape)
+    values = random.uniform(0.3, 1.5, shape) * (1 if is_positive else signs)
     return values if shape else float(values)
