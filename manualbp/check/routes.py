@@ -110,7 +110,7 @@ def _call(stack: ExitStack, path: Path, target: str | None, options: Options) ->
     """The subject's process lasts as long as the stack, since a guessed script may need it later."""
     try:
         subject = stack.enter_context(file_subject(path, target, options))
-        return subject, None if outline(options.adapter or path).has_engine else by_course(subject, path.name, options)
+        return subject, by_course(subject, path.name, options)
     except Unusable as error:
         return None, Evidence(Report.unchecked(error, path.name))
 

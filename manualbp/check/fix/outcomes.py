@@ -52,9 +52,12 @@ def run_each(tried: list[Tried], namespace: dict[str, Any]) -> list[Tried]:
             value: Any = each.value and eval(each.value, namespace)
             if each.target and isinstance(old := evaluated(each.target, namespace), np.ndarray):
                 np.broadcast_to(value, old.shape)
+            held = None if isinstance(value, np.ndarray) else getattr(value, "__dict__", None)  # as an engine's value
             shares = [proportions(value)] if isinstance(value, np.ndarray) and value.dtype.kind == "f" else []
             found.append(
-                replace(each, outcomes=(*each.outcomes, _digest(value)), proportions=(*each.proportions, *shares))
+                replace(
+                    each, outcomes=(*each.outcomes, _digest(held or value)), proportions=(*each.proportions, *shares)
+                )
             )
         except Exception:
             continue

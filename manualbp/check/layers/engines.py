@@ -97,6 +97,7 @@ class Engine:
         for key, default in arguments[name not in methods(self.cls) :]:
             values, others = guessing.option_values(key, default, "", False)
             changes += [{key: each} for each in others]
+            changes += [{"self": Draw((M, *shape)), key: axis} for axis in (0, -1) if -1 in others]
             if "pow" in name:
                 candidates[key] = [3, Draw(shape, "positive")]
                 changes += [{"self": first[1], key: each} for each in (-1.5, Draw(shape, "negative"))]

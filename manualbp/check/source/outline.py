@@ -31,12 +31,6 @@ class Outline:
         return names.union(*(chunk.lost for chunk in self.chunks))
 
     @property
-    def has_engine(self) -> bool:
-        """A class whose values are multiplied, and have a backward pass."""
-        classes = [node for node in self.nodes if isinstance(node, ast.ClassDef)]
-        return any({"__mul__", "backward"} <= {getattr(each, "name", "") for each in cls.body} for cls in classes)
-
-    @property
     def has_script(self) -> bool:
         """A loop or a call outside its definitions, which could be a training."""
         return any(isinstance(node, ast.For | ast.While | ast.Call) for node in _walk(self.script))

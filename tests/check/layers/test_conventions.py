@@ -5,6 +5,7 @@ import pytest
 from manualbp.check import check
 from manualbp.check.layers.route import judged_layers
 from manualbp.check.options import Options
+from manualbp.check.routes import report_on_file
 
 LAYERS = """import numpy as np
 
@@ -145,7 +146,10 @@ class Tensor:
         return Tensor(self.data.max(), [(self, lambda g: g * mask)])
     def mean(self, axis=1):
         out = self.data.mean(axis=axis, keepdims=True)
-        count = self.data.size // out.size if axis else self.data.size
+        if not axis:
+            count = self.data.size
+        else:
+            count = self.data.size // out.size if isinstance(axis, tuple) else self.data.shape[axis]
         return Tensor(out, [(self, lambda g: g / count)])
     def backward(self):
         order = []
@@ -175,6 +179,7 @@ def verdicts(path):
     return {layer.name: each.verdict for layer, each in judged_layers(path, None, Options(), runs=True).items()}
 
 
+@pytest.mark.slow
 def test_each_style_is_right_and_its_slip_is_wrong(saved):
     assert verdicts(saved(LAYERS)) == dict.fromkeys(SLIPS, "correct")
     text = LAYERS
@@ -206,3 +211,10 @@ def test_a_product_is_mended_though_it_spoils_the_gradient_that_reaches_it(saved
 def test_an_array_engine_is_tried_with_broadcasting_ties_axes_and_a_traced_exponent(saved):
     wrong = dict.fromkeys(["__pow__", "max", "mean"], "wrong")
     assert verdicts(saved(ARRAYS)) == wrong | {"__add__": "unchecked", "__mul__": "unchecked", "backward": "correct"}
+
+
+@pytest.mark.slow
+def test_a_fix_may_not_break_a_call_that_ran(saved):
+    """This edit mends axis=0, and crashes on axis=(0, 1)."""
+    report = report_on_file(saved(ARRAYS), "mean", Options(search=100_000))
+    assert report.verdict == "wrong" and "g / self.data.shape[axis]" not in (report.diff or "")

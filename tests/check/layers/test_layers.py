@@ -96,11 +96,13 @@ def test_each_repaired_twin_is_correct(path):
     assert check(path)
 
 
+@pytest.mark.slow
 def test_twenty_styles_are_right_and_neither_a_base_class_nor_a_list_of_layers_is_a_part():
     report = check(CASES / "layers" / "twenty_layers.py")
     assert report and [part.verdict for part in report.parts] == ["correct"] * 20, report
 
 
+@pytest.mark.slow
 def test_each_slip_is_found_at_its_line_and_spoils_no_other_layer(saved):
     text = TWENTY
     for _, right, wrong, _ in SLIPS:
