@@ -211,7 +211,7 @@ def _gradient(claim: Claim, trial: Trial, truth: Truth, is_exact: bool) -> Array
     if not is_same(double - none, 2 * (small - none), PLAINLY):
         return None if trial.stepped else values
     is_decay = any(likeness(none, each).is_exact for each in (claim.of.values, np.sign(claim.of.values)))
-    linear_part = (small - none) / PLAINLY
+    linear_part: Array = (small - none) / PLAINLY
     if is_decay or not none.any():
         return linear_part
     state = nodes_of(trial.tape, trial.inputs) - truth.forward  # such as a velocity, which was redrawn

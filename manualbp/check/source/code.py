@@ -9,6 +9,7 @@ import sysconfig
 import textwrap
 from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -78,11 +79,16 @@ def _referenced(function: FunctionType, found: Facts) -> Iterator[Any]:
         found.codes.append(code)
         found.keys.update(key for keys in code.co_consts if type(keys) is tuple for key in keys if type(key) is str)
         yield from code.co_consts
-        for name in (i.argval for i in dis.get_instructions(code) if i.opname == "LOAD_GLOBAL"):
+        for name in _globals_read(code):
             found.globals.add(name)
             value = function.__globals__.get(name)
             yield from map(vars(value).get, code.co_names) if type(value) is ModuleType else [value]
     yield from inspect.getclosurevars(function).nonlocals.values()
+
+
+@lru_cache(1024)
+def _globals_read(code: CodeType) -> tuple[str, ...]:
+    return tuple(each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL")
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:
