@@ -10,7 +10,7 @@ import numpy as np
 from manualbp.check.compare.groups import Group, groups
 from manualbp.check.compare.ids import by_owner, operand_ids
 from manualbp.check.compare.losses import Key, Loss, Targets, own_losses, standard_losses
-from manualbp.check.compare.replay import SUMS, Replay
+from manualbp.check.compare.replay import SUMS, Broken, Replay
 from manualbp.check.compare.rules import Rule
 from manualbp.check.compare.steps import Step
 from manualbp.check.compare.terms import Reader
@@ -86,7 +86,9 @@ def _parts(step: Step) -> Iterator[tuple[Group, Ids, Ids]]:
             at = places[update.result] = np.full(update.old.size, -1)
             for owner, where, entries in by_owner(tape, update.old.ids.ravel()):
                 at[where] = places[owner][entries] if owner in places else -1
-            if (ids := _before_projection(step, update.node)) is not None and ids.size == at.size:
+            if (ids := _before_projection(step, update.node)) is not None:
+                if ids.size != at.size:
+                    raise Broken(update.node, "its update mixes parts of an array in a way that cannot be followed")
                 new[at[at >= 0]], sites[at[at >= 0]] = ids[at >= 0], tape.nodes[update.node].site
     for group, entries in groups(step).items():
         for site in np.unique(sites[entries][sites[entries] >= 0]).tolist():

@@ -141,7 +141,7 @@ def assignments(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
 def removals(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
     match node:
         case ast.UnaryOp(ast.USub(), operand):
-            yield node, e(operand), 0.8
+            yield node, e(operand), 0.15  # where a sign can be mended in many lines, this is the likeliest
         case ast.BinOp(left, op, right):
             yield node, e(left), 1.5 + _size(right)
             if not isinstance(op, ast.Pow):
@@ -376,6 +376,8 @@ def slopes(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
             yield from ((node, slope, cost + (name not in mentioned)) for slope, cost in _slopes(e, name))
     if e.source.of(node) in e.scope.shapes:
         yield from ((node, f"{helper}({e(node)})", 2.4) for helper in e.scope.helpers)
+    if e.scope.numpy and e.is_whole(node, ast.Mult) and not isinstance(node, ast.Call):
+        yield from ((node, f"{e.scope.numpy}.{name}({e(node)})", 3) for name in ("exp", "sqrt", "tanh"))
 
 
 def powers(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:

@@ -39,7 +39,7 @@ def trains_no_less(before: Verdict | None, after: list[Verdict], *, is_of_forwar
         _trained(before) <= _trained(each)
         and (_trained(before) < _trained(each) or not _leaves_an_array_out(before))
         and len(each.choices) <= len(before.choices)
-        and (each.own_loss is not None or (before.own_loss is None and before.faults[0].where != "cost"))
+        and (each.own_loss is not None or not _reports_a_loss(before))
         and _states(before) <= _states(each)
         and _has_momentum(before) <= _has_momentum(each)
         and (is_of_forward or _has_the_same_targets(before, each) or _has_the_same_loss(before, each))
@@ -51,6 +51,10 @@ def makes_the_same_arrays(crashed: Tape, after: Tape) -> bool:
     """A shape error is not mended by another network. An array may be turned round, and keeps its size."""
     old, new = ([node.size for node in tape.nodes if node.name == RANDOM] for tape in (crashed, after))
     return old == new[: len(old)]
+
+
+def _reports_a_loss(verdict: Verdict) -> bool:
+    return verdict.own_loss is not None or any(fault.meant or fault.where == "cost" for fault in verdict.faults)
 
 
 def _leaves_an_array_out(verdict: Verdict) -> bool:

@@ -13,7 +13,7 @@ from manualbp.check.fix import proof, screen
 from manualbp.check.fix.edits import Edit, Source, tidied
 from manualbp.check.fix.expressions import OF_THE_FORWARD_PASS, SHAPES
 from manualbp.check.fix.screen import Screen
-from manualbp.check.fix.suspects import NEAR, Suspect, Suspects, leading_to, spots
+from manualbp.check.fix.suspects import NEAR, Suspect, Suspects, leading_to, spots, step_to_mend
 from manualbp.check.launch import Child
 from manualbp.check.options import Options
 from manualbp.check.record import tape as tapes
@@ -126,7 +126,7 @@ class Search(Budgeted):
         assert verdict
         self.child.ask(job="start", texts=attempt.texts)
         sources = {label: Source(label, text) for label, text in attempt.texts.items()}
-        suspects = Suspects(verdict, verdict.steps[0], sources)
+        suspects = Suspects(verdict, step_to_mend(verdict), sources)
         yield from ((edit, True) for edit in sorted(suspects.moves(), key=lambda edit: edit.cost))
         yield from ((edit, True) for edit, _ in self._proposed(suspects.forward(), attempt.texts))
 
@@ -142,7 +142,7 @@ class Search(Budgeted):
                 scored = list(zip(self._scores(screened, batch), batch, strict=True))
                 yield from ((edit, True) for score, edit in scored if score == screen.WHOLE)
                 parts += [(score, edit) for score, edit in scored if baseline < score < screen.WHOLE]
-            if number == 0 and self.budget > self.options.search / 2 and not (suspects.step.agrees or parts):
+            if number == 0 and self.budget > self.options.search / 2 and suspects.may_be_misplaced and not parts:
                 yield from ((edit, True) for edit in islice(suspects.reorderings(), FEWEST_WATCHED))
             if parts and (number > 1 or self.budget < self.options.search / 2 or suspects.has_several):
                 break

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import dropwhile, islice
 from typing import Any
 
-from manualbp.check.compare.comparison import Comparison
+from manualbp.check.compare.comparison import Comparison, compare
 from manualbp.check.compare.questions.objective import BROADCAST, WRONG_SIGN
 from manualbp.check.compare.questions.update import UNSOUND
 from manualbp.check.compare.verdict import Verdict
@@ -43,6 +43,13 @@ def lines_of(tape: Tape, nodes: Iterable[int], depth: int | None = None) -> list
     """With those of the calls that led to them, or of so many."""
     sites = dict.fromkeys(tape.nodes[index].site for index in sorted(nodes))
     return list(dict.fromkeys((each.label, each.line) for site in sites for each in tape.sites[site][::-1][:depth]))
+
+
+def step_to_mend(verdict: Verdict) -> Comparison:
+    """Beside the loss that it should follow."""
+    step = verdict.steps[0]
+    meant = step.replayed.losses.get((verdict.faults[0].meant, step.loss.key[1]))
+    return compare(step.replayed, meant) if meant else step
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +91,11 @@ class Suspects:
         """Whether the numbers show slips in several lines, as when each bias is summed in the same wrong way."""
         wrong = self.step.departing
         return len(wrong) > 1 and all(group.is_bias for group in wrong)
+
+    @property
+    def may_be_misplaced(self) -> bool:
+        """Whether the order of statements could be at fault."""
+        return not self.step.agrees or self.verdict.faults[0].reason == UNSOUND
 
     @property
     def sign(self) -> float:

@@ -281,3 +281,13 @@ def test_binary_cross_entropy_is_not_the_loss_of_a_softmax():
     own = ("loss = " + SQUARES, "p = np.clip(h, 1e-12, 1); loss = " + ENTROPY.replace("h", "p"))
     report = watched(edited(SCRIPT, SOFTMAX, own, ("error * slope(z2)", "error")))
     assert (report.verdict, report.results["cost"]) == ("wrong", "wrong"), report
+
+
+def test_a_term_that_is_0_in_the_first_steps_is_seen_in_a_late_one():
+    report = watched(edited(SCRIPT, ("W2 -= 0.1 * dW2", "W2 -= 0.1 * dW2 + epoch // 100")))
+    assert report.verdict == "wrong", report
+
+
+@pytest.mark.parametrize("array", ["W1", "W2", "b2"])
+def test_an_array_that_is_set_to_its_step_is_not_passed(array):
+    assert watched(edited(SCRIPT, (f"{array} -= 0.1", f"{array} = 0.1"))).verdict != "correct"

@@ -26,8 +26,9 @@ def after(report):
         [("slope(z1)", "slope(a1)")],
         [("back * slope(z1)", "back"), ("d2.sum(axis=0)", "d2.mean(axis=0)")],
         [("d2 @ W2.T", "d2 @ W2")],
+        [("error * slope(z2)", "error")],
     ],
-    ids=["one slip", "two slips", "a shape error"],
+    ids=["one slip", "two slips", "a shape error", "another loss"],
 )
 def test_a_script_gets_its_own_text_back(tmp_path, slips):
     report = checked(tmp_path, text := edited(SCRIPT, *slips))

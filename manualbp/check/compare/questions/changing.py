@@ -28,8 +28,9 @@ CHANGES = "This changes from step to step, and could not be followed as a weight
 def in_what_changes(comparison: Comparison) -> Iterator[Answer]:
     step, tape = comparison.step, comparison.tape
     for site, olds in _read_by_site(comparison).items():
-        news = [index for index in range(max(olds) + 1, step.end) if tape.nodes[index].site == site][: len(olds)]
-        if [tape.nodes[each].size for each in news] == [tape.nodes[each].size for each in olds]:
+        later = (index for index in range(max(olds) + 1, step.end) if tape.nodes[index].site == site)
+        news = [next((new for new in later if tape.nodes[new].size == tape.nodes[old].size), 0) for old in olds]
+        if all(news):
             yield from _in_one_line(comparison, olds, news)
 
 

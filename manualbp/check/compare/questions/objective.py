@@ -1,6 +1,7 @@
 """Question 3: does the step improve the objective, and is that the one which the program reports?"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -117,7 +118,7 @@ def in_the_cost(evidence: Evidence, agreeing: list[Comparison], pinned: str) -> 
     other = SQUARES if followed.loss.family == ENTROPY else ENTROPY
     for name, family in {"squares": SQUARES, "binary": ENTROPY, "categorical": ENTROPY}.items():
         if name in own and family == other:
-            yield _other_loss(followed, other, own[name])
+            yield replace(_other_loss(followed, other, own[name]), meant=name)
             return
     for key in (key for key in evidence.keys if key[0] == OWN):
         yield from _miswritten(evidence, key, followed, is_one_sided="categorical" in own)

@@ -74,6 +74,7 @@ def _state_read(comparison: Comparison, nodes: set[int]) -> set[int]:
     step, tape = comparison.step, comparison.tape
     known = tape.updates | {tape.nodes[index].site for index in comparison.forward}
     old = {read for index in nodes for read in tape.nodes[index].reads if read in step.moving} - step.live - step.passes
+    old -= {read for index in tape.ancestors(comparison.forward, step.window.start) for read in tape.nodes[index].reads}
     return {index for index in old if tape.nodes[index].site not in known and comparison.replay.value(index).any()}
 
 

@@ -18,7 +18,7 @@ from manualbp.check.compare.terms import Source, Term
 from manualbp.check.compare.tolerances import PLAINLY, ROUNDING, is_same, likeness
 from manualbp.check.record.tape import DECIDED
 
-PROBED_STEPS = 2  # of each kind
+PROBED_STEPS = 2  # of each kind, and then its last
 UNSOUND = "Its gradient is right, and its update does not turn that into a sound step."
 
 
@@ -26,7 +26,8 @@ def in_the_update(agreeing: list[Comparison]) -> Iterator[Answer]:
     """Under a line search or conjugate gradients, only the gradient that is fed is judged."""
     steps = sorted((each for each in agreeing if remembering_factor(each) is None), key=lambda each: each.step.end)
     for number, now in enumerate(steps):
-        if sum(each.step.kind == now.step.kind for each in steps[:number]) < PROBED_STEPS:
+        is_last = all(each.step.kind != now.step.kind for each in steps[number + 1 :])
+        if is_last or sum(each.step.kind == now.step.kind for each in steps[:number]) < PROBED_STEPS:
             yield from (answer for group in now.arrays for answer in _in_one_step(now, group))
     pairs = [(a, b) for a, b in pairwise(steps) if not a.step.results.isdisjoint(b.step.parameters)]
     for group in dict.fromkeys(group for each in steps for group in each.arrays):
