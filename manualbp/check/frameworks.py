@@ -34,6 +34,11 @@ def not_followed(contents: Outline, source: str) -> Report | None:
     return None
 
 
+def is_all_in_a_framework(contents: Outline) -> bool:
+    uses = _uses(contents.nodes)
+    return any(uses[module] for module in LIBRARIES) and not uses["numpy"]
+
+
 def _uses(nodes: Sequence[ast.AST]) -> Counter[str]:
     """How often the code names something that it imports from each package."""
     packages = {}

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from manualbp.check.compare.watching import Recording, report_on_recording
 from manualbp.check.failure import Cause, Unusable, our_bug
-from manualbp.check.frameworks import not_followed
+from manualbp.check.frameworks import is_all_in_a_framework, not_followed
 from manualbp.check.head_start import start_oracle
 from manualbp.check.learning.following import Follower
 from manualbp.check.options import Options
@@ -58,7 +58,8 @@ def report_on_file(path: Path, target: str | None, options: Options) -> Report:
         from manualbp.check.layers import joining  # which starts JAX
 
         own = watched.evidence.report if watched else None
-        may_hold_layers = not (is_adapted or options.adapter) and (not course or course.verdict == "unchecked")
+        may_hold_layers = not (options.adapter or is_adapted or is_all_in_a_framework(contents))
+        may_hold_layers = may_hold_layers and (not course or course.verdict == "unchecked")
         layers = joining.layers_of(contents, own, target, options) if may_hold_layers else {}
         loaded = None if joining.is_all(layers, contents) else loaded
         found = _evidence(watched.evidence if watched else None, course, loaded, path.name, options)

@@ -41,6 +41,7 @@ def test_a_library_that_only_gives_the_data_is_no_reason(tmp_path):
     assert not_followed(outline(path), "a.py") is None
 
 
+@pytest.mark.slow
 def test_a_whole_check_gives_that_reason_and_asks_for_nothing():
     report = check(FOLDER / "jax_fused_dense.py")
     assert (report.verdict, report.reason) == ("unchecked", reason(FOLDER / "jax_fused_dense.py"))

@@ -72,6 +72,7 @@ def test_a_courses_function_that_crashes_when_its_layers_widen():
     assert report.verdict == "unchecked" and "one width" in report.reason, report
 
 
+@pytest.mark.slow
 def test_a_training_that_uses_a_wrong_twin_of_the_function_that_is_called(tmp_path):
     twin = """
 def quick(params, n, h, K, X, y, lam):
@@ -101,6 +102,7 @@ def test_new_weights_that_are_stepped_wrongly_are_still_wrong(tmp_path):
     assert report.verdict == "wrong" and report.places[0].line == line_of(text, "dZ1 = "), report
 
 
+@pytest.mark.slow
 def test_a_crash_in_the_training_is_not_made_up_for_by_a_call(tmp_path):
     text = source("ng.py") + edited(TRAINING, ("0.1 * gradient", "0.1 * gradient[1:]"))
     report = check(written(tmp_path / "a.py", text))
@@ -108,6 +110,7 @@ def test_a_crash_in_the_training_is_not_made_up_for_by_a_call(tmp_path):
     assert "nnCostFunction() is right" in report.warnings[-1] and not named(report)
 
 
+@pytest.mark.slow
 def test_a_training_that_cannot_be_followed_is_not_made_up_for_by_a_call(tmp_path):
     step = "np.frombuffer(np.asarray(params - 0.1 * gradient).tobytes())"
     report = check(written(tmp_path / "a.py", source("ng.py") + edited(TRAINING, ("params - 0.1 * gradient", step))))

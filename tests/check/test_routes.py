@@ -89,6 +89,7 @@ rng = {rest}"""
     assert (tmp_path / "rate.txt").read_text() == "0.1"
 
 
+@pytest.mark.slow
 def test_a_notebook_that_writes_its_own_module_and_fails_after_training(tmp_path):
     helpers, rest = edited(SCRIPT, FAULT).split("rng = ")
     cells = [
@@ -118,6 +119,7 @@ def test_a_wrong_function_that_the_program_does_not_use_is_a_warning(tmp_path):
     assert report and "does not use it" in report.warnings[0], report
 
 
+@pytest.mark.slow
 def test_two_functions_that_disagree_get_no_verdict(tmp_path):
     other = source("ng.py", ("slope(z2)", "slope(a2[1:])"), ("nnCostFunction", "nnCostFunction2"))
     assert "defined earlier, is wrong" in check(written(tmp_path / "b.py", other + source("ng.py"))).warnings[-1]
@@ -165,6 +167,7 @@ def test_an_l1_slope_is_held_to_the_codes_own_cost(in_cost, verdict):
     assert report.verdict == verdict, report
 
 
+@pytest.mark.slow
 def test_a_fault_that_only_the_course_forbids_has_its_line(tmp_path):
     text = source("ng.py", ("D1 / m, D2 / m", "D1, D2"), ("G[:, 1:] += lambda_ / m * T[:, 1:]", "G += lambda_ / m * T"))
     report = check(written(tmp_path / "a.py", text))
@@ -184,6 +187,7 @@ def test_a_bug_of_ours_says_so(monkeypatch, our_bugs, tmp_path):
     assert our_bugs.pop() == report.reason
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("line", "is_ours"), [("memoryview(W1)", True), ("W1 @ W1", False)], ids=["only when traced", "always"]
 )

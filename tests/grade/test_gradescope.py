@@ -67,6 +67,7 @@ def run_autograder(folder, manualbp):
     return json.loads((folder / "results" / "results.json").read_text())
 
 
+@pytest.mark.slow
 def test_the_example_autograder(tmp_path):
     written(tmp_path / "submission" / "helpers.py", HELPERS)
     (tmp_path / "submission" / "ex4.zip").write_bytes(zipped({"main.py": MAIN}))

@@ -17,6 +17,11 @@ class Group:
     update: int = 0  # the site that steps it
 
     @property
+    def height(self) -> tuple[int, bool]:
+        """The backward pass meets the highest first."""
+        return self.level, not self.is_bias
+
+    @property
     def part(self) -> str:
         return f"layer {max(self.level, 1)} {'biases' if self.is_bias else 'weights'}"
 

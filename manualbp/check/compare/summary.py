@@ -214,7 +214,7 @@ def _rows(tape: Tape, verdict: Verdict, judged: list[Verdict]) -> Iterator[tuple
     yield "Wrong", _listed([label for group, label in labels.items() if group in wrong])
     depth, shown = max((group.level for group in labels), default=0), wrong & labels.keys()
     if shown and depth > 1 and shown != labels.keys():
-        first = max(shown, key=lambda group: (group.level, not group.is_bias))
+        first = max(shown, key=lambda group: group.height)
         yield "Layer", f"On the way back, the fault first shows in layer {first.level} of {depth}, at {labels[first]}."
     own = places(tape, verdict.own_loss, "")
     yield "Loss", f"its own {verdict.family or 'loss'}, at {own[0]}" if own else _loss_name(verdict)

@@ -148,8 +148,8 @@ def removals(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
                 yield node, e(right), 1.5 + _size(left)
         case ast.Call(ast.Attribute(value), []) if e.source.of(value) not in ("self", e.scope.numpy):
             yield node, e(value), 2.5
-        case ast.Call(_, [argument, *_]):
-            yield node, e(argument), 2.5
+        case ast.Call(_, [argument, *others]):
+            yield node, e(argument), 2.5 if others or node.keywords else 1.7
         case ast.Subscript(value, ctx=ast.Load()):
             yield node, e(value), 2.5
 
@@ -342,6 +342,7 @@ def factors(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
                 2.3 + cost,
             )
             yield node, f"{e(node)} / {name}", 2.5 + cost
+            yield from [(node, f"{e(node)} / (1 - {name})", 2.9 + cost)] if is_number else []
             for slope in _slopes(e, name) if cost < 0.5 else ():
                 yield node, f"{e(node)} * {slope[0]}", slope[1] + cost - is_top / 10
         yield from ((node, f"{e(node)} {each}", 2.6) for each in ("* 2", "/ 2", "** 2"))
@@ -457,7 +458,7 @@ FORWARD, SOFTMAX, UNUSED = OF_THE_FORWARD_PASS = "forward", "softmax", "unused"
 ANYWHERE: list[Kind] = [removals, operators, constants, indices, names, factors]
 KINDS: dict[str, list[Kind]] = {
     BACKWARD: [assignments, shapes, *ANYWHERE, repeated, slopes, reshapes, parts],
-    PENALTY: [*ANYWHERE, decays, unpenalised_biases],
+    PENALTY: [assignments, *ANYWHERE, decays, unpenalised_biases],
     RULE: [powers],
     FORWARD: [standard_functions],
     UNUSED: [unused_biases],

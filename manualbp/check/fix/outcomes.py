@@ -4,6 +4,8 @@ import ast
 from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from itertools import islice
+from operator import length_hint
 from types import CodeType
 from typing import Any
 
@@ -14,6 +16,8 @@ from manualbp.check.child.libraries import HOOK
 from manualbp.check.fix.edits import Edit, Source, header
 from manualbp.check.fix.runner import statement_after
 from manualbp.check.fix.scopes import evaluated
+
+MAX_ITEMS = 30  # of a list, by which two are told apart
 
 
 @dataclass(frozen=True)
@@ -73,11 +77,15 @@ def proportions(values: Array) -> float:
 
 
 def _digest(value: Any) -> object:
+    if type(value) in (int, float):
+        return f"{value:.7g}"
     if isinstance(value, np.ndarray | np.generic | int | float) and np.asarray(value).dtype != object:
         return np.shape(value), hash(np.asarray(value, np.float32).tobytes())
     if isinstance(value, dict):
         return tuple(map(_digest, value.values()))
-    return tuple(map(_digest, value)) if isinstance(value, list | tuple | range | Iterator) else type(value)
+    if isinstance(value, list | tuple | range | Iterator):  # a list times a number may be very long
+        return length_hint(value), *map(_digest, islice(value, MAX_ITEMS))
+    return type(value)
 
 
 def distinct(tried: list[Tried]) -> list[tuple[Edit, list[float]]]:

@@ -9,7 +9,7 @@ from manualbp.check.compare.replay import SUMS, Broken, Replay
 from manualbp.check.compare.replayed import replayed
 from manualbp.check.compare.steps import trainings
 from manualbp.check.compare.terms import Source
-from manualbp.check.compare.tolerances import is_same
+from manualbp.check.compare.tolerances import is_same, is_steady
 from manualbp.check.compare.verdict import Verdict
 from manualbp.check.fix.edits import Edit
 from manualbp.check.record.tape import RANDOM, Tape
@@ -41,6 +41,7 @@ def trains_no_less(before: Verdict | None, after: list[Verdict], *, is_of_forwar
         and len(each.choices) <= len(before.choices)
         and (each.own_loss is not None or not _reports_a_loss(before))
         and _states(before) <= _states(each)
+        and (is_of_forward or _settled_loss(before) in ("", each.family))
         and _has_momentum(before) <= _has_momentum(each)
         and (is_of_forward or _has_the_same_targets(before, each) or _has_the_same_loss(before, each))
         for each in after
@@ -51,6 +52,13 @@ def makes_the_same_arrays(crashed: Tape, after: Tape) -> bool:
     """A shape error is not mended by another network. An array may be turned round, and keeps its size."""
     old, new = ([node.size for node in tape.nodes if node.name == RANDOM] for tape in (crashed, after))
     return old == new[: len(old)]
+
+
+def _settled_loss(verdict: Verdict) -> str:
+    """The standard loss that its last layer follows already. To turn that into another would cancel a slip below."""
+    step = verdict.steps[0]
+    is_followed = not step.agrees and max(step.arrays, key=lambda group: group.height, default=None) in step.aligned
+    return verdict.family if is_followed and is_steady([each.rate for each in verdict.steps]) else ""
 
 
 def _reports_a_loss(verdict: Verdict) -> bool:

@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import replace
+from functools import wraps
 from types import MethodType
 from typing import Any
 
@@ -60,7 +61,7 @@ def _trial(forward: Function, backward: Function, inputs: Sequence[Any]) -> Tria
         forward, backward = (_on_copy(each, owner) if is_of_one_object else each for each in (forward, backward))
         pair = Pair(
             lambda **given: forward(*given.values()),
-            lambda **given: backward(*given.values()),
+            wraps(backward)(lambda **given: backward(*given.values())),
             _takes(backward),
             returned_names(backward),
             owner,

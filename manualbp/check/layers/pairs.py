@@ -1,12 +1,14 @@
 """Run a forward pass on traced inputs, and its backward pass on a random gradient for each output."""
 
+import dis
+import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from manualbp.check.layers.names import PARAMETER, is_like, says_gradient
+from manualbp.check.layers.names import PARAMETER, is_like, names_gradient_of, says_gradient
 from manualbp.check.layers.trial import (
     Misfit,
     Seen,
@@ -45,7 +47,7 @@ class Pair:
 def pair_trial(recorder: Recorder, pair: Pair, arguments: dict[str, Any], inputs: list[Seen]) -> Trial:
     """`inputs` are those of the arguments that are traced."""
     random = np.random.default_rng(1)
-    held = _traced_parameters(recorder, pair.owner, random)
+    held = _traced_parameters(recorder, pair, random)
     result = pair.forward(**arguments)
     result = result.get("loss", result) if pair.is_loss and isinstance(result, dict) else result
     results = list(result) if isinstance(result, tuple) else [result]
@@ -95,17 +97,13 @@ def pair_trial(recorder: Recorder, pair: Pair, arguments: dict[str, Any], inputs
     )
 
 
-def _traced_parameters(recorder: Recorder, owner: Any, random: np.random.Generator) -> list[Seen]:
+def _traced_parameters(recorder: Recorder, pair: Pair, random: np.random.Generator) -> list[Seen]:
     """Trace the arrays that an object holds. All are redrawn, but for sums and moments that start at 0."""
     copies: dict[int, tuple[Any, Any]] = {}  # by the id of the original, which is kept alive
     found = []
 
     def traced(path: str, array: Any) -> Any:
-        if not (
-            is_real(array)
-            and np.size(array)
-            and (isinstance(array, np.ndarray) or is_like(r"w|b|bias|weight|gamma", path))
-        ):
+        if not (is_real(array) and np.size(array) and (isinstance(array, np.ndarray) or _is_trained(path, pair))):
             return array
         if id(array) not in copies:
             is_redrawn = not says_gradient(path.rpartition(".")[2]) and (np.any(array) or is_like(PARAMETER, path))
@@ -115,8 +113,18 @@ def _traced_parameters(recorder: Recorder, owner: Any, random: np.random.Generat
             found.append(seen(recorder, path, copies[id(array)][1]))
         return copies[id(array)][1]
 
-    replaced(owner, traced, "self")
+    replaced(pair.owner, traced, "self")
     return found
+
+
+def _is_trained(path: str, pair: Pair) -> bool:
+    """Of a single number, such as a slope: whether it is a parameter, and no mere setting."""
+    code = getattr(pair.backward and inspect.unwrap(pair.backward), "__code__", None)
+    stored = (
+        [f"self.{each.argval}" for each in dis.get_instructions(code) if each.opname == "STORE_ATTR"] if code else []
+    )
+    is_written = any(each == path or names_gradient_of(each, path) for each in stored)
+    return is_written or is_like(r"w|b|bias|weight|gamma", path)
 
 
 def _by_name(back: Any, names: Sequence[str], inputs: int) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from textwrap import dedent, indent
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -101,6 +102,7 @@ def programs(draw):
     return head + STYLES[one_of(STYLES)].format(step=indent(step, "    "), deeper=indent(step, "        "))
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(programs())
 def test_a_right_program_is_correct(text):
@@ -108,6 +110,7 @@ def test_a_right_program_is_correct(text):
     assert report.verdict == "correct", report
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(programs(), st.sampled_from(list(FAULTS)))
 def test_a_faulty_program_is_wrong(text, mistake):

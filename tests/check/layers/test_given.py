@@ -114,3 +114,22 @@ def test_an_objects_own_parameters_are_redrawn_and_judged(slip, verdict, line):
 def test_a_gain_that_is_given_as_ones_hides_nothing():
     report = check_backward(lambda x, g: (x * g, x), lambda dout, x: (dout, (dout * x).sum(axis=0)), X, np.ones(4))
     assert [part.verdict for part in report.parts] == ["wrong", "correct"]
+
+
+@pytest.mark.parametrize(("mask", "verdict"), [(np.less, "correct"), (np.greater, "wrong")])
+def test_a_parameter_that_is_a_plain_number(mask, verdict):
+    class PReLU:
+        def __init__(self):
+            self.a = 0.25
+
+        def forward(self, x):
+            self.x = x
+            return np.where(x > 0, x, self.a * x)
+
+        def backward(self, dout):
+            self.da = np.sum(dout * self.x * mask(self.x, 0))
+            return dout * np.where(self.x > 0, 1, self.a)
+
+    layer = PReLU()
+    report = check_backward(layer.forward, layer.backward, np.random.default_rng(0).normal(size=(5, 3)))
+    assert report.verdict == verdict, report

@@ -48,6 +48,7 @@ def test_ports_of_ngs_function(port, tmp_path):
     assert named(wrong) == {("derivative-of-activation", "gradient")}, wrong
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "network", "edit", "mistake"),
     [

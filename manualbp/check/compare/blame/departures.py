@@ -58,7 +58,7 @@ def in_the_passes(witnesses: list[Comparison], fits: list[Comparison]) -> list[F
 
 def in_the_length(fits: list[Comparison]) -> list[Fault] | Obstacle:
     """For a step whose direction is right and whose length depends on the weights."""
-    top = max(fits[0].arrays, key=lambda group: (group.level, not group.is_bias))
+    top = max(fits[0].arrays, key=lambda group: group.height)
     fault = _in_the_direction(Backward(*fits[:2]), fits, top)
     return fault if isinstance(fault, Obstacle) else [replace(fault, groups=frozenset(fits[0].arrays))]
 
@@ -76,7 +76,7 @@ def _wrong_twice(witnesses: list[Comparison]) -> list[Group]:
     """From the output down, and in each layer the weights before the biases."""
     counts = Counter(group for each in witnesses for group in each.departing)
     wrong = [group for group, count in counts.items() if count >= min(2, len(witnesses))]
-    return sorted(wrong, key=lambda group: (group.level, not group.is_bias), reverse=True)
+    return sorted(wrong, key=lambda group: group.height, reverse=True)
 
 
 def _departing_entries(fit: Comparison) -> int:

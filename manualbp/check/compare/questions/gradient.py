@@ -192,7 +192,7 @@ def _lacking_evidence(evidence: Evidence, agreeing: list[Comparison]) -> Iterato
 
 
 def _likeliest_first(evidence: Evidence) -> list[Key]:
-    """The loss that most of the step follows. A standard one has outputs, which helps in naming the mistake."""
+    """The loss that the last layer follows, and then most others. A standard one has outputs, to name a mistake by."""
     twins = {evidence.standard_twin(key) for key in evidence.keys if key[0] == OWN}
 
     def promise(key: Key) -> tuple[float, ...]:
@@ -201,7 +201,15 @@ def _likeliest_first(evidence: Evidence) -> list[Key]:
             return (-1,)
         aligned = np.mean([len(each.aligned) for each in tried])
         nearness = -np.mean([min(array.like.error for array in each.arrays.values()) for each in tried])
-        return float(aligned), is_steady([each.rate for each in tried]), key in twins, key[0] != OWN, float(nearness)
+        starts_there = all(max(each.arrays, key=lambda group: group.height) in each.aligned for each in tried)
+        return (
+            starts_there,
+            float(aligned),
+            is_steady([each.rate for each in tried]),
+            key in twins,
+            key[0] != OWN,
+            float(nearness),
+        )
 
     return sorted(evidence.keys, key=promise, reverse=True)
 
@@ -247,7 +255,7 @@ def _is_wrong_for_any_loss(witnesses: list[Comparison], found: list[Fault]) -> b
 def _departs_from_its_own_delta(comparison: Comparison) -> bool:
     """Whatever the loss, the δ that gives the last layer's step settles the step of every layer below."""
     step, tape, replay, arrays = comparison.step, comparison.tape, comparison.replay, comparison.replayed.arrays
-    top = max(arrays, key=lambda group: (group.level, not group.is_bias))
+    top = max(arrays, key=lambda group: group.height)
     readers = [i for node in arrays[top].weights.nodes for i in step.readers[node] if i in comparison.forward]
     if len(readers) != 1 or not tape.nodes[readers[0]].arguments or arrays[top].weights.size < 2:
         return False

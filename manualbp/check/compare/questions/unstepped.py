@@ -108,14 +108,12 @@ def in_the_unstepped(steps: list[Comparison]) -> Iterator[Answer]:
     arrays = [each.node for each in unstepped(first, last) if not is_trained_later(tape, each.node)]
     gradients = gradients_of(first, arrays)
     updates = frozenset((frame.label, frame.line) for site in tape.updates for frame in tape.sites[site])
-    for array in (each for each in arrays if tape.nodes[each].shape):
-        computed = thrown_away(first, gradients.of(array))
-        # Any single number is a multiple of another.
-        if computed is None or (
-            tape.nodes[array].size == 1 and not _is_thrown_away_again(first, last, array, computed)
-        ):
-            continue
-        if not has_a_flag(tape, first.step.kind, updates):
+    for array in arrays:
+        if not tape.nodes[array].shape:
+            computed = _step_thrown_away(first, gradients.of(array))
+        elif (computed := thrown_away(first, gradients.of(array))) is not None and tape.nodes[array].size == 1:
+            computed = computed if _is_thrown_away_again(first, last, array, computed) else None
+        if computed is not None and not has_a_flag(tape, first.step.kind, updates):
             name = variable(frames(tape, array), "an array")
             found = places(tape, first.step.updates[-1].node, f"The updates leave {name} out.")
             found += places(tape, computed, f"This is the gradient of {name}, and no update uses it.")
@@ -140,7 +138,17 @@ def thrown_away(comparison: Comparison, gradient: Array) -> int | None:
     return None
 
 
+def _step_thrown_away(comparison: Comparison, gradient: Array) -> int | None:
+    """Of a plain number: its gradient times the rate that the others have."""
+    step, wanted = comparison.step, np.abs(comparison.rate * gradient)
+    for index in sorted(step.live - step.passes - comparison.forward) if wanted.any() else ():
+        if not step.tape.nodes[index].shape and is_same(np.abs(comparison.replay.value(index)), wanted):
+            return index
+    return None
+
+
 def _is_thrown_away_again(first: Comparison, last: Comparison, array: int, computed: int) -> bool:
+    """Any single number is a multiple of another, so the factor must be the same in two steps."""
     site = first.tape.nodes[computed].site
     again = [index for index in last.step.live if last.tape.nodes[index].site == site]
     pairs = [(first, computed), *((last, index) for index in again[:1])]
