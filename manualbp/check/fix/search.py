@@ -21,7 +21,7 @@ from manualbp.check.record.pacing import ENTRIES_TO_A_UNIT
 from manualbp.check.record.tape import Tape
 
 MAX_SLIPS = 4
-MANY_EDITS = 200
+MANY_EDITS = 400
 BATCH = 40  # edits that are screened before the best is taken
 # A budget is in small operations. These are what it takes to try one edit, besides those of the program.
 TO_PROPOSE, TO_SCREEN, TO_WATCH, WATCHED_OPERATION = 60, 400, 15_000, 15
@@ -111,7 +111,7 @@ class Search(Budgeted):
         sources = {label: Source(label, text) for label, text in texts.items()}
         edits = [edit for edit, _ in self._proposed(leading_to(sources, [crash], SHAPES, NEAR / 2), texts)]
         attempt, partly = Attempt(texts, (), tape), list[Attempt]()
-        for batch in self._batches(edits, _work(tape, len(tape.nodes))):
+        for batch in self._batches(edits, _work(tape)):
             passed = self.child.ask(job="get_past", spot=next(iter(spots(sources, [crash]))), edits=batch)
             for edit in (edit for edit, has_passed in zip(batch, passed, strict=True) if has_passed):
                 after = self._watch(attempt, edit, may_differ=not partly)
@@ -133,7 +133,7 @@ class Search(Budgeted):
         screened = self._screen(suspects)
         baseline = screened.baseline if screened else screen.WHOLE
         work = self.unseen_work + _work(tape, verdict.training.steps[bool(screened and screened.skips)].end)
-        is_dear = work * MANY_EDITS > self.budget  # then even to evaluate an edit where it stands takes long
+        is_dear = (TO_SCREEN + work) * MANY_EDITS > self.budget  # then only the likeliest lines are tried
         statements = [each for each in suspects.statements() if each.cost < NEAR or not is_dear]
         bands = (self._proposed(statements, attempt.texts, costs) for costs in pairwise(COSTS))
         parts: list[tuple[float, Edit]] = []
@@ -142,7 +142,7 @@ class Search(Budgeted):
                 scored = list(zip(self._scores(screened, batch), batch, strict=True))
                 yield from ((edit, True) for score, edit in scored if score == screen.WHOLE)
                 parts += [(score, edit) for score, edit in scored if baseline < score < screen.WHOLE]
-            if number == 0 and self.budget > self.options.search / 2 and suspects.may_be_misplaced and not parts:
+            if number == 1 and self.budget > self.options.search / 2 and suspects.may_be_misplaced and not parts:
                 yield from ((edit, True) for edit in islice(suspects.reorderings(), FEWEST_WATCHED))
             if parts and (number > 1 or self.budget < self.options.search / 2 or suspects.has_several):
                 break
@@ -175,11 +175,13 @@ class Search(Budgeted):
         ):
             return None
         after = attempt.after(edit)
-        self.child.ask(job="record", texts=after.texts)
+        first = next((i for i, node in enumerate(attempt.tape.nodes) if node.name == tapes.REDRAWN), None)
+        untrained = TO_WATCH / 3 + 10 * _work(attempt.tape, first)  # many an edit stops it from training at all
+        self.child.ask(job="record", texts=after.texts, max_work_untrained=untrained)
         with self.child.opened(tapes.TAPE_FILE) as file:
             tape = tapes.load(file, may_map=False)
         self._watched += 1
-        self.budget -= TO_WATCH + WATCHED_OPERATION * len(tape.nodes) + 2 * _work(tape, len(tape.nodes))
+        self.budget -= TO_WATCH + WATCHED_OPERATION * len(tape.nodes) + 2 * _work(tape)
         self.tick(1)
         if not (may_differ or proof.follows_a_loss(tape)):
             return None
@@ -215,7 +217,7 @@ def likeliest_first(bands: Iterator[Proposed], adjoints: Array) -> Iterator[list
     yield from ([edit for edit, _ in band] for band in bands)
 
 
-def _work(tape: Tape, end: int) -> float:
+def _work(tape: Tape, end: int | None = None) -> float:
     return sum(
         1 + max([node.size, *(each.size for each in node.operands)]) / ENTRIES_TO_A_UNIT for node in tape.nodes[:end]
     )

@@ -95,7 +95,8 @@ class Suspects:
     @property
     def may_be_misplaced(self) -> bool:
         """Whether the order of statements could be at fault."""
-        return not self.step.agrees or self.verdict.faults[0].reason == UNSOUND
+        fault = self.verdict.faults[0]
+        return fault.reason == UNSOUND or not (self.step.agrees or fault.mistake)
 
     @property
     def sign(self) -> float:

@@ -186,10 +186,10 @@ class Trials:
                     found.append((text, value.shape, makers[id(value)][1] if id(value) in makers else None))
         return found
 
-    def record(self, texts: dict[str, str]) -> None:
+    def record(self, texts: dict[str, str], max_work_untrained: float) -> None:
         """Watch the program with these texts, at other random weights than a whole check draws."""
         recorder, before = Recorder(seed=1), dict(files.EDITED)
-        recorder.below = sys._getframe()
+        recorder.below, recorder.pacer.max_work_untrained = sys._getframe(), max_work_untrained
 
         def execute(module: ModuleType, chunks: Any) -> None:
             for chunk in (each for each in chunks if not each.writes):

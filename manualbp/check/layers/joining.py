@@ -53,7 +53,7 @@ def with_layers(found: Evidence, layers: Layers, *, is_open: bool) -> Report:
     report, judged = found.report, _judged(layers)
     if not judged:
         is_better = layers and report.verdict == "unchecked" and report.cause == Cause.NOT_FOUND and not is_open
-        return report_on_layers(layers, report.source) if is_better else report
+        return replace(report_on_layers(layers, report.source), cause=Cause.NOT_FOUND) if is_better else report
     alone = report_on_layers(layers, report.source)
     if report.verdict == "unchecked" and is_open and alone.verdict != "wrong":
         return report.with_warnings(["Each of its layers is right alone."] if alone else [])

@@ -46,6 +46,7 @@ class Pacer:
         self.is_too_large = False  # whether the run was ended to be tried at a smaller size
         self.shrinking: Shrinking | None = None
         self.work = 0.0
+        self.max_work_untrained = float(MAX_WORK)  # until the first update is seen
         self.loops: list[Loop] = []  # that are running, outermost first
         self.exits: set[tuple[str, int]] = set()  # lines at which a loop that trains was left, by a break or a crash
         self._finder = chains.Finder(tape)
@@ -123,6 +124,8 @@ class Pacer:
             self.work += 1 + entries / ENTRIES_TO_A_UNIT + (0 if node.name in GIVEN else kept / BYTES_TO_A_UNIT)
         self._counted = len(self.tape.nodes)
         if self.work > self._max_work or self._bytes > MAX_BYTES or self.tape.starts[-1] > MAX_ENTRIES:
+            raise Enough
+        if self.work > self.max_work_untrained and not self.tape.updates:
             raise Enough
 
     def _spend(self, work: float) -> None:
