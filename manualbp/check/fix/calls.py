@@ -37,7 +37,7 @@ class CallSearch(Budgeted):
 
     def repaired(self, attempt: Attempt, shown: list[Line]) -> Attempt | None:
         """First without the penalty, and then with it."""
-        plain = self._mended(attempt, shown[:1], self._failing.plain, BACKWARD)
+        plain = self._mended(attempt, shown, self._failing.plain, BACKWARD)
         whole = plain and self._mended(plain, shown, self._failing.penalised, PENALTY)
         return whole if whole and whole.edits and self._is_proved(whole) else None
 

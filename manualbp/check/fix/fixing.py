@@ -75,7 +75,11 @@ def fixed_function(report: Report, path: Path, comparison: Comparison, options: 
         trials.ask(**file_request(path, options), arguments=())
         search = CallSearch(trials, options, prove, options.search, bar.update, comparison=comparison)
         texts = search.texts()
-        found = search.repaired(Attempt(texts), [(label_of(each), each.line) for each in report.places])
+        # A course sets its helpers too, so a line that hands one the wrong value is mended before the helper is.
+        shown = [
+            each for each in report.places if not each.function or f"{each.function}(" not in report.places[0].code
+        ]
+        found = search.repaired(Attempt(texts), [(label_of(each), each.line) for each in shown])
         if found and (repaired := _with_edits(report, path, texts, found, PROVED_BY_CALLS, options)).diff:
             return _led_by_the_edits(repaired, texts, found)
     return report

@@ -133,8 +133,9 @@ class Search(Budgeted):
         screened = self._screen(suspects)
         baseline = screened.baseline if screened else screen.WHOLE
         work = self.unseen_work + _work(tape, verdict.training.steps[bool(screened and screened.skips)].end)
-        is_dear = (TO_SCREEN + work) * MANY_EDITS > self.budget  # then only the likeliest lines are tried
-        statements = [each for each in suspects.statements() if each.cost < NEAR or not is_dear]
+        affordable = self.budget / (TO_SCREEN + work)  # where these edits are few, only the likeliest lines are tried
+        furthest = inf if affordable > MANY_EDITS else NEAR if affordable > MANY_EDITS / 3 else NEAR / 2
+        statements = [each for each in suspects.statements() if each.cost <= furthest]
         bands = (self._proposed(statements, attempt.texts, costs) for costs in pairwise(COSTS))
         parts: list[tuple[float, Edit]] = []
         for number, edits in enumerate(likeliest_first(bands, screened.adjoints if screened else screen.NOTHING)):

@@ -135,6 +135,8 @@ class Suspects:
         if fault.mistake == WRONG_UPDATE.id and self.step.agrees:  # of an array that is not among those compared
             lines = [*self._shown[:1], *self._between([spot[:2] for spot in self.updates])]
             return [Suspect(spot, BACKWARD, NEAR * (spot in self.updates)) for spot in spots(self.sources, lines)]
+        if self.step.agrees and not (fault.mistake or fault.in_shapes or fault.in_penalty or fault.reason == UNSOUND):
+            return []  # such as a rate that turns negative, which dropping the rate would seem to mend
         own, of_forward = lines_of(tape, self._backward, 1), lines_of(tape, self._forward)
         helpers = set(own) & set(lines_of(tape, self._forward, 1))  # what serves the forward pass well is right
         lines = [line for line in lines_of(tape, self._backward) if line in own or line not in of_forward]

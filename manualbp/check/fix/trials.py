@@ -166,12 +166,13 @@ class Trials:
 
         def note(here: Spot) -> None:
             frame = sys._getframe(1)
-            if frame in last:
-                source, statement = self._statement(last[frame])
+            key = id(frame.f_globals) if frame.f_code.co_name == "<module>" else frame  # which runs in pieces
+            if key in last:
+                source, statement = self._statement(last[key])
                 stored = (n for n in ast.walk(header(statement)) if isinstance(getattr(n, "ctx", None), ast.Store))
                 for value in (scopes.evaluated(source.of(n), {**frame.f_globals, **frame.f_locals}) for n in stored):  # type: ignore[arg-type]
-                    makers.setdefault(id(value), (value, last[frame]))
-            last[frame] = here
+                    makers.setdefault(id(value), (value, last[key]))
+            last[key] = here
             if len(makers) > MAX_ARRAYS:
                 raise Stop
 

@@ -24,17 +24,21 @@ def after(report):
     "slips",
     [
         [("slope(z1)", "slope(a1)")],
-        [("back * slope(z1)", "back"), ("d2.sum(axis=0)", "d2.mean(axis=0)")],
+        [("slope(z1)", "slope(a1)"), ("d2.sum(axis=0)", "d2.mean(axis=0)")],
         [("d2 @ W2.T", "d2 @ W2")],
-        [("error * slope(z2)", "error")],
     ],
-    ids=["one slip", "two slips", "a shape error", "another loss"],
+    ids=["one slip", "two slips", "a shape error"],
 )
 def test_a_script_gets_its_own_text_back(tmp_path, slips):
     report = checked(tmp_path, text := edited(SCRIPT, *slips))
     assert (report.verdict, after(report)) == ("wrong", SCRIPT), report
     assert report.places[0].line in [line_of(SCRIPT, old) for old, _ in slips]
     assert (tmp_path / "train.py").read_text() == text
+
+
+def test_a_step_is_mended_towards_the_loss_that_is_reported(tmp_path):
+    report = checked(tmp_path, edited(SCRIPT, ("error * slope(z2)", "error")))
+    assert "+    error = (h - Y) * slope(z2)" in report.diff
 
 
 def test_a_notebook_is_fixed_in_its_cell(tmp_path):
