@@ -341,7 +341,7 @@ def factors(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
                 else f"{e(node)} * {name}",
                 2.3 + cost - is_number / 2,
             )
-            yield node, f"{e(node)} / {name}", 2.35 + cost - is_number / 2
+            yield node, f"{e(node)} / {name}", 2.35 + cost - is_number / 2 - is_top / 10
             yield from [(node, f"{e(node)} / (1 - {name})", 2.9 + cost)] if is_number else []
             for slope in _slopes(e, name) if cost < 0.5 else ():
                 yield node, f"{e(node)} * {slope[0]}", slope[1] + cost - is_top / 10

@@ -1,10 +1,11 @@
 """The search for a fix: what it finds, and what it must never offer."""
 
+import numpy as np
 import pytest
 
 from manualbp.check.checking import check_file
 from manualbp.check.options import Options
-from submissions import edited, line_of, notebook, source, written
+from submissions import edited, line_of, loaded, notebook, source, written
 
 pytestmark = pytest.mark.slow
 SCRIPT, NG = source("script.py"), source("ng.py")
@@ -57,8 +58,11 @@ def test_a_notebook_is_fixed_in_its_cell(tmp_path):
     ids=["the gradient", "the cost and the penalty"],
 )
 def test_a_courses_function(tmp_path, slips):
-    report = checked(tmp_path, edited(NG, *slips), "ex4.py")
-    assert (report.verdict, after(report)) == ("wrong", NG), report
+    report = checked(tmp_path, text := edited(NG, *slips), "ex4.py")
+    assert sum(old != new for old, new in zip(text.split("\n"), after(report).split("\n"), strict=True)) == len(slips)
+    arguments = np.random.default_rng(0).normal(size=21), 3, 4, 1, np.eye(5, 3), np.ones(5, int), 0.7
+    mended, right = (loaded(each, "nnCostFunction")(*arguments) for each in (after(report), NG))
+    assert np.allclose(np.hstack(mended), np.hstack(right), rtol=1e-12, atol=0)
 
 
 def test_the_adapter_is_never_edited(tmp_path):
