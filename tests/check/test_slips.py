@@ -13,6 +13,7 @@ from benchmarks.mutation.labels import Label, label
 from benchmarks.mutation.programs import Change
 from benchmarks.mutation.running import run
 from benchmarks.mutation.trials import repairs, trial
+from manualbp.check.options import SEARCH
 from submissions import watched
 
 PROGRAMS = programs.load()
@@ -112,7 +113,7 @@ def test_a_diff_is_judged_by_the_steps_that_it_gives(mask, expected):
 
 @pytest.mark.slow
 def test_slips_are_called_wrong():
-    done = [trial(sample) for sample in first_slips(PROGRAMS.values(), 0, 30)]
+    done = [trial(sample, SEARCH * (n % 5 == 0)) for n, sample in enumerate(first_slips(PROGRAMS.values(), 0, 30))]
     assert not [each.report for each in done if each.fault.startswith("false")]
     unchecked = [each.report for each in done if each.verdict == "unchecked"]
     assert len(unchecked) <= 0.05 * len(done), "\n\n".join(unchecked)

@@ -283,6 +283,11 @@ def test_binary_cross_entropy_is_not_the_loss_of_a_softmax():
     assert (report.verdict, report.results["cost"]) == ("wrong", "wrong"), report
 
 
+def test_a_constant_beside_the_weights_is_no_decay():
+    report = watched(edited(SCRIPT, ("W2 -= 0.1 * dW2", "W2 = W2 + 0.01 - 0.1 * dW2")))
+    assert (report.verdict, report.first_mistake) == ("wrong", "wrong-update"), report
+
+
 def test_a_term_that_is_0_in_the_first_steps_is_seen_in_a_late_one():
     report = watched(edited(SCRIPT, ("W2 -= 0.1 * dW2", "W2 -= 0.1 * dW2 + epoch // 100")))
     assert report.verdict == "wrong", report

@@ -4,24 +4,31 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from manualbp.arrays import Array
 from manualbp.check.compare.comparison import Comparison
-from manualbp.check.compare.fault import Fault, places
+from manualbp.check.compare.fault import Answer, Fault, Obstacle, places
 from manualbp.check.compare.groups import Group
 from manualbp.check.compare.rules import value_of
 from manualbp.check.compare.terms import Source
-from manualbp.check.compare.tolerances import PLAINLY, likeness
+from manualbp.check.compare.tolerances import PLAINLY, is_same, likeness
 
 FACTORS = {2.0: "penalty-doubled", 0.5: "penalty-halved"}
 ABSENT = "has no term for it"
 
 
-def in_the_penalty(agreeing: list[Comparison]) -> Iterator[Fault]:
+def in_the_penalty(agreeing: list[Comparison]) -> Iterator[Answer]:
     first = agreeing[0]
     for group in first.arrays:
         if all(group in each.arrays and _grows(each, group) for each in agreeing[:2]):
             found = places(first.tape, _decay_node(first, group), "This adds a share of the weights to themselves.")
             yield Fault("penalty-sign", found, reason="Its weight decay makes the weights grow.", in_penalty=True)
             return
+    for each in agreeing:
+        for group in (group for group, array in each.arrays.items() if not array.penalty.any()):
+            decay, array = _decay(each, group), each.replayed.arrays[group]
+            if np.isfinite(decay).all() and (decay * array.rule.weights > 0).any() and not _grows(each, group):
+                yield _no_decay(each, group, decay)
+                return
     decayed = [group for group, each in first.arrays.items() if each.decay.any()]
     has_momentum = [Source.STATE in each.rule.formula.sources for each in first.replayed.arrays.values()]
     if len(decayed) == 1 and sum(has_momentum) == len(has_momentum) - 1 > 0:
@@ -37,12 +44,27 @@ def in_the_penalty(agreeing: list[Comparison]) -> Iterator[Fault]:
             return
 
 
-def _grows(comparison: Comparison, group: Group) -> bool:
+def _decay(comparison: Comparison, group: Group) -> Array:
+    """What the step holds whatever the gradient."""
     rule, decay = comparison.replayed.arrays[group].rule, comparison.arrays[group].decay
     if not decay.any():  # it may be kept apart from the gradient, as in AdamW
         decay = value_of(rule.formula, with_weights=True) - value_of(rule.formula) - rule.weights
         decay = np.where(np.abs(decay) > 8 * np.spacing(np.abs(rule.weights) + np.abs(rule.step(1))), decay, 0)
-    return bool(decay.any() and (decay * rule.weights >= 0).all())
+    return decay
+
+
+def _grows(comparison: Comparison, group: Group) -> bool:
+    decay = _decay(comparison, group)
+    return bool(decay.any() and (decay * comparison.replayed.arrays[group].rule.weights >= 0).all())
+
+
+def _no_decay(comparison: Comparison, group: Group, term: Array) -> Answer:
+    """A pull towards some other point than 0 may be meant. A constant is not."""
+    node = _decay_node(comparison, group)
+    if not is_same(term, term[0], PLAINLY):
+        return Obstacle("Its step holds a term that is neither the gradient nor a decay of the weights.", node)
+    found = places(comparison.tape, node, f"This adds {term[0]:.4g} to every weight, whatever the gradient.")
+    return Fault("wrong-update", found, frozenset([group]), "Its step holds a constant besides the gradient.")
 
 
 def _in_the_decay(comparison: Comparison, group: Group) -> Fault | None:
