@@ -1,6 +1,6 @@
 """Check public code against its labels, and print the table of the docs.
 
-    python benchmarks/public.py LIST FOLDER [--no-run] [--only TEXT] [--keep FOLDER]
+    python benchmarks/public.py LIST FOLDER [--no-run] [--quick] [--only TEXT] [--keep FOLDER]
 
 A list, such as benchmarks/lists/programs.json, holds addresses and labels. You bring the code, with its data and the
 packages that it imports: FOLDER/owner/name/1a2b3c4 is the checkout of a commit that starts so, and FOLDER/owner/name is
@@ -61,10 +61,11 @@ def checkout_of(entry: Entry, folder: Path) -> Path:
     return (by_commit if by_commit.is_dir() else by_commit.parent).resolve()
 
 
-def report_on(entry: Entry, checkout: Path, run: bool) -> Report:
+def report_on(entry: Entry, checkout: Path, run: bool, quick: bool) -> Report:
     file = checkout / entry.path
     with chdir(file.parent):
-        return check(f"{file.name}:{entry.function}" if entry.function else file.name, run=run)
+        name = f"{file.name}:{entry.function}" if entry.function else file.name
+        return check(name, run=run, short_search=quick, learning=not quick)
 
 
 def line_is_right(entry: Entry, report: Report) -> bool | None:
@@ -123,6 +124,7 @@ def arguments(argv: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("list", type=Path, help="a JSON file of addresses and labels")
     parser.add_argument("folder", type=Path, help="where you have put the checkouts")
     parser.add_argument("--no-run", action="store_true", help="passed to the checker")
+    parser.add_argument("--quick", action="store_true", help="a short search for fixes, and no real run")
     parser.add_argument("--only", action="append", metavar="TEXT", help="files whose address holds this; repeatable")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="write every report there, doubtful files' too")
     options = parser.parse_args(argv)
@@ -142,7 +144,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             if entry.doubtful and not options.keep:
                 continue
             started = time.perf_counter()
-            report = report_on(entry, checkout_of(entry, options.folder), run=not options.no_run)
+            report = report_on(entry, checkout_of(entry, options.folder), run=not options.no_run, quick=options.quick)
             heading = f"{entry}, labelled {entry.verdict}, {time.perf_counter() - started:.1f} s"
             if options.keep:
                 keep(options.keep, entry, f"{heading}\n\n{report}")

@@ -30,7 +30,9 @@ class Fault:
     values: Values | None = None
     where: str = "gradient"  # or "cost"
     in_penalty: bool = False
-    meant: str = ""  # the standard loss that the program reports, where its step follows another
+    meant: tuple[str, object] | None = (
+        None  # the key of the loss that the program reports, where its step follows another
+    )
     in_shapes: bool = False  # an array is broadcast where it should not be
 
 

@@ -48,7 +48,7 @@ def lines_of(tape: Tape, nodes: Iterable[int], depth: int | None = None) -> list
 def step_to_mend(verdict: Verdict) -> Comparison:
     """Beside the loss that it should follow."""
     step = verdict.steps[0]
-    meant = step.replayed.losses.get((verdict.faults[0].meant, step.loss.key[1]))
+    meant = verdict.faults[0].meant and step.replayed.losses.get(verdict.faults[0].meant)
     return compare(step.replayed, meant) if meant else step
 
 

@@ -294,5 +294,17 @@ def test_a_term_that_is_0_in_the_first_steps_is_seen_in_a_late_one():
 
 
 @pytest.mark.parametrize("array", ["W1", "W2", "b2"])
-def test_an_array_that_is_set_to_its_step_is_not_passed(array):
-    assert watched(edited(SCRIPT, (f"{array} -= 0.1", f"{array} = 0.1"))).verdict != "correct"
+def test_an_array_that_is_set_to_its_step_is_wrong(array):
+    report = watched(edited(SCRIPT, (f"{array} -= 0.1", f"{array} = 0.1")))
+    assert (report.verdict, report.places[0].line) == ("wrong", line_of(SCRIPT, f"{array} -= 0.1")), report
+
+
+@pytest.mark.parametrize("error", ["h - 2", "h + Y - Y", "h - Y[:, ::-1]"])
+def test_a_step_towards_other_targets_than_the_losss_is_wrong(error):
+    report = watched(edited(SCRIPT, ("error = h - Y", f"error = {error}")))
+    assert (report.verdict, report.places[0].line) == ("wrong", line_of(SCRIPT, "error = h - Y")), report
+
+
+@pytest.mark.parametrize("metric", ["(h[:, 0] - Y[:, 0]) ** 2", "(h - 0.5) ** 2", "(a1 - X[:, :1]) ** 2"])
+def test_other_squares_are_metrics(metric):
+    assert watched(edited(SCRIPT, (SQUARES, f"np.mean({metric})"))).verdict == "correct"

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from manualbp.arrays import Array
 from manualbp.check.compare.comparison import Comparison
 from manualbp.check.compare.fault import Answer, Fault, Obstacle, frames, places, variable
 from manualbp.check.compare.questions.unstepped import (
@@ -38,7 +39,9 @@ def _read_by_site(comparison: Comparison) -> dict[int, list[int]]:
     """What the network reads that a line outside it has computed. Whatever multiplies weights is data."""
     step, tape, parameters = comparison.step, comparison.tape, set(comparison.step.parameters)
     nodes, rules = network(comparison), [each.rule for each in comparison.replayed.arrays.values()]
-    of_the_last_step = {i for i in nodes - step.live if not step.moving.isdisjoint(tape.nodes[i].reads)}
+    errors = comparison.errors  # sites are numbered as they are first used, so those before it are the forward pass
+    later = {i for i in nodes - step.live if not errors or tape.nodes[i].site > tape.nodes[errors.nodes[0]].site}
+    of_the_last_step = {i for i in later if not step.moving.isdisjoint(tape.nodes[i].reads)}
     products = [index for index in nodes - of_the_last_step if tape.nodes[index].name in PRODUCTS]
     inside = tape.descendants({*products, *parameters}, sorted(nodes))
     data = {
@@ -74,7 +77,8 @@ def _in_one_line(comparison: Comparison, olds: list[int], news: list[int]) -> It
     if is_of_errors or _takes_in_new_numbers(
         comparison, made_of
     ):  # it may well be trained, by a rule that was not recognised
-        is_fault = old.size > 1 and any(likeness(each, gradient).is_exact for each in (new, new + old))
+        is_fault = _forgets_its_value(new, old, gradient) if old.size > 2 else False
+        is_fault = is_fault or (old.size == 2 and any(likeness(each, gradient).is_exact for each in (new, new + old)))
         is_fault = is_fault or is_same(np.abs(new), np.abs(comparison.rate * gradient))  # it is set to its step
     else:
         shrunk = likeness(new, old)
@@ -84,6 +88,15 @@ def _in_one_line(comparison: Comparison, olds: list[int], news: list[int]) -> It
     found = places(tape, news[0], f"This does not step {name} down its gradient.")
     reason = f"It changes {name} by something other than its gradient."
     yield Fault("wrong-update", found, reason=reason) if is_fault else Obstacle(CHANGES, news[0])
+
+
+def _forgets_its_value(new: Array, old: Array, gradient: Array) -> bool:
+    """Whether it is made of its gradient, and keeps under half of what it was."""
+    columns = np.column_stack([old, gradient])
+    if not (np.isfinite(columns).all() and np.isfinite(new).all()):
+        return False
+    shares = np.linalg.lstsq(columns, new)[0]
+    return is_same(columns @ shares, new) and bool(shares[0] < 0.5) and not is_same(shares[0] * old, new)
 
 
 def _takes_in_new_numbers(comparison: Comparison, made_of: set[int]) -> bool:

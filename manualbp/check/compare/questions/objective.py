@@ -8,13 +8,13 @@ import numpy as np
 
 from manualbp.check.compare.comparison import Comparison, compare
 from manualbp.check.compare.fault import Answer, Fault, Obstacle, places
-from manualbp.check.compare.losses import ENTROPY, OWN, SQUARES, Key, Targets
-from manualbp.check.compare.questions.gradient import Evidence
+from manualbp.check.compare.losses import ENTROPY, OWN, SQUARES, Key
+from manualbp.check.compare.questions.gradient import FEW, Evidence
 from manualbp.check.compare.questions.other_rules import sampling
 from manualbp.check.compare.questions.own_loss import by_log_probabilities, squared_error_in
 from manualbp.check.compare.replayed import Replayed
 from manualbp.check.compare.steps import meeting
-from manualbp.check.compare.tolerances import ALIKE, is_same, likeness
+from manualbp.check.compare.tolerances import ALIKE, likeness
 from manualbp.check.record.tape import PRODUCTS
 
 UPHILL = "Its step goes up the gradient of its loss, and not down it."
@@ -118,9 +118,10 @@ def in_the_cost(evidence: Evidence, agreeing: list[Comparison], pinned: str) -> 
     other = SQUARES if followed.loss.family == ENTROPY else ENTROPY
     for name, family in {"squares": SQUARES, "binary": ENTROPY, "categorical": ENTROPY}.items():
         if name in own and family == other:
-            yield replace(_other_loss(followed, other, own[name]), meant=name)
+            yield replace(_other_loss(followed, other, own[name]), meant=(name, followed.loss.key[1]))
             return
     for key in (key for key in evidence.keys if key[0] == OWN):
+        yield from _other_targets(evidence, key, followed)
         yield from _miswritten(evidence, key, followed, is_one_sided="categorical" in own)
     if followed.loss.key[0] == "categorical" and "binary" in own:
         found = places(followed.tape, own["binary"], "This is binary cross-entropy, with a term for each output.")
@@ -162,13 +163,9 @@ def _miswritten(evidence: Evidence, key: Key, followed: Comparison, *, is_one_si
             found = places(tape, loss.node, "This is done for only some of the outputs that the loss sums.")
             yield Fault("", found, frozenset(followed.arrays), "Its step leaves out a part of its loss.")
         return
-    if family == ENTROPY:
-        of_outputs = set(after) - tape.descendants(set(loss.targets.nodes), after)
-        is_entropy_of_outputs = h.size > 1 and likeness(slope, np.log(h) + 1).error <= ALIKE
-        is_meant = not is_entropy_of_outputs and any(tape.nodes[index].name == "log" for index in of_outputs)
-    else:
-        is_meant = any(_has_other_targets(own, index, loss.targets) for index in after)
-    if is_meant:
+    of_outputs = set(after) - tape.descendants(set(loss.targets.nodes), after)
+    is_entropy_of_outputs = h.size > 1 and likeness(slope, np.log(h) + 1).error <= ALIKE
+    if family == ENTROPY and not is_entropy_of_outputs and any(tape.nodes[index].name == "log" for index in of_outputs):
         found = places(tape, after[0], f"This is not the {family} that the step descends.")
         found += places(tape, own.loss.node, "The cost ends here.")
         mistake = "negative-term-missing" if is_one_sided and followed.loss.key[0] == "binary" else ""
@@ -177,10 +174,24 @@ def _miswritten(evidence: Evidence, key: Key, followed: Comparison, *, is_one_si
         )
 
 
-def _has_other_targets(own: Comparison, index: int, followed: Targets) -> bool:
-    """Whether the number is the squared error of the same outputs, against what else they meet in this node."""
-    found = squared_error_in(own, index)
-    is_of_the_same = found is not None and np.array_equal(found.outputs.ids, followed.outputs.ids)
-    return (
-        found is not None and is_of_the_same and (found.values.size > 1 or not is_same(found.values, followed.values))
-    )
+def _other_targets(evidence: Evidence, key: Key, followed: Comparison) -> Iterator[Fault]:
+    """The program's squared error pulls its outputs one way, and its step another."""
+    slopes, targets, shown = [], [], None
+    for own in islice(evidence.compared(key), FEW):
+        stepped = next(evidence.compared(followed.loss.key, [own.replayed]), None)
+        if stepped is None or stepped.loss.targets is None:
+            return
+        ends = stepped.loss.targets.outputs.nodes
+        outputs = {*ends, *(read for node in ends for read in own.tape.nodes[node].reads)} & stepped.forward
+        for index in sorted(own.forward):
+            if (found := squared_error_in(own, index)) and outputs.issuperset(found.outputs.nodes):
+                slopes.append([each.adjoint.at(found.outputs) for each in (own, stepped)])
+                targets.append(found.values)
+                shown = shown or (own, index, stepped.loss.node)
+    if shown and np.ptp(np.concatenate(targets)):  # the spread about one number is a metric
+        mine, theirs = np.concatenate(slopes, axis=1)
+        if likeness(theirs, mine).error > 10 * ALIKE:
+            found = places(shown[0].tape, shown[2], "The backward pass starts from other errors than the loss does.")
+            found += places(shown[0].tape, shown[1], "This is the loss's error.")
+            reason = "Its loss and its step use different targets."
+            yield Fault("", found, frozenset(followed.arrays), reason, meant=key)
