@@ -283,6 +283,10 @@ def test_binary_cross_entropy_is_not_the_loss_of_a_softmax():
     assert (report.verdict, report.results["cost"]) == ("wrong", "wrong"), report
 
 
+def test_a_bias_that_is_multiplied_by_its_step_stays_0():
+    assert watched(edited(SCRIPT, ("b1 -= 0.1 * db1", "b1 = b1 * (0.1 * db1)"))).verdict == "wrong"
+
+
 def test_a_constant_beside_the_weights_is_no_decay():
     report = watched(edited(SCRIPT, ("W2 -= 0.1 * dW2", "W2 = W2 + 0.01 - 0.1 * dW2")))
     assert (report.verdict, report.first_mistake) == ("wrong", "wrong-update"), report

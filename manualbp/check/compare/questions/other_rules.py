@@ -25,7 +25,7 @@ def excuse(comparison: Comparison) -> Obstacle | None:
     for array in comparison.replayed.arrays.values():
         if Source.WEIGHTS not in array.rule.formula.sources:
             return Obstacle("Its update is made in a way that could not be followed.", array.updates[0])
-    for index in comparison.forward:  # a velocity that the forward pass reads, to look ahead, passes for weights
+    for index in comparison.forward & step.passes:  # a velocity that is read to look ahead passes for weights
         olds = [read for read in tape.nodes[index].reads if read not in step.live]
         if len(olds) == 1 and olds[0] in step.moving and tape.nodes[olds[0]].site == tape.nodes[index].site:
             return Obstacle(NO_WEIGHT, index)
