@@ -52,7 +52,9 @@ def own_losses(step: Step, sizes: set[int]) -> list[Loss]:
     shown = _shown(step)
     read = {each for index in shown for each in tape.nodes[index].reads}
     for index in shown:
-        if index not in read and tape.nodes[index].size in (1, *sizes):
+        node = tape.nodes[index]
+        is_the_output = node.size > 1 and node.name == "round" and node.reads[0] in step.passes  # as it is printed
+        if index not in read and not is_the_output and tape.nodes[index].size in (1, *sizes):
             by_site[tape.nodes[index].site].append(index)
     losses = [
         Loss((OWN, site), [(tape.whole(node), np.ones(tape.nodes[node].size)) for node in nodes], nodes[-1])

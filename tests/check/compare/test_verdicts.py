@@ -287,6 +287,12 @@ def test_a_bias_that_is_multiplied_by_its_step_stays_0():
     assert watched(edited(SCRIPT, ("b1 -= 0.1 * db1", "b1 = b1 * (0.1 * db1)"))).verdict == "wrong"
 
 
+def test_a_step_that_uses_no_targets_is_not_passed():
+    slip = ("error * slope(z2)", "-h * (1 - h)")
+    assert watched(edited(SCRIPT, slip)).verdict == "wrong"
+    assert watched(edited(SCRIPT, slip, NO_LOSS)).verdict == "unchecked"
+
+
 def test_a_constant_beside_the_weights_is_no_decay():
     report = watched(edited(SCRIPT, ("W2 -= 0.1 * dW2", "W2 = W2 + 0.01 - 0.1 * dW2")))
     assert (report.verdict, report.first_mistake) == ("wrong", "wrong-update"), report

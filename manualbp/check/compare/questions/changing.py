@@ -40,8 +40,10 @@ def _read_by_site(comparison: Comparison) -> dict[int, list[int]]:
     step, tape, parameters = comparison.step, comparison.tape, set(comparison.step.parameters)
     nodes, rules = network(comparison), [each.rule for each in comparison.replayed.arrays.values()]
     errors = comparison.errors  # sites are numbered as they are first used, so those before it are the forward pass
-    later = {i for i in nodes - step.live if not errors or tape.nodes[i].site > tape.nodes[errors.nodes[0]].site}
-    of_the_last_step = {i for i in later if not step.moving.isdisjoint(tape.nodes[i].reads)}
+    if errors:
+        of_the_last_step = {i for i in nodes - step.live if tape.nodes[i].site > tape.nodes[errors.nodes[0]].site}
+    else:
+        of_the_last_step = {i for i in nodes - step.live if not step.moving.isdisjoint(tape.nodes[i].reads)}
     products = [index for index in nodes - of_the_last_step if tape.nodes[index].name in PRODUCTS]
     inside = tape.descendants({*products, *parameters}, sorted(nodes))
     data = {
@@ -77,9 +79,7 @@ def _in_one_line(comparison: Comparison, olds: list[int], news: list[int]) -> It
         return  # its rate is 0
     if is_multiplied and not old.any():  # by its step, so that it stays 0
         is_fault = True
-    elif is_of_errors or _takes_in_new_numbers(
-        comparison, made_of
-    ):  # it may well be trained, by a rule that was not recognised
+    elif is_of_errors or _takes_in_new_numbers(comparison, made_of):  # it may be trained by an unknown rule
         is_fault = _forgets_its_value(new, old, gradient) if old.size > 2 else False
         is_fault = is_fault or (old.size == 2 and any(likeness(each, gradient).is_exact for each in (new, new + old)))
         is_fault = is_fault or is_same(np.abs(new), np.abs(comparison.rate * gradient))  # it is set to its step

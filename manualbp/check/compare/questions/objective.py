@@ -20,6 +20,7 @@ from manualbp.check.record.tape import PRODUCTS
 UPHILL = "Its step goes up the gradient of its loss, and not down it."
 BROADCAST = "It compares each output with the target of every example."
 WRONG_SIGN = "It descends a loss that has the wrong sign."
+NO_TARGETS = "Its step pulls every output towards the same number, and was not seen to use any targets."
 CLIMBS = "Its step climbs this number. That is right for a reward and wrong for a loss, and nothing tells which it is."
 
 
@@ -102,7 +103,7 @@ def reported(evidence: Evidence) -> dict[str, int]:
     return found
 
 
-def in_the_cost(evidence: Evidence, agreeing: list[Comparison], pinned: str) -> Iterator[Fault]:
+def in_the_cost(evidence: Evidence, agreeing: list[Comparison], pinned: str) -> Iterator[Answer]:
     """The step follows a standard loss and none of the program's own numbers. Those may be metrics, or slips."""
     followed = agreeing[0]
     if followed.loss.is_own:
@@ -110,6 +111,10 @@ def in_the_cost(evidence: Evidence, agreeing: list[Comparison], pinned: str) -> 
         followed = next(evidence.compared(twin), followed) if twin else followed
     if pinned and followed.loss.family not in ("", pinned):
         yield _other_loss(followed, pinned, None)
+    if _has_no_targets(agreeing):
+        others = [fault for key in evidence.keys if key[0] == OWN for fault in _other_targets(evidence, key, followed)]
+        yield from others or [Obstacle(NO_TARGETS, followed.loss.node)]
+        return
     if pinned or any(each.loss.is_own for each in agreeing) or followed.loss.family not in (SQUARES, ENTROPY):
         return
     own = reported(evidence)
@@ -128,6 +133,14 @@ def in_the_cost(evidence: Evidence, agreeing: list[Comparison], pinned: str) -> 
         found += places(followed.tape, followed.loss.node, "The backward pass starts here.")
         reason = "It reports binary cross-entropy, and its step is exactly the gradient of the categorical one."
         yield Fault("", found, reason=reason, where="cost")
+
+
+def _has_no_targets(agreeing: list[Comparison]) -> bool:
+    """As when the 1 of a slope, a·(1 − a), is all that the outputs meet. A generator's targets are all 1 too."""
+    targets = [each.loss.targets for each in agreeing if each.loss.targets]
+    if len(targets) < len(agreeing) or targets[0].outputs.size == 1 or _is_anothers_loss(agreeing[0]):
+        return False
+    return not np.ptp(np.concatenate([each.values for each in targets]))
 
 
 def _other_loss(followed: Comparison, meant: str, own_loss: int | None) -> Fault:
