@@ -47,14 +47,17 @@ class Loss:
 
 
 def own_losses(step: Step, sizes: set[int]) -> list[Loss]:
-    """What it computes from this step's weights and puts to no further use. An array counts if it is of these sizes."""
+    """What it computes from this step's weights and puts to no further use. An array counts if it is of these sizes.
+
+    The outputs themselves, rounded to be printed, are no loss, and nor are their bare errors.
+    """
     tape, by_site = step.tape, defaultdict(list)
     shown = _shown(step)
     read = {each for index in shown for each in tape.nodes[index].reads}
     for index in shown:
         node = tape.nodes[index]
-        is_the_output = node.size > 1 and node.name == "round" and node.reads[0] in step.passes  # as it is printed
-        if index not in read and not is_the_output and tape.nodes[index].size in (1, *sizes):
+        is_linear = node.size > 1 and node.name in ("round", "subtract") and not set(node.reads).intersection(shown)
+        if index not in read and not is_linear and tape.nodes[index].size in (1, *sizes):
             by_site[tape.nodes[index].site].append(index)
     losses = [
         Loss((OWN, site), [(tape.whole(node), np.ones(tape.nodes[node].size)) for node in nodes], nodes[-1])

@@ -75,8 +75,11 @@ def _in_one_line(comparison: Comparison, olds: list[int], news: list[int]) -> It
     is_thrown_away = gradient.size > 1 and thrown_away(comparison, gradient) is not None
     is_stale = max(tape.nodes[news[0]].reads) <= max(olds)  # it adds zeros that were made before the training
     is_multiplied = is_of_errors and tape.nodes[news[0]].name == "multiply" and olds[0] in tape.nodes[news[0]].reads
-    if not gradient.any() or (np.array_equal(new, old) and not (is_multiplied or (is_thrown_away and is_stale))):
+    if np.array_equal(new, old) and not (gradient.any() and (is_multiplied or (is_thrown_away and is_stale))):
         return  # its rate is 0
+    if not gradient.any():  # it is not redrawn, so its own steps may have saturated the units
+        yield from [] if is_of_errors or old.size == 1 else [Obstacle(CHANGES, news[0])]
+        return
     if is_multiplied and not old.any():  # by its step, so that it stays 0
         is_fault = True
     elif is_of_errors or _takes_in_new_numbers(comparison, made_of):  # it may be trained by an unknown rule
