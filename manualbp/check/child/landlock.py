@@ -47,7 +47,8 @@ def version() -> int:
 
 def restrict(scratch: str, readable: Iterable[str] | None, *, shares_memory: bool) -> None:
     """With None, anything may be read. It binds this thread and later ones, so call it before there are others."""
-    if sys.platform != "linux" or not (known := version()):
+    known = version()
+    if sys.platform != "linux" or not known:
         return
     handled = Right(sum(Right))
     if known < 3:

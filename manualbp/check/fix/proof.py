@@ -1,10 +1,12 @@
 """What an edited program must show, besides being `correct`. Nothing is fixed by training less, or something else."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
 from manualbp.check.compare.comparison import compare
+from manualbp.check.compare.groups import UNREAD
 from manualbp.check.compare.replay import SUMS, Broken, Replay
 from manualbp.check.compare.replayed import replayed
 from manualbp.check.compare.steps import trainings
@@ -71,8 +73,8 @@ def _leaves_an_array_out(verdict: Verdict) -> bool:
 
 def _trained(verdict: Verdict) -> Counter[tuple[int, bool]]:
     """By layer, not by size: a slip may have made an array grow."""
-    groups = {group for each in verdict.steps for group in each.arrays if group.level}
-    return Counter({(group.level, group.is_bias) for group in groups})
+    groups = {replace(group, update=0) for each in verdict.steps for group in each.arrays}
+    return Counter((group.level, group.is_bias) for group in groups if group.reader != UNREAD.reader)
 
 
 def _states(verdict: Verdict) -> int:

@@ -132,8 +132,8 @@ def _among(layer: Layer, found: Layers) -> Judged:
             return replace(unchecked(f"It is built on {other.name}, which is wrong."), is_our_miss=False)
     if layer.is_operation and layer.forward == TRAVERSAL:
         message = "Visit the nodes in reverse topological order."
-        found = tuple(replace(each, message=message) for each in result.places[-1:])
-        return replace(result, reason=TRAVERSAL_IS_WRONG, places=found, mismatch=None)  # no small edit mends that
+        shown = tuple(replace(each, message=message) for each in result.places[-1:])
+        return replace(result, reason=TRAVERSAL_IS_WRONG, places=shown, mismatch=None)  # no small edit mends that
     return result
 
 

@@ -197,9 +197,9 @@ def _other_targets(evidence: Evidence, key: Key, followed: Comparison) -> Iterat
         ends = stepped.loss.targets.outputs.nodes
         outputs = {*ends, *(read for node in ends for read in own.tape.nodes[node].reads)} & stepped.forward
         for index in sorted(own.forward):
-            if (found := squared_error_in(own, index)) and outputs.issuperset(found.outputs.nodes):
-                slopes.append([each.adjoint.at(found.outputs) for each in (own, stepped)])
-                targets.append(found.values)
+            if (error := squared_error_in(own, index)) and outputs.issuperset(error.outputs.nodes):
+                slopes.append([each.adjoint.at(error.outputs) for each in (own, stepped)])
+                targets.append(error.values)
                 shown = shown or (own, index, stepped.loss.node)
     if shown and np.ptp(np.concatenate(targets)):  # the spread about one number is a metric
         mine, theirs = np.concatenate(slopes, axis=1)
