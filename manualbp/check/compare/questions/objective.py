@@ -112,7 +112,8 @@ def in_the_cost(evidence: Evidence, agreeing: list[Comparison], pinned: str) -> 
     if pinned and followed.loss.family not in ("", pinned):
         yield _other_loss(followed, pinned, None)
     if _has_no_targets(agreeing):
-        others = [fault for key in evidence.keys if key[0] == OWN for fault in _other_targets(evidence, key, followed)]
+        own_keys = (key for key in evidence.keys if key[0] == OWN)
+        others: list[Answer] = [fault for key in own_keys for fault in _other_targets(evidence, key, followed)]
         yield from others or [Obstacle(NO_TARGETS, followed.loss.node)]
         return
     if pinned or any(each.loss.is_own for each in agreeing) or followed.loss.family not in (SQUARES, ENTROPY):
