@@ -56,6 +56,7 @@ def test_naming_a_function(tmp_path):
     assert "It has: sigmoid, slope, nnCostFunction, second" in check(f"{path}:third").reason
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "text", "words"),
     [
@@ -88,6 +89,7 @@ def test_exit_codes_and_json(cli, tmp_path):
         assert [list(m) for m in fields["mistakes"]] == [["id", "where", "message", "fix"]] * (verdict == "wrong")
 
 
+@pytest.mark.slow
 def test_the_saved_case_is_small_and_fails(cli, tmp_path):
     path = written(tmp_path / "b.py", source("ng.py", BIAS_PENALISED))
     _, output = cli("check", path, "--save-case", tmp_path / "case.json")

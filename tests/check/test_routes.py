@@ -160,6 +160,7 @@ def test_an_adapter_with_no_penalty_and_no_biases():
     assert check(loaded(PLAIN_ADAPTER.replace("a**2", "a"), "adapter")).verdict == "wrong"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("in_cost", "verdict"), [("** 2", "wrong"), (".__abs__() * 2", "correct")])
 def test_an_l1_slope_is_held_to_the_codes_own_cost(in_cost, verdict):
     text = source("ng.py", ("m * T[:, 1:]", "m * np.sign(T[:, 1:])"), ("[:, 1:] ** 2", f"[:, 1:]{in_cost}"))
@@ -205,6 +206,7 @@ def test_a_crash_that_cut_loops_may_cause_is_not_blamed_on_the_program(tmp_path)
     assert report.verdict == "correct" and "may come from watching" in report.warnings[-1]
 
 
+@pytest.mark.slow
 def test_time_that_guessed_sizes_take_is_no_endless_loop(tmp_path):
     text = """
 def backprop(thetas, X, y, lam):

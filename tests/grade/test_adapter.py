@@ -32,6 +32,7 @@ def test_a_training_script_points_into_the_students_file(cli, tmp_path):
     assert 0 < float(rows["bravo"]["score"]) < 1 and rows["echo"]["reason"].startswith("It has no cost_and_slopes")
 
 
+@pytest.mark.slow
 def test_a_penalty_is_expected_unless_the_assignment_has_none(cli):
     status, output = cli("check", NO_PENALTY, "--adapter", ADAPTER, "--json")
     assert status == 1 and {mistake["id"] for mistake in json.loads(output)["mistakes"]} == {"penalty-missing"}

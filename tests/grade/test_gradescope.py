@@ -34,6 +34,7 @@ def test_unchecked_awaits_a_human(cli, tmp_path):
     assert "awaits a human" in results["output"] and "no such file" in results["output"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("hint, named, fixed", [("where", False, False), ("why", True, False), ("fix", True, True)])
 def test_it_follows_the_hint(cli, tmp_path, hint, named, fixed):
     results = tmp_path / "results.json"

@@ -80,6 +80,7 @@ def verdicts(path):
     return {layer.name: each for layer, each in judged_layers(path, None, Options()).items()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("path", "case"), cases("layers"))
 def test_each_case_has_its_verdict_its_parts_and_its_line(path, case):
     report = check(path)
@@ -136,6 +137,7 @@ def test_a_softmax_that_leaves_its_slope_to_a_loss_needs_that_loss(saved):
     assert verdicts(saved("import numpy as np\n" + softmax))["Softmax"].verdict == "unchecked"
 
 
+@pytest.mark.slow
 def test_one_layer_by_its_name():
     path = CASES / "layers" / "layers_fc_norm.py"
     assert [part.name for part in check(f"{path}:affine_backward").parts] == ["affine_backward"]
@@ -148,6 +150,7 @@ def test_a_gradient_with_no_step(saved):
     assert (report.verdict, report.places[0].line) == ("wrong", 10)
 
 
+@pytest.mark.slow
 def test_the_score_is_by_layer_and_our_own_miss_costs_no_marks(saved):
     text = (CASES / "layers" / "layers_fc_norm.py").read_text(encoding="utf-8")
     unwritten = "def elu_forward(x):\n    return None, x\ndef elu_backward(dout, cache):\n    pass\n"

@@ -120,4 +120,9 @@ def _is_stepped_blindly(comparison: Comparison, olds: list[int], made_of: set[in
     if not made_of.isdisjoint(comparison.forward - set(step.parameters)):  # a running mean starts at 0
         return is_random(tape, first)
     is_a_setting = not tape.nodes[first].shape and not is_random(tape, first)  # such as a temperature
-    return made_of.isdisjoint(step.parameters) and is_drawn(comparison, first) and not is_a_setting
+    if is_a_setting or not is_drawn(comparison, first):
+        return False
+    if made_of.isdisjoint(step.parameters):
+        return True
+    gradient = gradients_of(comparison, olds).joined(olds)  # nobody computes that of an average
+    return gradient.size > 1 and thrown_away(comparison, gradient) is not None
