@@ -115,8 +115,9 @@ def test_a_diff_is_judged_by_the_steps_that_it_gives(mask, expected):
 def test_slips_are_called_wrong():
     done = [trial(sample, SEARCH * (n % 5 == 0)) for n, sample in enumerate(first_slips(PROGRAMS.values(), 0, 30))]
     assert not [each.report for each in done if each.fault.startswith("false")]
-    unchecked = [each.report for each in done if each.verdict == "unchecked"]
-    assert len(unchecked) <= 0.05 * len(done), "\n\n".join(unchecked)
+    changes = [each.sample.change for each in done if each.verdict == "unchecked"]
+    unchecked = {change.program.source.splitlines()[change.lines[0] - 1].strip() for change in changes}
+    assert unchecked <= {"d_filters = filters", "dz2 = (Y) / m"}  # known gaps: all others must be called wrong
 
 
 @pytest.mark.slow

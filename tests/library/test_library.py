@@ -218,6 +218,7 @@ def test_importing_loads_nothing_heavy():
 
 def test_the_subpackages_load_on_first_use():
     code = "import manualbp as mb; print(mb.teach.explain.__name__, mb.verify.Case.__name__, mb.check.check.__name__)"
+    code = f"import sys; sys.path[:] = {sys.path!r}; {code}"  # the oracle may be in the checkout, and not installed
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert printed == "explain Case check\n"
     with pytest.raises(AttributeError, match="no attribute 'chek'"):
