@@ -10,6 +10,7 @@ from manualbp.check.record.tape import Frame, Tape
 from manualbp.check.report.place import Place
 
 NOT_THE_GRADIENT = "Its step is not the gradient of its loss."
+UPHILL = "Its step goes up the gradient of its loss, and not down it."
 NOWHERE = Frame("", 0, "", "", 0)  # a line of a guessed script
 ASSIGNMENT = re.compile(r"([\w.]+(?:\[.*?\])*)\s*(?::\s*[\w.]+\s*)?[-+*/]?=(?!=)")
 

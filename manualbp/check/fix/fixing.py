@@ -12,6 +12,7 @@ from manualbp.check.compare.watching import Recording
 from manualbp.check.failure import Cause, Unusable
 from manualbp.check.fix.calls import CallSearch
 from manualbp.check.fix.edits import Source
+from manualbp.check.fix.moves import EARLY
 from manualbp.check.fix.patch import with_fix
 from manualbp.check.fix.search import Attempt, Search, Texts
 from manualbp.check.fix.suspects import all_spots, label_of, spots
@@ -142,8 +143,8 @@ def _led_by_the_edits(report: Report, before: Texts, found: Attempt) -> Report:
     named = [Finding.of(edit.mistake) for edit in found.edits if edit.mistake]
     mistakes = tuple({each.id: each for each in [*named, *([] if found.is_of_forward else report.mistakes)]}.values())
     first = found.edits[0].mistake or ("" if found.is_of_forward else report.first_mistake)
-    if found.edits[0].mistake and report.places and report.first_mistake == first:  # two lines tell this one best
-        places = [*report.places[:2], *places] if len(found.edits) == 1 and "early" in first else places
+    if [edit.mistake for edit in found.edits] == [EARLY] and report.first_mistake == EARLY:
+        places = [*report.places[:2], *places]  # two lines tell this one best
     return replace(report, mistakes=mistakes, first_mistake=first).with_places(places)
 
 

@@ -7,12 +7,10 @@ import numpy as np
 from manualbp.check.compare.blame.backward import Backward
 from manualbp.check.compare.blame.naming import name_by_step
 from manualbp.check.compare.comparison import Comparison
-from manualbp.check.compare.fault import Fault
+from manualbp.check.compare.fault import UPHILL, Fault
 from manualbp.check.compare.groups import Group
 from manualbp.check.compare.steps import meeting
 from manualbp.check.compare.tolerances import PLAINLY
-
-UPHILL = "Its step goes up the gradient of its loss, and not down it."
 
 
 def in_the_factor(backward: Backward, fits: list[Comparison], group: Group, wrong: list[Group]) -> Fault:

@@ -7,7 +7,7 @@ from itertools import islice
 import numpy as np
 
 from manualbp.check.compare.comparison import Comparison, compare
-from manualbp.check.compare.fault import Answer, Fault, Obstacle, places
+from manualbp.check.compare.fault import UPHILL, Answer, Fault, Obstacle, places
 from manualbp.check.compare.losses import ENTROPY, OWN, SQUARES, Key
 from manualbp.check.compare.questions.gradient import FEW, Evidence
 from manualbp.check.compare.questions.other_rules import sampling
@@ -17,7 +17,6 @@ from manualbp.check.compare.steps import meeting
 from manualbp.check.compare.tolerances import ALIKE, likeness
 from manualbp.check.record.tape import PRODUCTS
 
-UPHILL = "Its step goes up the gradient of its loss, and not down it."
 BROADCAST = "It compares each output with the target of every example."
 WRONG_SIGN = "It descends a loss that has the wrong sign."
 NO_TARGETS = "Its step pulls every output towards the same number, and was not seen to use any targets."
