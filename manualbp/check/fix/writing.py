@@ -5,6 +5,7 @@ import difflib
 import json
 import os
 import re
+import sys
 import tokenize
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
@@ -95,7 +96,8 @@ def _replace(changes: Sequence[Change]) -> None:
     with ExitStack() as drafts:
         for change in changes:
             draft, status = drafts.enter_context(replacing(change.path)), change.path.stat()
-            with suppress(PermissionError, AttributeError):  # not everyone may give a file away, and Windows cannot
-                os.fchown(draft.fileno(), status.st_uid, status.st_gid)
+            if sys.platform != "win32":
+                with suppress(PermissionError):  # not everyone may give a file away
+                    os.fchown(draft.fileno(), status.st_uid, status.st_gid)
             draft.write(change.new)
             draft.flush()
