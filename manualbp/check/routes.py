@@ -3,6 +3,7 @@
 There are three: watch the program's own script, call a course's function, and watch a script that is guessed.
 """
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
@@ -71,9 +72,9 @@ def report_on_file(path: Path, target: str | None, options: Options) -> Report:
     if any(part.verdict == "wrong" and part.name in {layer.name for layer in layers} for part in report.parts):
         from manualbp.check.fix.layers import fixed_layers
 
-        return fixed_layers(report, path, layers, options, runs=has_no_step)
+        return _searched(report, options, lambda report: fixed_layers(report, path, layers, options, runs=has_no_step))
     if report.verdict != "correct":
-        report = _fixed(report, found, watched, path, target, options)
+        report = _searched(report, options, lambda report: _fixed(report, found, watched, path, target, options))
     if adapter := options.adapter:  # the places that matter are the student's
         return report.with_places(sorted(report.places, key=lambda place: place.file == adapter.name))
     if report.verdict != "unchecked" or report.cause in (Cause.OUR_BUG, Cause.STARTER):
@@ -91,19 +92,28 @@ def report_on_function(subject: Subject, source: str, options: Options) -> Repor
     return _advised(_evidence(None, by_course(subject, source, options), subject, source, options).report, ADD_TRAINING)
 
 
+def _searched(report: Report, options: Options, with_a_fix: Callable[[Report], Report]) -> Report:
+    """Whatever becomes of the search, the verdict stands."""
+    try:
+        return with_a_fix(report) if options.search else report
+    except Unusable:
+        return report
+    except Exception as error:
+        return report.with_warnings([f"The search for a fix broke off. {our_bug(error)}"])
+
+
 def _fixed(
     report: Report, found: Evidence, watched: Watched | None, path: Path, target: str | None, options: Options
 ) -> Report:
-    from manualbp.check.fix.fixing import fixed_function, fixed_training  # which starts JAX
+    from manualbp.check.fix.fixing import fixed_function, fixed_module, fixed_training  # which starts JAX
 
     recheck = partial(report_on_file, path, target)
-    try:
-        if isinstance(found, Called) and found.comparison and report.verdict == "wrong":
-            report = fixed_function(report, path, found.comparison, options, recheck)
-        if watched and watched.recording and not report.diff:
-            return fixed_training(report, path, watched.recording, options, recheck)
-    except Exception as error:  # the verdict stands
-        return report.with_warnings([f"The search for a fix broke off. {our_bug(error)}"])
+    if isinstance(found, Called) and found.comparison and report.verdict == "wrong":
+        report = fixed_function(report, path, found.comparison, options, recheck)
+    if found.script and report.verdict == "wrong":
+        return fixed_module(report, path, found.script, options, recheck)
+    if watched and watched.recording and not report.diff:
+        return fixed_training(report, path, watched.recording, options, recheck)
     return report
 
 

@@ -5,11 +5,14 @@ import os
 import random
 import sys
 import warnings
+from collections.abc import Callable
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
+from manualbp.check.child import wire
+from manualbp.check.source.crashes import crash_of
 from manualbp.check.source.files import EDITED, EDITED_FILE
 
 
@@ -26,3 +29,16 @@ def take_over(*, keeps_printing: bool) -> tuple[IO[bytes], IO[bytes]]:
     np.random.seed(0)  # noqa: NPY002 - it is the one that their code draws from
     EDITED.update(json.loads(Path(EDITED_FILE).read_bytes()))
     return requests, replies
+
+
+def serve(answer: Callable[[dict[str, Any]], Any], *, keeps_printing: bool) -> None:
+    """Until the requests end. One that fails gets the reason for its reply."""
+    requests, replies = take_over(keeps_printing=keeps_printing)
+    for line in requests:
+        try:
+            reply = {"result": answer(wire.decode(line))}
+        except BaseException as error:
+            crash = crash_of(error, is_from_our_code=True)
+            reply = {"unusable": str(crash), "cause": crash.cause}
+        replies.write(wire.encode(reply))
+        replies.flush()

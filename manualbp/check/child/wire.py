@@ -3,6 +3,7 @@
 import base64
 import dataclasses
 import json
+import pickle
 from typing import Any
 
 import numpy as np
@@ -24,3 +25,12 @@ def decode(line: bytes) -> Any:
         return np.frombuffer(base64.b64decode(fields["float64"])).reshape(fields["shape"])
 
     return json.loads(line, object_hook=rich)
+
+
+def packed(value: object) -> str:
+    """As a pickle, which only a child may unpack: the user's code could have written what the checker reads."""
+    return base64.b64encode(pickle.dumps(value)).decode()
+
+
+def unpacked(text: str) -> Any:
+    return pickle.loads(base64.b64decode(text))

@@ -135,5 +135,5 @@ def _serves_only(step: Step, served: dict[int, int], arrays: int, node: int) -> 
     """Whether the node can be part of those arrays' rule. The forward pass and the errors, h − y, never are."""
     made = step.tape.nodes[node]
     is_error = made.name in SUMS and any(served[read] & ~arrays for read in made.reads) and node in step.meetings
-    is_of_this_step = node in step.passes or node in step.live
+    is_of_this_step = node in step.passes or node in step.live or (node > step.start and node in step.moving)
     return is_of_this_step and not (is_error or made.site in step.forward_sites or served[node] & ~arrays)

@@ -93,7 +93,13 @@ class Rule:
 
     @cached_property
     def has_rate_of_zero(self) -> bool:
-        return bool(self._real_input.any()) and not (self.step(1).any() or self.step(HUGE).any())
+        is_still = bool(self._real_input.any()) and not (self.step(1).any() or self.step(HUGE).any())
+        return is_still and self.infinite_term is None
+
+    @cached_property
+    def infinite_term(self) -> Term | None:
+        """The innermost that is infinite throughout. To divide by it gives a step of 0."""
+        return next((term for term in reversed(self.above) if np.isinf(self.step(1, term=term)).all()), None)
 
     @cached_property
     def decay(self) -> Array:

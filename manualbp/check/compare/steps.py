@@ -61,6 +61,11 @@ class Step:
         return feeding & (self.live | self.tape.descendants(self.results, self.window))
 
     @cached_property
+    def start(self) -> int:
+        """The first node of its forward pass."""
+        return min(self.passes - set(self.parameters), default=self.end)
+
+    @cached_property
     def next_pass(self) -> set[int]:
         """What the new weights make of a state that this step hands on, as a recurrent network does."""
         others = self.live - self.passes
@@ -120,6 +125,7 @@ class Step:
 class Training:
     steps: list[Step]
     span: range  # of the tape, with what comes after its last step
+    number: int  # of the trainings before it
 
 
 def meeting(node: Node, moving: set[int]) -> tuple[Operand, Operand] | None:
@@ -143,7 +149,7 @@ def trainings(tape: Tape) -> list[Training]:
         lineages += [[]] if number == len(lineages) else []
         lineages[number].append((run, end))
         lineage_of |= {update.result: number for update in run}
-    found = []
+    found: list[Training] = []
     for lineage in lineages:
         first, last = lineage[0][0][0].node, lineage[-1][1]
         moving = tape.descendants({update.result for run, _ in lineage for update in run}, range(first, last))
@@ -152,7 +158,7 @@ def trainings(tape: Tape) -> list[Training]:
         for run, end in lineage:
             steps.append(Step(tape, run, end, moving, outdated))
             outdated = frozenset(node for step in steps[-MEMORY:] for node in step.parameters)
-        found.append(Training(steps, range(before, last)))
+        found.append(Training(steps, range(before, last), len(found)))
     return found
 
 

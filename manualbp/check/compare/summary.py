@@ -20,12 +20,12 @@ from manualbp.check.compare.verdict import Verdict, verdict_on
 from manualbp.check.failure import Cause
 from manualbp.check.record import chains
 from manualbp.check.record.tape import ESCAPE, LOST, Tape
+from manualbp.check.report.advice import NO_TRAINING
 from manualbp.check.report.place import Place, distinct, quoted
 from manualbp.check.report.report import OTHER_FAULTS, RESULTS, Finding, Part, Report
 from manualbp.verify.pins import Pins
 
 PINNED = {"squared_error": SQUARES, "cross_entropy": ENTROPY}
-NO_TRAINING = "It was run, and was not seen to train."
 MANY_STEPS = 20  # a line that runs so often is in a loop, which may be the training
 SHOWN_NUMBERS, SHOWN_ARRAYS = 4, 8
 

@@ -15,6 +15,7 @@ from manualbp.check.record import tape
 from manualbp.check.record.pacing import FEWEST_STEPS
 from manualbp.check.record.shrinking import Shrinking
 from manualbp.check.record.tape import FULL, REDRAWN, TAPE_FILE, TOO_LARGE, Tape
+from manualbp.check.report.advice import NO_TRAINING, STOPPED
 from manualbp.check.report.place import Place, quoted
 from manualbp.check.report.report import Report
 from manualbp.check.source.crashes import Crash
@@ -121,7 +122,7 @@ def _run(
 
 
 def report_on_recording(recording: Recording, source: str, options: Options) -> Report:
-    report = Report("unchecked", "It was run, and was not seen to train.", source=source, cause=Cause.NOT_FOUND)
+    report = Report("unchecked", NO_TRAINING, source=source, cause=Cause.NOT_FOUND)
     if len(recording.tape.nodes) > 1:
         from manualbp.check.compare.summary import report_on_verdicts, verdicts_on  # which starts JAX
 
@@ -174,7 +175,7 @@ def _stopped(report: Report, recording: Recording, options: Options) -> Report:
         if options.adapter and crash.label == options.adapter.name:
             reason = f"{ADAPTER_STOPPED} {crash}"
             return replace(report, reason=reason, cause=Cause.ADAPTER, places=places)
-        reason = f"It stopped before it was seen to train. {crash}" if crash.label else str(crash)
+        reason = f"{STOPPED} {crash}" if crash.label else str(crash)
         return replace(report, reason=reason, cause=crash.cause, places=places)
     if recording.ended_early == BUSY:
         reason = f"It timed out after {options.timeout:g} s of processor time, before it was seen to train. {IF_SLOW}"

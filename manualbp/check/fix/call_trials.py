@@ -1,8 +1,5 @@
 """The child that tries edits of a course's function. Its program is the file's definitions, and then a few calls."""
 
-import base64
-import linecache
-import pickle
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import partial
@@ -11,9 +8,11 @@ from typing import Any
 from manualbp.check.calls.arguments import Inputs
 from manualbp.check.calls.forms import Form
 from manualbp.check.calls.plans import Plan
+from manualbp.check.child import wire
 from manualbp.check.fix.edits import Edit, Spot
 from manualbp.check.fix.trials import Trials, serve
 from manualbp.check.source.code import Code
+from manualbp.check.source.files import text_of
 from manualbp.check.standard.outcomes import Outcome, outcome_of
 
 
@@ -24,11 +23,11 @@ class CallTrials(Trials):
     def start_calls(self, texts: dict[str, str], calls: str) -> dict[str, Any]:
         """Returns the statements that the calls run, each with how often, and the texts that hold them."""
         self.start(texts)
-        self.program.caller = partial(self._call, pickle.loads(base64.b64decode(calls)))
+        self.program.caller = partial(self._call, wire.unpacked(calls))
         self.runner.run({})
         counts = Counter[Spot]()
         self.runner.run({spot: partial(counts.update, [spot]) for spot in self.runner.statements})
-        texts = {label: "".join(linecache.getlines(label))[:-1] for label, _, _ in counts}
+        texts = {label: text_of(label) for label, _, _ in counts}
         return {"counts": list(counts.items()), "texts": texts, "outcomes": self._outcomes}
 
     def _call(self, calls: list[tuple[Plan, Form, Inputs]], namespace: dict[str, Any]) -> None:

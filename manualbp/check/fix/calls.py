@@ -1,10 +1,8 @@
 """The search in a course's function. One failing case screens each edit: the standard cost and gradient are known."""
 
-import base64
-import pickle
 from collections.abc import Callable, Container
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -12,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from manualbp.arrays import Array
+from manualbp.check.child import wire
 from manualbp.check.compare.tolerances import PLAINLY, is_same, likeness
 from manualbp.check.fix.edits import Source
 from manualbp.check.fix.expressions import BACKWARD, PENALTY
@@ -30,7 +29,8 @@ MAX_EDITS = 6  # a slip in the penalty takes one for each layer
 
 @dataclass(eq=False)
 class CallSearch(Budgeted):
-    comparison: Comparison = field(kw_only=True)
+    prove: Callable[[Texts], bool]  # by a whole check
+    comparison: Comparison
 
     def texts(self) -> Texts:
         return dict(self._start({}, self._failing.plain)["texts"])
@@ -39,7 +39,7 @@ class CallSearch(Budgeted):
         """First without the penalty, and then with it."""
         plain = self._mended(attempt, shown, self._failing.plain, BACKWARD)
         whole = plain and self._mended(plain, shown, self._failing.penalised, PENALTY)
-        return whole if whole and whole.edits and self._is_proved(whole) else None
+        return whole if whole and whole.edits and self.prove(whole.texts) else None
 
     def _mended(self, attempt: Attempt, shown: list[Line], point: Point, kinds: str) -> Attempt | None:
         """An edit that mends some pieces of the result, and spoils none, is kept. The search goes on from there."""
@@ -72,8 +72,7 @@ class CallSearch(Budgeted):
         )
 
     def _start(self, texts: Texts, point: Point) -> Any:
-        calls = base64.b64encode(pickle.dumps(self._caller.calls(point.case))).decode()
-        return self.child.ask(job="start_calls", texts=texts, calls=calls)
+        return self.child.ask(job="start_calls", texts=texts, calls=wire.packed(self._caller.calls(point.case)))
 
     def _adjoints(self, point: Point) -> Array:
         """The proportions of each gradient and each δ, of all examples or of the first."""

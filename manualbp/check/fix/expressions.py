@@ -143,7 +143,7 @@ def removals(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
         case ast.UnaryOp(ast.USub(), operand):
             yield node, e(operand), 0.15  # where a sign can be mended in many lines, this is the likeliest
         case ast.BinOp(left, op, right):
-            yield node, e(left), 1.5 + _size(right)
+            yield node, e(left), 1.4 if isinstance(op, ast.Div) and _is_a_count(e, right) else 1.5 + _size(right)
             if not isinstance(op, ast.Pow):
                 yield node, e(right), 1.5 + _size(left)
         case ast.Call(ast.Attribute(value), []) if e.source.of(value) not in ("self", e.scope.numpy):
@@ -152,6 +152,10 @@ def removals(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
             yield node, e(argument), 2.5 if others or node.keywords else 1.7
         case ast.Subscript(value, ctx=ast.Load()):
             yield node, e(value), 2.5
+
+
+def _is_a_count(e: Editor, node: ast.expr) -> bool:
+    return bool(re.fullmatch(r"len\([^()]*\)|[\w.]+\.(shape\[-?\d\]|size)|[mnN]", e.source.of(node)))
 
 
 def operators(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
@@ -182,7 +186,8 @@ def constants(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
         case ast.Constant(int(value) | float(value)):
             near = dict.fromkeys([1, 0, 2, value + 1, value - 1, value * 2, value / 2, -1])
             for rank, other in enumerate(each for each in near if each != value):
-                yield node, repr(type(value)(other) if other == int(other) else other), 1.3 + rank / 20
+                cost = 1.3 + rank / 20 + _is_a_share(value)  # to change a rate is to cancel a slip
+                yield node, repr(type(value)(other) if other == int(other) else other), cost
             written = {each.value for each in ast.walk(e.source.tree) if isinstance(each, ast.Constant)}
             yield from (
                 (node, repr(each), 1.8) for each in sorted(filter(_is_a_share, written), key=repr) if _is_a_share(value)
@@ -298,9 +303,10 @@ def names(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
     """Another value, or another of the user's functions."""
     text = e.source.of(node)
     if isinstance(node, ast.expr) and (text in e.scope.shapes or isinstance(node, ast.Subscript)) and e.is_value(node):
+        is_measured = any(isinstance(each, ast.expr) and _is_a_count(e, each) for each in e.source.enclosing(node))
         for name, shape in e.near(node).items():
             is_alike = shape == e.scope.shapes.get(text, shape)
-            yield node, name, (1.4 if is_alike else 2.2) + e.scope.rarity(name)
+            yield node, name, (1.4 if is_alike else 2.2) + (1 if is_measured else e.scope.rarity(name))
     if isinstance(node, ast.Call) and (flags := e.scope.helpers.get(e.source.of(node.func))) is not None:
         yield from ((node, f"{text[:-1]}, {flag}=True)", 1.2) for flag in flags)
         yield from ((node.func, other, 1.5) for other in e.scope.helpers)
@@ -321,7 +327,8 @@ def repeated(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
             others += [name for name, each in e.scope.shapes.items() if each == shape and name != text]
             others += [f"{helper}({text})" for helper in e.scope.helpers]
         for rank, other in enumerate(others):
-            yield node, f"({other})".join(pattern.split(whole)), 1.5 + rank / 50
+            is_unwrapped = isinstance(value, ast.Call) and not rank  # the slope from the activation, and not from z
+            yield node, f"({other})".join(pattern.split(whole)), 0.8 if is_unwrapped else 1.5 + rank / 50
 
 
 def factors(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
@@ -377,12 +384,85 @@ def slopes(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
             yield from ((node, slope, cost + (name not in mentioned)) for slope, cost in _slopes(e, name))
     if e.source.of(node) in e.scope.shapes:
         yield from ((node, f"{helper}({e(node)})", 2.4) for helper in e.scope.helpers)
+        is_handed = isinstance(parent, ast.Call) and _is_a_slope(e.source.of(parent.func))
+        alike = [name for name, shape in e.scope.shapes.items() if shape == e.scope.shapes[e.source.of(node)]]
+        for name in (name for name in alike if is_handed and name in e.scope.own):
+            yield from ((node, f"{helper}({name})", 1.5) for helper in e.scope.helpers if not _is_a_slope(helper))
     if e.scope.numpy and e.is_whole(node, ast.Mult) and not isinstance(node, ast.Call):
         yield from ((node, f"{e.scope.numpy}.{name}({e(node)})", 3) for name in ("exp", "sqrt", "tanh"))
 
 
+def standard_slopes(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
+    """In the place of all that a function of one value returns."""
+    if isinstance(node, ast.Return) and node.value and isinstance(home := _function_of(e, node), ast.FunctionDef):
+        given = [each.arg for each in home.args.args if each.arg in e.scope.shapes]
+        for name in given if len(given) == 1 else ():
+            yield from ((node.value, each, 1) for each in (f"{name} * (1 - {name})", f"1 - {name} ** 2"))
+
+
+def borrowed(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
+    """Factors that the function has elsewhere: those that it gives this same value, or a call of a helper."""
+    if not (isinstance(node, ast.Name | ast.Attribute | ast.Subscript) and e.is_value(node)):
+        return
+    own = set(ast.walk(next(each for each in e.source.enclosing(node) if isinstance(each, ast.stmt))))
+    array, index = _array_and_index(e, node)
+    for other in (each for each in ast.walk(_home(e, node)) if each not in own):
+        if isinstance(other, ast.Call) and other.args and _is_a_slope(e.source.of(other)):
+            shapes = {e.scope.shapes.get(e.source.of(each)) for each in (node, other.args[0])}
+            is_alike = len(shapes - {None}) < 2 and e.source.of(other.func) in e.scope.helpers
+            yield from [(node, f"{e(node)} * {e(other)}", 1.6)] if is_alike else []
+        chain = _factors(other) if isinstance(other, ast.BinOp) and e.is_whole(other, ast.Mult) else []
+        for same in (each for each in chain if _array_and_index(e, each)[0] == array):
+            rest = [e(each) for each in chain if each is not same]
+            for start, end in combinations(range(len(rest) + 1), 2):
+                text = " * ".join(rest[start:end])
+                text = text.replace(f"[{_array_and_index(e, same)[1]}]", f"[{index}]") if index else text
+                yield node, f"{e(node)} * {text}", 1.5 + (len(rest) - end + start) / 20
+
+
+def divisors(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
+    """All that a statement assigns is divided by a number by which the function divides elsewhere, such as a count."""
+    if isinstance(node, ast.Assign | ast.AugAssign):
+        for other in ast.walk(_home(e, node)):
+            if isinstance(other, ast.BinOp | ast.AugAssign) and isinstance(other.op, ast.Div):
+                divisor = other.right if isinstance(other, ast.BinOp) else other.value
+                names = [each.id for each in ast.walk(divisor) if isinstance(each, ast.Name)]
+                if _is_a_count(e, divisor) or (names and all(e.scope.shapes.get(name) == () for name in names)):
+                    yield node.value, f"{e(node.value)} / {e(divisor)}", 1.45
+
+
+def _home(e: Editor, node: ast.AST) -> ast.stmt:
+    """The function that it is in, or else the outermost statement."""
+    around = [each for each in (node, *e.source.enclosing(node)) if isinstance(each, ast.stmt)]
+    return next((each for each in around if isinstance(each, ast.FunctionDef)), around[-1])
+
+
+def _is_a_slope(text: str) -> bool:
+    """By its name, which only decides how soon it is tried."""
+    return bool(re.search(r"der|prime|grad|slope|diff|\bd_?(sig|tan|relu|act)", text, re.IGNORECASE))
+
+
+def _array_and_index(e: Editor, node: ast.expr) -> tuple[str, str]:
+    if isinstance(node, ast.Subscript):
+        return e.source.of(node.value), e.source.of(node.slice)
+    return e.source.of(node), ""
+
+
+def _factors(node: ast.expr) -> list[ast.expr]:
+    if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult):
+        return [*_factors(node.left), *_factors(node.right)]
+    return [node]
+
+
+def entropies(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
+    """Binary cross-entropy's term for the targets that are 0."""
+    match node:
+        case ast.BinOp(y, ast.Mult(), ast.Call(log, [h])) if e.source.of(log).endswith("log"):
+            yield node, f"{e.source.of(node)} + (1 - {e(y)}) * {e.source.of(log)}(1 - {e(h)})", 0.1
+
+
 def powers(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
-    """Of the many edits that make a rule sound, nearly all make it another rule. These restore a square or its root."""
+    """Of the many edits that make a rule sound, nearly all make it another rule. So only a few are tried."""
     parent = e.source.parents.get(node)
     if isinstance(node, ast.Constant) and isinstance(getattr(parent, "op", None), ast.Pow):
         yield from ((node, each, 1) for each in ("2", "0.5"))
@@ -392,7 +472,13 @@ def powers(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
         elif not isinstance(parent, ast.Call):
             yield node, f"{e(node)} ** 2", 1
         yield from [(node, f"{e.scope.numpy}.sqrt({e(node)})", 1.5)] if e.scope.numpy else []
-    yield from (each for each in removals(e, node) if isinstance(node, ast.UnaryOp))
+    match node:
+        case ast.UnaryOp():
+            yield from removals(e, node)
+        case ast.BinOp(left, op, right) if isinstance(op, ast.Add | ast.Sub | ast.Div | ast.Mult):
+            yield from [] if isinstance(op, ast.Mult) else [(node, f"{e(left)} * {e(right)}", 1.6)]
+            yield from [] if isinstance(op, ast.Add) else [(node, f"{e(left)} + {e(right)}", 1.7)]
+            yield node, e(left), 2 + _size(right)
 
 
 def decays(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
@@ -457,7 +543,19 @@ BACKWARD, SHAPES, PENALTY, RULE = "backward", "shapes", "penalty", "rule"
 FORWARD, SOFTMAX, UNUSED = OF_THE_FORWARD_PASS = "forward", "softmax", "unused"
 ANYWHERE: list[Kind] = [removals, operators, constants, indices, names, factors]
 KINDS: dict[str, list[Kind]] = {
-    BACKWARD: [assignments, shapes, *ANYWHERE, repeated, slopes, reshapes, parts],
+    BACKWARD: [
+        assignments,
+        shapes,
+        *ANYWHERE,
+        repeated,
+        slopes,
+        standard_slopes,
+        borrowed,
+        divisors,
+        entropies,
+        reshapes,
+        parts,
+    ],
     PENALTY: [assignments, *ANYWHERE, decays, unpenalised_biases],
     RULE: [powers],
     FORWARD: [standard_functions],

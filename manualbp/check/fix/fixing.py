@@ -1,23 +1,28 @@
 """From a report to the same report with its proved fix, if one is found."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from difflib import SequenceMatcher
 from pathlib import Path
 
 import numpy as np
 
+from manualbp.check.compare.blame.departures import TAKES_IT
+from manualbp.check.compare.summary import verdicts_on
+from manualbp.check.compare.verdict import Verdict
 from manualbp.check.compare.watching import Recording
 from manualbp.check.failure import Cause, Unusable
 from manualbp.check.fix.calls import CallSearch
 from manualbp.check.fix.edits import Source
 from manualbp.check.fix.moves import EARLY
 from manualbp.check.fix.patch import with_fix
-from manualbp.check.fix.search import Attempt, Search, Texts
+from manualbp.check.fix.search import USUAL, Attempt, Search, Texts
 from manualbp.check.fix.suspects import all_spots, label_of, spots
 from manualbp.check.launch import Child, child, file_request
 from manualbp.check.options import Options
+from manualbp.check.record.tape import Tape
+from manualbp.check.report.advice import STOPPED
 from manualbp.check.report.place import Place
 from manualbp.check.report.report import OTHER_FAULTS, RESULTS, Finding, Part, Report
 from manualbp.check.source.crashes import Crash
@@ -27,54 +32,67 @@ from manualbp.terminal import progress
 PROVED = "With this change it was run afresh, and each step that was watched is the gradient of its loss."
 PROVED_BY_CALLS = "With this change it was called afresh, and agrees with JAX on every random network."
 TO_CHANGE = "This is the line to change."
-SHAPE_ERRORS = ("ValueError", "IndexError")
+MENDS_A_PART = "A small change to this line mends a part of the step."
 
 Recheck = Callable[[Options], Report]
 
 
 @np.errstate(all="ignore")
 def fixed_training(report: Report, path: Path, recording: Recording, options: Options, recheck: Recheck) -> Report:
-    wrong = next((each for each in recording.verdicts if each.word == "wrong" and each.steps), None)
+    wrong = _first_wrong(recording.verdicts) if report.verdict == "wrong" else None
     crash = _shape_error(recording) if report.verdict == "unchecked" else None
-    if not options.search or not (crash or (wrong and report.verdict == "wrong")):
+    if not (crash or wrong):
         return report
-    texts = {label: text[:-1] for label, text in recording.tape.sources.items() if text}  # less linecache's last "\n"
+    texts, shrinking = _texts(recording.tape), recording.shrinking
     proofs: list[Report] = []
 
     def prove(after: Texts) -> bool:
         proofs.append(recheck(_for_a_proof(options, after)))
         return proofs[-1].verdict == "correct"
 
-    with suppress(Unusable), child("manualbp.check.fix.trials", options) as trials, progress(None, "edit") as bar:
-        trials.ask(**file_request(path, options), arguments=options.arguments)
-        if shrinking := recording.shrinking:
+    with _trials("trials", path, options) as (trials, tick):
+        if shrinking:
             trials.ask(job="shrink", shrinking=shrinking)
-        search = Search(
-            trials, options, prove, options.search, bar.update, unseen_work=shrinking.length if shrinking else 0
-        )
+        search = Search(trials, options, options.search, tick, prove, shrinking.length if shrinking else 0)
+        if wrong:
+            return _searched(report, path, search, Attempt(texts, (), recording.tape, wrong))
         if crash and crash.label in texts:
             report = _with_shapes(report, trials, texts, crash)
             found = search.after_a_crash(recording.tape, texts, (crash.label, crash.line))
-        else:
-            found = search.repaired(Attempt(texts, (), recording.tape, wrong)) if wrong else None
-        if found and (repaired := _with_edits(report, path, texts, found, PROVED, options)).diff:
-            return _led_by_the_edits(_as_wrong(repaired, proofs[-1]) if crash else repaired, texts, found)
+            if found and (repaired := _with_edits(report, path, texts, found, PROVED, options)).diff:
+                return _led_by_the_edits(_as_wrong(repaired, proofs[-1]), texts, found)
+    return report
+
+
+@np.errstate(all="ignore")
+def fixed_module(report: Report, path: Path, script: str, options: Options, recheck: Recheck) -> Report:
+    """With no script of its own. The proof must guess the same one."""
+
+    def prove(after: Texts) -> bool:
+        proof = recheck(_for_a_proof(options, after))
+        return proof.verdict == "correct" and (proof.called, proof.understood) == (report.called, report.understood)
+
+    with _trials("script_trials", path, options) as (trials, tick):
+        trials.ask(job="use_script", script=script)
+        search = Search(trials, options, options.search, tick, prove)
+        tape = search.recorded({})
+        if wrong := _first_wrong(verdicts_on(tape, options.pins)):
+            return _searched(report, path, search, Attempt(_texts(tape), (), tape, wrong))
     return report
 
 
 @np.errstate(all="ignore")
 def fixed_function(report: Report, path: Path, comparison: Comparison, options: Options, recheck: Recheck) -> Report:
     """Of a course. The proof must read it as the same network, called in the same way."""
-    if not (options.search and comparison.wrong_parts):
+    if not comparison.wrong_parts:
         return report
 
     def prove(after: Texts) -> bool:
         proof = recheck(_for_a_proof(options, after))
         return proof.verdict == "correct" and (proof.called, proof.network) == (report.called, report.network)
 
-    with suppress(Unusable), child("manualbp.check.fix.call_trials", options) as trials, progress(None, "edit") as bar:
-        trials.ask(**file_request(path, options), arguments=())
-        search = CallSearch(trials, options, prove, options.search, bar.update, comparison=comparison)
+    with _trials("call_trials", path, options) as (trials, tick):
+        search = CallSearch(trials, options, options.search, tick, prove, comparison)
         texts = search.texts()
         # A course sets its helpers too, so a line that hands one the wrong value is mended before the helper is.
         shown = [
@@ -83,6 +101,33 @@ def fixed_function(report: Report, path: Path, comparison: Comparison, options: 
         found = search.repaired(Attempt(texts), [(label_of(each), each.line) for each in shown])
         if found and (repaired := _with_edits(report, path, texts, found, PROVED_BY_CALLS, options)).diff:
             return _led_by_the_edits(repaired, texts, found)
+    return report
+
+
+@contextmanager
+def _trials(module: str, path: Path, options: Options) -> Iterator[tuple[Child, Callable[[int], object]]]:
+    """A child that tries edits, and what counts them in a terminal. If the child fails, the search just ends."""
+    with child(f"manualbp.check.fix.{module}", options) as trials, progress(None, "edit") as bar:
+        trials.ask(**file_request(path, options), arguments=options.arguments)
+        with suppress(Unusable):
+            yield trials, bar.update
+
+
+def _first_wrong(verdicts: list[Verdict]) -> Verdict | None:
+    return next((each for each in verdicts if each.word == "wrong" and each.steps), None)
+
+
+def _texts(tape: Tape) -> Texts:
+    return {label: text for label, text in tape.sources.items() if text}
+
+
+def _searched(report: Report, path: Path, search: Search, start: Attempt) -> Report:
+    """Of a repair that is not whole, only the line is given."""
+    found, part = search.repaired(start), search.first_part
+    if found and (repaired := _with_edits(report, path, start.texts, found, PROVED, search.options)).diff:
+        return _led_by_the_edits(repaired, start.texts, found)
+    if part and not part.edits[0].mistake and part.edits[0].cost < USUAL:
+        return report.with_places([*_edited_places(report, start.texts, part, MENDS_A_PART), *report.places])
     return report
 
 
@@ -98,12 +143,8 @@ def _with_edits(report: Report, path: Path, before: Texts, found: Attempt, prove
 
 def _shape_error(recording: Recording) -> Crash | None:
     crash = recording.crashes[0] if recording.crashes and not recording.is_our_crash else None
-    is_of_shapes = crash and any(f"with {name}:" in crash.text for name in SHAPE_ERRORS) and not crash.is_certain
-    return (
-        crash
-        if is_of_shapes and (recording.in_training or not any(each.steps for each in recording.verdicts))
-        else None
-    )
+    is_before_a_verdict = recording.in_training or not any(each.steps for each in recording.verdicts)
+    return crash if crash and crash.may_be_of_shapes and is_before_a_verdict else None
 
 
 def _with_shapes(report: Report, trials: Child, texts: Texts, crash: Crash) -> Report:
@@ -121,7 +162,7 @@ def _with_shapes(report: Report, trials: Child, texts: Texts, crash: Crash) -> R
 
 def _as_wrong(report: Report, proof: Report) -> Report:
     """A crash is a fault of the backprop only once an edit has made that right."""
-    reason = report.reason.replace("It stopped before it was seen to train.", "Its shapes do not fit.")
+    reason = report.reason.replace(STOPPED, "Its shapes do not fit.")
     parts = (
         *(Part(each.name, "wrong") for each in proof.parts),
         *([] if proof.parts else [Part(OTHER_FAULTS, "wrong")]),
@@ -132,20 +173,23 @@ def _as_wrong(report: Report, proof: Report) -> Report:
 
 def _led_by_the_edits(report: Report, before: Texts, found: Attempt) -> Report:
     """The lines that were edited come first. What was said of other lines was only a guess."""
-    said = {(label_of(each), each.line): each for each in report.places}
-    places = []
-    for label, line in sorted(_edited_lines(before, found), key=lambda each: each != next(iter(said), None)):
-        code = before[label].split("\n")[line - 1].strip()
-        known = said.get((label, line))
-        places.append(
-            known if known and not known.message.startswith("This takes") else Place.of(label, line, code, TO_CHANGE)
-        )
+    places = _edited_places(report, before, found, TO_CHANGE)
     named = [Finding.of(edit.mistake) for edit in found.edits if edit.mistake]
     mistakes = tuple({each.id: each for each in [*named, *([] if found.is_of_forward else report.mistakes)]}.values())
     first = found.edits[0].mistake or ("" if found.is_of_forward else report.first_mistake)
     if [edit.mistake for edit in found.edits] == [EARLY] and report.first_mistake == EARLY:
         places = [*report.places[:2], *places]  # two lines tell this one best
     return replace(report, mistakes=mistakes, first_mistake=first).with_places(places)
+
+
+def _edited_places(report: Report, before: Texts, found: Attempt, message: str) -> list[Place]:
+    """With what the report says of them, if that tells more."""
+    said = {(label_of(each), each.line): each for each in report.places}
+    places = []
+    for label, line in sorted(_edited_lines(before, found), key=lambda each: each != next(iter(said), None)):
+        known, code = said.get((label, line)), before[label].split("\n")[line - 1].strip()
+        places.append(known if known and known.message != TAKES_IT else Place.of(label, line, code, message))
+    return places
 
 
 def _edited_lines(before: Texts, found: Attempt) -> list[tuple[str, int]]:

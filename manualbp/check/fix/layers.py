@@ -15,9 +15,9 @@ from manualbp.check.fix import moves
 from manualbp.check.fix.edits import Edit, Source, Spot, header, tidied
 from manualbp.check.fix.expressions import BACKWARD, SOFTMAX
 from manualbp.check.fix.patch import with_fix
-from manualbp.check.fix.search import BATCH, COSTS, MAX_PROOFS, MAX_SLIPS, TO_SCREEN, Texts
-from manualbp.check.fix.suspects import ON_THE_WAY, SHOWN, label_of, lines_of, spots
-from manualbp.check.launch import Child, child, file_request
+from manualbp.check.fix.search import COSTS, MAX_PROOFS, MAX_SLIPS, Budgeted, Texts
+from manualbp.check.fix.suspects import ON_THE_WAY, SHOWN, Suspect, label_of, lines_of, spots
+from manualbp.check.launch import child, file_request
 from manualbp.check.layers.blame import WHOLE_BATCH, nodes_of
 from manualbp.check.layers.finding import Layer
 from manualbp.check.layers.judge import Judged, Mismatch
@@ -25,6 +25,7 @@ from manualbp.check.layers.route import Layers, judged_layers
 from manualbp.check.options import Options
 from manualbp.check.report.report import Report
 from manualbp.check.source.outline import last_name
+from manualbp.terminal import progress
 
 PROVED = "With this change {} was run afresh, and gives JAX's gradients."
 
@@ -33,15 +34,15 @@ PROVED = "With this change {} was run afresh, and gives JAX's gradients."
 def fixed_layers(report: Report, path: Path, layers: Layers, options: Options, *, runs: bool) -> Report:
     """`runs` is as the layers were judged. No layer that was right may be spoiled."""
     wrong = {layer: each for layer, each in layers.items() if each.verdict == "wrong" and each.mismatch}
-    if not options.search or not wrong or report.verdict != "wrong":
+    if not wrong or report.verdict != "wrong":
         return report
     tapes = [each.mismatch.trial.tape for each in wrong.values() if each.mismatch]
-    before = {label: text[:-1] for tape in tapes for label, text in tape.sources.items() if text}
+    before = {label: text for tape in tapes for label, text in tape.sources.items() if text}
     texts, mended = before, list[Layer]()
-    with suppress(Unusable), child("manualbp.check.fix.layer_trials", options) as trials:
+    with suppress(Unusable), child("manualbp.check.fix.layer_trials", options) as trials, progress(None, "edit") as bar:
         trials.ask(**file_request(path, options), arguments=())
         for layer, found in wrong.items():
-            search = LayerSearch(trials, path, options, layer, runs, options.search / len(wrong))
+            search = LayerSearch(trials, options, options.search / len(wrong), bar.update, path, layer, runs)
             found = found if texts is before else search.judged(texts)  # its lines may have moved
             if after := search.repaired(texts, found):
                 texts, mended = after, [*mended, layer]
@@ -56,13 +57,10 @@ def fixed_layers(report: Report, path: Path, layers: Layers, options: Options, *
 
 
 @dataclass(eq=False)
-class LayerSearch:
-    child: Child
+class LayerSearch(Budgeted):
     path: Path
-    options: Options
     layer: Layer
     runs: bool
-    budget: float
 
     def judged(self, texts: Texts) -> Judged:
         found = judged_layers(self.path, self.layer.name, replace(self.options, edited=texts), runs=self.runs)
@@ -92,24 +90,22 @@ class LayerSearch:
             yield from _stepped_later(sources, list(steps.values()), shown[0])
         if not trial.call:
             return
-        self.child.ask(job="start_layer", texts=texts, call=trial.call)
+        self.child.ask(job="use_call", call=trial.call)
+        self._use(texts)
         if found.places and found.places[0].message == WHOLE_BATCH:
-            yield from self._proposed(dict.fromkeys(spots(sources, shown[:1]), SHOWN), SOFTMAX, texts)
+            yield from self._edits(dict.fromkeys(spots(sources, shown[:1]), SHOWN), SOFTMAX, texts)
         others = set(lines_of(tape, made_from - forward, 1)) - set(lines_of(tape, forward, 1))
         costs = dict.fromkeys(spots(sources, sorted(others)), ON_THE_WAY) | dict.fromkeys(spots(sources, shown), SHOWN)
-        edits = chain(_shared_out(sources, costs) if trial.has_ties else (), self._proposed(costs, BACKWARD, texts))
-        while self.budget > 0 and (batch := list(islice(edits, BATCH))):
-            self.budget -= len(batch) * (TO_SCREEN + len(tape.nodes))
+        edits = chain(_shared_out(sources, costs) if trial.has_ties else (), self._edits(costs, BACKWARD, texts))
+        for batch in self._batches(edits, len(tape.nodes)):
             gradients = self.child.ask(job="gradients", name=mismatch.found.name, edits=batch)
             for edit, values in zip(batch, gradients, strict=True):
                 if values is not None and np.squeeze(values).shape == np.squeeze(mismatch.wanted[0]).shape:
                     yield from [edit] if any(is_same(values.ravel(), each.ravel()) for each in mismatch.wanted) else []
 
-    def _proposed(self, costs: dict[tuple[str, int, int], float], kinds: str, texts: Texts) -> Iterator[Edit]:
-        suspects = [(spot, kinds, cost) for spot, cost in costs.items()]
-        for low, high in pairwise(COSTS) if suspects else ():
-            found = self.child.ask(job="propose", suspects=suspects, labels=list(texts), low=low, high=high)
-            yield from sorted((Edit(**fields) for fields, _ in found), key=lambda edit: edit.cost)
+    def _edits(self, costs: dict[Spot, float], kinds: str, texts: Texts) -> Iterator[Edit]:
+        suspects = [Suspect(spot, kinds, cost) for spot, cost in costs.items()]
+        return (edit for band in pairwise(COSTS) for edit, _ in self._proposed(suspects, texts, band))
 
 
 def _right(found: Judged) -> int:

@@ -14,14 +14,15 @@ from manualbp.check.compare.terms import Source
 from manualbp.check.compare.tolerances import is_same, is_steady
 from manualbp.check.compare.verdict import Verdict
 from manualbp.check.fix.edits import Edit
+from manualbp.check.fix.expressions import OF_THE_FORWARD_PASS
 from manualbp.check.record.tape import RANDOM, Tape
 from manualbp.mistakes.families.handling import GRADIENTS_NOT_RESET, WRONG_UPDATE
 
 
-def follows_a_loss(tape: Tape) -> bool:
-    """Whether the first and the last step of each training do. It is a quick way to turn most edits down."""
-    replay = Replay(tape)
-    redrawn = [[step for step in training.steps if step.is_redrawn] for training in trainings(tape)]
+def follows_a_loss(tape: Tape, before: Verdict | None) -> bool:
+    """Whether the first and the last step of each training do, up to the one that was wrong. That is quickly told."""
+    replay, count = Replay(tape), before and before.training.number + 1
+    redrawn = [[step for step in training.steps if step.is_redrawn] for training in trainings(tape)[:count]]
     try:
         steps = [replayed(step, replay) for each in redrawn if len(each) > 1 for step in (each[0], each[-1])]
         return bool(steps) and all(
@@ -126,9 +127,21 @@ def _has_the_same_targets(before: Verdict, after: Verdict) -> bool:
     return any(np.array_equal(a, b) for a, b in pairs)
 
 
-def is_progress(before: Verdict | None, after: Verdict) -> bool:
-    if before is None:
+def is_progress(before: Verdict | None, after: Verdict, edit: Edit) -> bool:
+    """Whether less is wrong, on the way to the same loss. An edit that undoes a named mistake need only do that."""
+    if before is None or after.training.number > before.training.number:
         return True
-    old, new = (len({group for each in verdict.steps[:2] for group in each.departing}) for verdict in (before, after))
-    named = [{fault.mistake for fault in verdict.faults} for verdict in (before, after)]
-    return new < old or (new == old and bool(named[0] - named[1] - {""}))
+    is_the_same_aim = _has_the_same_targets(before, after) or _has_the_same_loss(before, after)
+    if edit.kinds not in OF_THE_FORWARD_PASS and not (is_the_same_aim and _settled_loss(before) in ("", after.family)):
+        return False
+    old, new = _amiss(before), _amiss(after)
+    is_undone = bool({fault.mistake for fault in before.faults} - {fault.mistake for fault in after.faults} - {""})
+    return new < old or (new == old and is_undone and before.faults[0].where != "cost")
+
+
+def _amiss(verdict: Verdict) -> tuple[int, bool]:
+    """An array counts once for its size and once for its direction. Then comes the cost."""
+    wrong = {(group, False) for each in verdict.steps[:2] for group in each.departing}
+    turned = ((group, each.arrays[group].like) for each in verdict.steps[:2] for group in each.departing)
+    wrong |= {(group, True) for group, like in turned if not like.is_exact}
+    return len(wrong), any(fault.where == "cost" for fault in verdict.faults)

@@ -26,7 +26,7 @@ from manualbp.check.source.definitions import Definitions
 from manualbp.check.source.files import EDITED, Chunk, read_chunks
 from manualbp.check.source.modules import PACKAGE, SUBMISSION, Execute, Siblings
 
-AT = "__manualbp_at__"
+AT, IS_EDITED = "__manualbp_at__", "__manualbp_is_edited__"
 SLOW = 0.005  # seconds, from which on what a library has loaded is kept. That changes no result
 
 Top = tuple[str, int, int]  # of a top-level statement: its label, its number in the chunk, and its line
@@ -141,7 +141,7 @@ class Runner:
     chunks: list[Chunk]
     _codes: dict[Top, CodeType] = field(default_factory=dict)
     _trees: dict[Top, ast.stmt] = field(default_factory=dict)
-    statements: dict[Spot, tuple[Top, ast.stmt]] = field(default_factory=dict)  # all that have been compiled
+    statements: dict[Spot, tuple[Top, ast.If]] = field(default_factory=dict)  # all that have been compiled, wrapped
 
     @classmethod
     def of(cls, program: Program) -> "Runner":
@@ -186,7 +186,6 @@ class Runner:
         if not header(statement).lineno or isinstance(statement, ast.Global | ast.Nonlocal | ast.ImportFrom):
             return statement
         spot = (top[0], statement.lineno, statement.col_offset)
-        self.statements[spot] = top, statement
         hook = ast.BoolOp(
             ast.Or(),
             [ast.Call(ast.Name(AT, ast.Load()), [ast.Constant(cast(Any, spot))], []), ast.Name("int", ast.Load())],
@@ -195,23 +194,28 @@ class Runner:
         for node in ast.walk(wrapper):
             ast.copy_location(node, statement)
         wrapper.body.append(statement)
+        self.statements[spot] = top, wrapper
         return wrapper
 
     @contextmanager
     def edited(self, spot: Spot, new: ast.stmt) -> Iterator[None]:
-        top, statement = self.statements[spot]
-        kind, fields, code = type(statement), dict(vars(statement)), self._codes.pop(top, None)
-        blocks = {name: fields[name] for name in ("body", "orelse") if name in fields}
-        statement.__class__ = type(new)
+        """`if IS_EDITED: new; else: old`. A loop or an `if` keeps its body."""
+        top, wrapper = self.statements[spot]
+        old, code = wrapper.body[-1], self._codes.pop(top, None)
         new = ast.increment_lineno(self.program.at_its_size(with_hook(new)), spot[1] - 1)
-        vars(statement).update(vars(new), **blocks)
+        vars(new).update({name: getattr(old, name) for name in ("body", "orelse") if hasattr(old, name)})
+        switch = ast.copy_location(ast.Name(IS_EDITED, ast.Load()), old)
+        wrapper.body[-1] = ast.copy_location(ast.If(switch, [new], [old]), old)
+        self.switch_edit(on=True)
         try:
             yield
         finally:
-            statement.__class__ = kind
-            vars(statement).update(fields)
+            wrapper.body[-1] = old
             self._codes.pop(top, None)
             self._codes |= {top: code} if code else {}
+
+    def switch_edit(self, *, on: bool) -> None:
+        vars(builtins)[IS_EDITED] = on
 
 
 def statement_after(source: Source, statement: ast.stmt, edit: Edit) -> ast.stmt | None:

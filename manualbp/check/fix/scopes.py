@@ -73,6 +73,7 @@ def _number(value: Any) -> Any:
 
 def _flags(value: Any) -> tuple[str, ...] | None:
     """Of one of the user's functions of a single value."""
+    value = value.pyfunc if isinstance(value, np.vectorize) else value
     if not is_users_function(getattr(value, "__func__", value)) or value.__name__.startswith("__"):
         return None
     parameters = inspect.signature(value).parameters.values()

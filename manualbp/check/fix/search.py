@@ -13,19 +13,22 @@ from manualbp.check.fix import proof, screen
 from manualbp.check.fix.edits import Edit, Source, tidied
 from manualbp.check.fix.expressions import OF_THE_FORWARD_PASS, SHAPES
 from manualbp.check.fix.screen import Screen
-from manualbp.check.fix.suspects import NEAR, Suspect, Suspects, leading_to, spots, step_to_mend
+from manualbp.check.fix.suspects import NEAR, ON_THE_WAY, Suspect, Suspects, leading_to, spots, step_to_mend
 from manualbp.check.launch import Child
 from manualbp.check.options import Options
 from manualbp.check.record import tape as tapes
-from manualbp.check.record.pacing import ENTRIES_TO_A_UNIT
+from manualbp.check.record.pacing import ENTRIES_TO_A_UNIT, MAX_WORK
 from manualbp.check.record.tape import Tape
 
 MAX_SLIPS = 4
+PARTS = 2  # edits of one band that mend a part, from each of which the search goes on
 MANY_EDITS = 400
 BATCH = 40  # edits that are screened before the best is taken
 # A budget is in small operations. These are what it takes to try one edit, besides those of the program.
 TO_PROPOSE, TO_SCREEN, TO_WATCH, WATCHED_OPERATION = 60, 400, 15_000, 15
-COSTS = (-inf, 2.0, 3.0, 3.9, 5.5)  # edits are proposed a band at a time
+COMMONEST, USUAL = 1.25, 2.0  # edits that cost less undo the slips that people make most
+COSTS = (-inf, USUAL, 3.0, 3.9, 5.5)  # edits are proposed a band at a time
+WORTH = 10  # the cost that is as bad as mending every array is good
 FEWEST_SCREENED, FEWEST_WATCHED, MAX_PROOFS = 25, 4, 2
 
 Texts = dict[str, str]  # by label
@@ -55,20 +58,21 @@ class Attempt:
 class Budgeted:
     child: Child
     options: Options
-    prove: Callable[[Texts], bool]  # by a whole check
     budget: float
     tick: Callable[[int], object]
-    _proofs: int = 0
-    _owed: int = FEWEST_SCREENED
+    _owed: int = field(default=FEWEST_SCREENED, init=False)
+    _texts: Texts | None = field(default=None, init=False)  # that the child runs
 
-    def _is_proved(self, attempt: Attempt) -> bool:
-        self._proofs += attempt.verdict is None
-        return attempt.verdict is None and self._proofs <= MAX_PROOFS and self.prove(attempt.texts)
+    def _use(self, texts: Texts) -> None:
+        if texts is not self._texts:
+            self._texts = texts
+            self.child.ask(job="start", texts=texts)
 
     def _proposed(self, suspects: list[Suspect], texts: Texts, costs: tuple[float, float] = (-inf, inf)) -> Proposed:
         asked = [(each.spot, each.kinds, each.cost) for each in suspects if may_edit(each.spot[0], self.options)]
         if not asked or (self.budget <= 0 and self._owed <= 0):
             return []
+        self._use(texts)
         found = self.child.ask(job="propose", suspects=asked, labels=list(texts), low=costs[0], high=costs[1])
         self.budget -= TO_PROPOSE * len(found)
         return sorted(((Edit(**edit), shares) for edit, shares in found), key=lambda each: each[0].cost)
@@ -87,25 +91,32 @@ class Budgeted:
 class Search(Budgeted):
     """In a program that trains."""
 
+    prove: Callable[[Texts], bool]  # by a whole check
     unseen_work: float = 0  # of making the data, before they are cut to the size that is on the tape
+    first_part: Attempt | None = None  # the first edit that was seen to mend a part
+    _proofs: int = 0
     _watched: int = 0
+    _screening: Screen | None = None  # whose arrays the child looks for
 
     def repaired(self, attempt: Attempt) -> Attempt | None:
-        """An edit that mends a part is kept, and the search goes on from there."""
-        further: Attempt | None = None
+        """From an edit that mends a part the search goes on. If that leads nowhere, it comes back."""
         self._owed = FEWEST_SCREENED
+        may_go_on = len(attempt.edits) + 1 < MAX_SLIPS
         for edit, is_whole in self._candidates(attempt):
-            may_be_a_part = further is None and len(attempt.edits) + 1 < MAX_SLIPS
-            if not (is_whole or may_be_a_part):
-                break
-            after = self._watch(attempt, edit, may_differ=may_be_a_part and bool(edit.mistake or not is_whole))
+            if not (is_whole or may_go_on):
+                continue
+            after = self._watch(attempt, edit, may_differ=may_go_on and bool(edit.mistake or not is_whole))
             if after and self._is_proved(after):
                 return after
-            if after and after.verdict and may_be_a_part and proof.is_progress(attempt.verdict, after.verdict):
-                further = after
-                if edit.mistake or after.verdict.steps[0].agrees:
-                    break
-        return self.repaired(further) if further else None
+            if after and after.verdict and may_go_on and proof.is_progress(attempt.verdict, after.verdict, edit):
+                self.first_part = self.first_part or after
+                kept_back = 0 if edit.mistake else max(self.budget, 0) / 3
+                self.budget -= kept_back
+                found = self.repaired(after)
+                self.budget += kept_back
+                if found or self.budget <= 0:
+                    return found
+        return None
 
     def after_a_crash(self, tape: Tape, texts: Texts, crash: tuple[str, int]) -> Attempt | None:
         sources = {label: Source(label, text) for label, text in texts.items()}
@@ -120,37 +131,42 @@ class Search(Budgeted):
                 partly += [after] if after and after.verdict else []
         return self.repaired(partly[0]) if partly else None
 
+    def _is_proved(self, attempt: Attempt) -> bool:
+        self._proofs += attempt.verdict is None
+        return attempt.verdict is None and self._proofs <= MAX_PROOFS and self.prove(attempt.texts)
+
     def _candidates(self, attempt: Attempt) -> Iterator[tuple[Edit, bool]]:
-        """Each with whether it may be the whole repair. Those that can only be a part of one come last."""
+        """Each with whether it may be the whole repair. A part must wait for dearer edits, unless it is usual."""
         verdict, tape = attempt.verdict, attempt.tape
         assert verdict
-        self.child.ask(job="start", texts=attempt.texts)
         sources = {label: Source(label, text) for label, text in attempt.texts.items()}
         suspects = Suspects(verdict, step_to_mend(verdict), sources)
         yield from ((edit, True) for edit in sorted(suspects.moves(), key=lambda edit: edit.cost))
         yield from ((edit, True) for edit, _ in self._proposed(suspects.forward(), attempt.texts))
 
-        screened = self._screen(suspects)
+        screened = self._screen(suspects, attempt.texts)
         baseline = screened.baseline if screened else screen.WHOLE
         work = self.unseen_work + _work(tape, verdict.training.steps[bool(screened and screened.skips)].end)
         affordable = self.budget / (TO_SCREEN + work)  # where these edits are few, only the likeliest lines are tried
-        furthest = inf if affordable > MANY_EDITS else NEAR if affordable > MANY_EDITS / 3 else NEAR / 2
+        furthest = inf if affordable > MANY_EDITS else ON_THE_WAY if affordable > MANY_EDITS / 3 else NEAR
         statements = [each for each in suspects.statements() if each.cost <= furthest]
         bands = (self._proposed(statements, attempt.texts, costs) for costs in pairwise(COSTS))
+        adjoints = screened.adjoints if screened else screen.NOTHING
         parts: list[tuple[float, Edit]] = []
-        for number, edits in enumerate(likeliest_first(bands, screened.adjoints if screened else screen.NOTHING)):
+        for number, edits in enumerate(likeliest_first(bands, adjoints, is_of_scale=suspects.is_of_scale)):
             for batch in self._batches(edits, work):
-                scored = list(zip(self._scores(screened, batch), batch, strict=True))
+                scored = list(zip(self._scores(screened, batch, attempt.texts), batch, strict=True))
                 yield from ((edit, True) for score, edit in scored if score == screen.WHOLE)
                 parts += [(score, edit) for score, edit in scored if baseline < score < screen.WHOLE]
-            if number == 1 and self.budget > self.options.search / 2 and suspects.may_be_misplaced and not parts:
+                yield from _best(parts, COMMONEST)
+            is_late = number > 2 or self.budget < self.options.search / 2 or suspects.has_several
+            yield from _best(parts, inf if is_late else USUAL)
+            if number == 1 and self.budget > self.options.search / 2 and suspects.may_be_misplaced:
                 yield from ((edit, True) for edit in islice(suspects.reorderings(), FEWEST_WATCHED))
-            if parts and (number > 1 or self.budget < self.options.search / 2 or suspects.has_several):
-                break
-        yield from ((edit, False) for _, edit in sorted(parts, key=lambda part: -part[0])[:3])
 
-    def _screen(self, suspects: Suspects) -> Screen | None:
+    def _screen(self, suspects: Suspects, texts: Texts) -> Screen | None:
         """On the first step or, if that hides the slip, as gains of 1 do, on the second. Failing that, the first."""
+        self._screening = None
         if suspects.changes_the_loss:
             return None
         for skips in (0, 1, 0):
@@ -158,16 +174,26 @@ class Search(Budgeted):
             if step is None or not step.arrays:
                 continue
             arrays, timing = screen.expected(step, suspects.keeps_state, suspects.sign), suspects.timing(step, skips)
+            self._use(texts)
             is_found = self.child.ask(job="find_weights", step=timing, weights=[each.after for each in arrays])
             found = Screen.of(step, timing, [each for each, has in zip(arrays, is_found, strict=False) if has])
             if found.arrays and (found.baseline < screen.WHOLE and (not skips or found.arrays[0].is_linear)):
                 return found
         return found if step and step.arrays and found.arrays else None
 
-    def _scores(self, screened: Screen | None, edits: list[Edit]) -> list[float]:
+    def _scores(self, screened: Screen | None, edits: list[Edit], texts: Texts) -> list[float]:
         if screened is None:
             return [screen.WHOLE] * len(edits)
+        self._use(texts)
+        if screened is not self._screening:
+            self._screening = screened
+            self.child.ask(job="find_weights", step=screened.timing, weights=[each.after for each in screened.arrays])
         return list(map(screened.score, self.child.ask(job="early_steps", step=screened.timing, edits=edits)))
+
+    def recorded(self, texts: Texts, max_work_untrained: float = MAX_WORK) -> Tape:
+        self.child.ask(job="record", texts=texts, max_work_untrained=max_work_untrained)
+        with self.child.opened(tapes.TAPE_FILE) as file:
+            return tapes.load(file, may_map=False)
 
     def _watch(self, attempt: Attempt, edit: Edit, *, may_differ: bool) -> Attempt | None:
         """None if the edit is of no use. Unless it `may_differ`, its steps must follow a loss at once."""
@@ -178,13 +204,11 @@ class Search(Budgeted):
         after = attempt.after(edit)
         first = next((i for i, node in enumerate(attempt.tape.nodes) if node.name == tapes.REDRAWN), None)
         untrained = TO_WATCH / 3 + 10 * _work(attempt.tape, first)  # many an edit stops it from training at all
-        self.child.ask(job="record", texts=after.texts, max_work_untrained=untrained)
-        with self.child.opened(tapes.TAPE_FILE) as file:
-            tape = tapes.load(file, may_map=False)
+        tape = self.recorded(after.texts, untrained)
         self._watched += 1
         self.budget -= TO_WATCH + WATCHED_OPERATION * len(tape.nodes) + 2 * _work(tape)
         self.tick(1)
-        if not (may_differ or proof.follows_a_loss(tape)):
+        if not (may_differ or proof.follows_a_loss(tape, attempt.verdict)):
             return None
         verdicts = [each for each in verdicts_on(tape, self.options.pins) if each.obstacle is not TOO_SHORT]
         wrong = next((each for each in verdicts if each.word == "wrong"), None)
@@ -194,8 +218,9 @@ class Search(Budgeted):
             return None
         if attempt.verdict is None and not proof.makes_the_same_arrays(attempt.tape, tape):
             return None
-        if not (
-            wrong or proof.trains_no_less(attempt.verdict, verdicts, is_of_forward=edit.kinds in OF_THE_FORWARD_PASS)
+        is_mended = not wrong or (attempt.verdict and wrong.training.number > attempt.verdict.training.number)
+        if is_mended and not proof.trains_no_less(
+            attempt.verdict, verdicts, is_of_forward=edit.kinds in OF_THE_FORWARD_PASS
         ):
             return None
         return replace(after, tape=tape, verdict=wrong)
@@ -205,13 +230,24 @@ def may_edit(label: str, options: Options) -> bool:
     return not (options.adapter and label.partition(", code cell")[0] == options.adapter.name)
 
 
-def likeliest_first(bands: Iterator[Proposed], adjoints: Array) -> Iterator[list[Edit]]:
-    """The cheapest band. Then, of the next two, the edits that give one of JAX's adjoints. Then all the rest."""
+def _best(parts: list[tuple[float, Edit]], dearest: float) -> Iterator[tuple[Edit, bool]]:
+    """Of these scored edits, if any is so cheap. Then the others are dropped."""
+    if any(edit.cost < dearest for _, edit in parts):
+        best, parts[:] = sorted(parts, key=lambda part: part[1].cost / WORTH - part[0])[:PARTS], []
+        yield from ((edit, False) for _, edit in best)
+
+
+def likeliest_first(bands: Iterator[Proposed], adjoints: Array, *, is_of_scale: bool = False) -> Iterator[list[Edit]]:
+    """The cheapest band. Then, of the next two, the edits that give one of JAX's adjoints. Then all the rest.
+
+    Where only a factor is wrong, the edits that keep a value's proportions come first in their place.
+    """
     rest = []
     for number, band in enumerate(islice(bands, 3)):
-        hits = [edit for edit, shares in band if screen.has_an_adjoint(shares, adjoints)]
-        others = [edit for edit, shares in band if not screen.has_an_adjoint(shares, adjoints)]
-        is_now = number == 0 or not adjoints.size
+        hits, others = list[Edit](), list[Edit]()
+        for edit, shares in band:
+            (hits if (not shares if is_of_scale else screen.has_an_adjoint(shares, adjoints)) else others).append(edit)
+        is_now = not is_of_scale and (number == 0 or not adjoints.size)
         yield hits + others * is_now
         rest += [] if is_now else [others]
     yield from rest

@@ -93,6 +93,11 @@ class Suspects:
         return len(wrong) > 1 and all(group.is_bias for group in wrong)
 
     @property
+    def is_of_scale(self) -> bool:
+        """Whether every array that is wrong points along its gradient."""
+        return bool(self.step.departing) and all(self.step.arrays[each].like.is_exact for each in self.step.departing)
+
+    @property
     def may_be_misplaced(self) -> bool:
         """Whether the order of statements could be at fault."""
         fault = self.verdict.faults[0]

@@ -1,7 +1,6 @@
 """The child process of the search: propose edits of a program, and run it with each. It is told no answer."""
 
 import ast
-import linecache
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
@@ -30,7 +29,7 @@ from manualbp.check.record.recorder import Recorder
 from manualbp.check.record.rewrite import install_hooks, rewritten
 from manualbp.check.record.shrinking import Shrinker, Shrinking
 from manualbp.check.source import files, reachable
-from manualbp.check.source.files import read_chunks
+from manualbp.check.source.files import read_chunks, text_of
 
 CHEAPEST = 0.1  # that an edit costs, nearly always
 RUNS = 3  # of a statement, on which two edits must give the same values to count as one
@@ -61,7 +60,7 @@ class Trials:
     def _statement(self, spot: Spot) -> tuple[Source, ast.stmt]:
         label, line, column = spot
         if label not in self.sources:
-            self.sources[label] = Source(label, "".join(linecache.getlines(label))[:-1])
+            self.sources[label] = Source(label, text_of(label))
         source = self.sources[label]
         return source, next(
             each for each in source.statements_on(line) if (each.lineno, each.col_offset) == (line, column)
@@ -72,7 +71,7 @@ class Trials:
 
         A suspect is a statement's spot, the kinds of edit to make there, and what is added to their cost.
         """
-        unread = scopes.unread_names([Source(label, "".join(linecache.getlines(label))) for label in labels])
+        unread = scopes.unread_names([Source(label, text_of(label)) for label in labels])
         waiting, counts = defaultdict(list), Counter[Spot]()
         for spot, kinds, cost in (each for each in suspects if each[2] < high - CHEAPEST):
             waiting[tuple(spot)].append((kinds, cost))
@@ -132,8 +131,12 @@ class Trials:
         return self.runner.edited(edit.spot, new)
 
     def _after(self, step: dict[str, Any], look: Callable[[list[Any]], None]) -> None:
-        """A step is over when its first statement is reached again, by the same calls, after an update."""
+        """A step is over when its first statement is reached again, by the same calls, after an update.
+
+        The steps that are skipped run without the edit, so that this one starts from the weights that are expected.
+        """
         has_stepped, skips = False, step["skips"]
+        self.runner.switch_edit(on=not skips)
 
         def at_an_update() -> None:
             nonlocal has_stepped
@@ -144,6 +147,7 @@ class Trials:
             frames = reachable.users_frames(sys._getframe(1)) if has_stepped else []
             if frames and [each.f_lineno for each in frames[1:]] == step["callers"]:
                 has_stepped, skips = False, skips - 1
+                self.runner.switch_edit(on=not skips)
             if skips < 0:
                 with suppress(LookupError, AttributeError, ValueError):  # the edit has changed the weights' shape
                     look(frames)
@@ -188,8 +192,17 @@ class Trials:
         return found
 
     def record(self, texts: dict[str, str], max_work_untrained: float) -> None:
-        """Watch the program with these texts, at other random weights than a whole check draws."""
-        recorder, before = Recorder(seed=1), dict(files.EDITED)
+        """Watch the program with these texts."""
+        before = dict(files.EDITED)
+        files.EDITED.update(texts)
+        with open(Path(self.program.guard.overlay.scratch) / tape.TAPE_FILE, "wb") as file:
+            tape.save(self._tape(max_work_untrained), file)
+        files.EDITED.clear()
+        files.EDITED.update(before)
+
+    def _tape(self, max_work_untrained: float) -> tape.Tape:
+        """At other random weights than a whole check draws."""
+        recorder = Recorder(seed=1)
         recorder.below, recorder.pacer.max_work_untrained = sys._getframe(), max_work_untrained
 
         def execute(module: ModuleType, chunks: Any) -> None:
@@ -197,15 +210,11 @@ class Trials:
                 tree = ast.Module([self.program.at_its_size(rewritten(each)) for each in chunk.statements], [])
                 exec(compile(tree, chunk.label, "exec", dont_inherit=True), vars(module))
 
-        files.EDITED.update(texts)
         install_hooks(recorder, self.program.around)
         with suppress(Enough):
             self.program.run(read_chunks(self.program.path), execute)
         recorder.open = False
-        with open(Path(self.program.guard.overlay.scratch) / tape.TAPE_FILE, "wb") as file:
-            tape.save(recorder.tape, file)
-        files.EDITED.clear()
-        files.EDITED.update(before)
+        return recorder.tape
 
 
 def _holds_floats(value: Any) -> bool:

@@ -10,13 +10,14 @@ from typing import Any
 
 import numpy as np
 
+from manualbp.check.child.wire import packed
 from manualbp.check.failure import Unusable
 from manualbp.check.layers import guessing
 from manualbp.check.layers.finding import TRAVERSAL, Layer, methods, text_of
 from manualbp.check.layers.guessing import Candidates, D, Draw, Guess, M, N
 from manualbp.check.layers.names import TARGET, is_like
 from manualbp.check.layers.readings import EMPTY, Caller, File, Reading, crash_in, made, unusable
-from manualbp.check.layers.trial import Misfit, Trial, drawn, is_numbers, lines_of, members, pickled, seen
+from manualbp.check.layers.trial import Misfit, Trial, drawn, is_numbers, lines_of, members, seen
 from manualbp.check.record.traced import plain, source
 
 KEPT_GRADIENT = r"_?(grad|gradient|derivative|adjoint|deriv)(_?value)?"
@@ -78,7 +79,7 @@ class Engine:
         for change in [{}, *(change for change in changes if found | change != found)]:
             try:
                 trial = self.trial(found | change, self.file.namespace(), is_recorded=True)
-                trials.append(replace(trial, call=pickled(self.layer, found | change), code=lines_of(self.rule)))
+                trials.append(replace(trial, call=packed((self.layer, found | change)), code=lines_of(self.rule)))
             except Exception as error:  # it need not take every option, but what it broadcasts it must take back
                 if trials and any(each in BROADCAST for each in change.values()):
                     trials += crash_in(self.layer.backward, change, error)

@@ -12,13 +12,14 @@ from typing import Any
 
 import numpy as np
 
+from manualbp.check.child.wire import packed
 from manualbp.check.failure import Cause, Unusable
 from manualbp.check.layers import guessing
 from manualbp.check.layers.finding import Layer, methods, text_of
 from manualbp.check.layers.guessing import CLASSES, DEFAULT, Candidates, D, Draw, Guess, M, N, Shape
 from manualbp.check.layers.names import GRADIENT, LOSS, PARAMETER, RATE, TARGET, TRAINING, is_like
 from manualbp.check.layers.pairs import Pair, Take, pair_trial, traced_inputs
-from manualbp.check.layers.trial import Misfit, Trial, Unwritten, arrays_in, members, pickled
+from manualbp.check.layers.trial import Misfit, Trial, Unwritten, arrays_in, members
 from manualbp.check.record.recorder import Recorder
 from manualbp.check.source.code import returned_names
 from manualbp.check.source.crashes import crash_of, users_frames
@@ -231,7 +232,7 @@ class Caller:
     def _attempt(self, guess: Guess) -> Trial | Exception:
         try:
             self.trial(guess, self.namespace)
-            return replace(self.trial(guess, self.file.namespace(), is_recorded=True), call=pickled(self.layer, guess))
+            return replace(self.trial(guess, self.file.namespace(), is_recorded=True), call=packed((self.layer, guess)))
         except Exception as error:
             return error
 

@@ -1,8 +1,6 @@
 """One recorded forward and backward pass: what went in, and every array in which a caller could look for a gradient."""
 
-import base64
 import linecache
-import pickle
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from math import prod
@@ -75,10 +73,6 @@ def lines_of(function: Any) -> list[tuple[str, int, str]]:
         return []
     numbers = sorted({line for *_, line in code.co_lines() if line})
     return [(code.co_filename, line, linecache.getline(code.co_filename, line).strip()) for line in numbers]
-
-
-def pickled(*call: Any) -> str:
-    return base64.b64encode(pickle.dumps(call)).decode()
 
 
 def is_numbers(value: Any) -> bool:

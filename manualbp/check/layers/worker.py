@@ -3,14 +3,13 @@
 import linecache
 import random
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import Any
 
 import numpy as np
 
-from manualbp.check.child import streams, wire
+from manualbp.check.child import streams
 from manualbp.check.child.guard import guard
 from manualbp.check.failure import Unusable
 from manualbp.check.layers.engines import caller_of
@@ -23,7 +22,6 @@ from manualbp.check.record.pacing import Enough
 from manualbp.check.record.plots import skip_plots_and_pauses
 from manualbp.check.record.recorder import Recorder
 from manualbp.check.record.rewrite import install_hooks, rewritten
-from manualbp.check.source.crashes import crash_of
 from manualbp.check.source.files import read_chunks
 from manualbp.check.source.modules import load_definitions
 
@@ -59,14 +57,10 @@ def load(path: str, root: str | None, readable: str | None, runs: bool, **_: Any
 
 
 def _sendable(trial: Trial | str, scratch: Path) -> Any:
-    if isinstance(trial, str):
-        return trial
-    with NamedTemporaryFile(dir=scratch, delete=False) as file:
-        tape.save(trial.tape, file)
-    return vars(trial) | {"tape": Path(file.name).name}
+    return trial if isinstance(trial, str) else vars(trial) | {"tape": tape.saved_in(scratch, trial.tape)}
 
 
-def _answer(request: dict[str, Any], scratch: Path) -> Any:
+def _answer(scratch: Path, request: dict[str, Any]) -> Any:
     """The layers, or the next reading of one of them."""
     layers = load(**request["file"])
     if "layer" not in request:
@@ -77,19 +71,6 @@ def _answer(request: dict[str, Any], scratch: Path) -> Any:
         raise Unusable("It does more arithmetic than a tape holds.") from None
 
 
-def serve() -> None:
-    requests, replies = streams.take_over(keeps_printing=False)
-    scratch = Path.cwd()
-    np.seterr(all="ignore")
-    for line in requests:
-        try:
-            reply = {"result": _answer(wire.decode(line), scratch)}
-        except BaseException as error:
-            crash = crash_of(error, is_from_our_code=True)
-            reply = {"unusable": str(crash), "cause": crash.cause}
-        replies.write(wire.encode(reply))
-        replies.flush()
-
-
 if __name__ == "__main__":
-    serve()
+    np.seterr(all="ignore")
+    streams.serve(partial(_answer, Path.cwd()), keeps_printing=False)

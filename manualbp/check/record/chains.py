@@ -144,12 +144,14 @@ def _impostors(tape: Tape, old: int, new: int) -> set[int]:
     """Sites that were taken for updates, and that this link of a real parameter's chain shows to be none.
 
     A residual connection starts afresh within the link. A velocity, in Nesterov's rule, is added to the parameter.
+    Adadelta's average of steps is read by the rule alone.
     """
     site = tape.nodes[new].site
     others = tape.updates - {site}
     found = set()
-    for read in tape.nodes[new].reads:
-        if read > old and tape.nodes[read].site in others and previous(tape, read, {site}) is None:
+    added = {read for read in tape.nodes[new].reads if read > old}
+    for read in added | _read_by_the_rule_alone(tape, old, new) if others else ():
+        if tape.nodes[read].site in others and previous(tape, read, {site}) is None:
             found.add(tape.nodes[read].site)
     if previous(tape, _real(tape, old), {site}) is not None:  # the first link also spans the other chains' starts
         for index in tape.ancestors({new}, since=old):
@@ -157,6 +159,20 @@ def _impostors(tape: Tape, old: int, new: int) -> set[int]:
             if node.site in others and node.size > 1 and previous(tape, _real(tape, index), tape.updates) is None:
                 found.add(node.site)
     return found
+
+
+def _read_by_the_rule_alone(tape: Tape, old: int, new: int) -> set[int]:
+    """An array's rule is the entrywise arithmetic between its gradient and its new value."""
+    size, rule, passes = tape.nodes[new].size, {new}, set[int]()
+    if size == 1:
+        return set()
+    for index in sorted(tape.ancestors({new}, since=old + 1), reverse=True):
+        node = tape.nodes[index]
+        if index in rule and not node.arguments and all(each.size in (1, size) for each in node.operands):
+            rule.update(node.reads)
+        else:
+            passes.update(node.reads)
+    return rule - passes if old in passes else set()
 
 
 def _real(tape: Tape, node: int) -> int:

@@ -18,6 +18,7 @@ from manualbp.check.record.names import names_of_weights
 from manualbp.check.record.pacing import Pacer
 from manualbp.check.record.tape import CONSTANT, GIVEN, LOST, REDRAWN, Frame, Ids, Node, Operand, Tape
 from manualbp.check.source.code import is_users
+from manualbp.check.source.files import text_of
 from manualbp.check.source.reachable import users_frames
 
 MAX_KEPT = 250_000  # entries of a result that the replay can compute again
@@ -127,7 +128,7 @@ class Recorder:
             self._sites[key] = len(self.tape.sites)
             self.tape.sites.append(tuple(map(_described, reversed(stack))))
             for label in {each.f_code.co_filename for each in stack} - self.tape.sources.keys():
-                self.tape.sources[label] = "".join(linecache.getlines(label))
+                self.tape.sources[label] = text_of(label)
         return self._sites[key]
 
 

@@ -11,6 +11,8 @@ from bisect import bisect_right
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
 from math import prod
+from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import IO, Any
 
 import numpy as np
@@ -198,6 +200,13 @@ def save(tape: Tape, file: IO[bytes]) -> None:
     for array in arrays:
         file.write(bytes(-file.tell() % array.itemsize))
         file.write(np.ascontiguousarray(array).ravel().data)
+
+
+def saved_in(folder: Path, tape: Tape) -> str:
+    """The name of a new file there that holds it."""
+    with NamedTemporaryFile(dir=folder, delete=False) as file:
+        save(tape, file)
+    return Path(file.name).name
 
 
 def load(file: IO[bytes], *, may_map: bool = True) -> Tape:

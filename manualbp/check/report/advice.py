@@ -10,6 +10,8 @@ ADD_TRAINING = (
     "\nAdd a few lines that train it on some data, and check it again. Or add an adapter to the file:" + _ADAPTER
 )
 ADD_ADAPTER = "\nTo have it called and not watched, add an adapter to the file:" + _ADAPTER
+NO_TRAINING = "It was run, and was not seen to train."
+STOPPED = "It stopped before it was seen to train."
 RUN_IT = "\nThe lines that train it were not run. Check the whole file, without --no-run."
 NEXT_STEPS = (ADD_TRAINING, ADD_ADAPTER, RUN_IT)
 

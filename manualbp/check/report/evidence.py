@@ -13,6 +13,7 @@ class Evidence:
     entry: str = ""  # the function or Class.method that was called, if one was
     functions: frozenset[str] = frozenset()  # that the verdict rests on
     yields_to_training: bool = False  # what it finds wrong is no fault, if the code's own update makes up for it
+    script: str = ""  # that was guessed for it, packed for a child, if the code steps its own weights
 
     @property
     def verdict(self) -> str:

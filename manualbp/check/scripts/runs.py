@@ -9,6 +9,7 @@ from manualbp.check.calls.executor import Misfit, OutOfTime
 from manualbp.check.calls.plans import Plan
 from manualbp.check.calls.roles import Role
 from manualbp.check.calls.routines import Routine, Routines
+from manualbp.check.child.wire import packed
 from manualbp.check.failure import Unusable
 from manualbp.check.record.tape import Tape
 from manualbp.check.scripts.choices import choices
@@ -36,6 +37,7 @@ class Run:
     purpose: Purpose
     setting: str  # the layout, or what the variation changes
     tape: Tape | None
+    script: str  # the main run's, packed for another child
     crash: str = ""  # if there is no tape
 
 
@@ -65,7 +67,7 @@ def _runs(found: Routines, routine: Routine, trains: bool, crashes: list[Crash])
             continue
         result = recorded(found.namespace, script)
         if isinstance(result, Tape):
-            main = Run(script.plan, script.trains, script.called, Purpose.MAIN, script.layout, result)
+            main = Run(script.plan, script.trains, script.called, Purpose.MAIN, script.layout, result, packed(script))
             varied = [*_other_uses(found, script), *_options(found, routine, script), *_other_widths(found, script)]
             return [main, *(_run(main, *each) for each in varied)]
         if isinstance(result, OutOfTime):

@@ -65,17 +65,29 @@ def recorded(namespace: dict[str, Any], script: Script) -> Tape | BaseException:
     recorder = Recorder(one_training=True)
     recorder.below = sys._getframe()
     calls = [each for plan in (script.plan, *script.costs) for each in [*plan.calls, script.update] if each]
-    outputs = script.sizes[-1] * (1 if script.form.examples.one_at_a_time else script.m)
-    run = _Run(script, recorder, Executor(namespace, {}, outputs, script.options), np.random.default_rng(0))
     try:
-        with guessing(SECONDS), redirect_stdout(io.StringIO()):  # noqa: SIM117
-            with stand_ins(recorder, [namespace.get(each.name) for each in calls]), suppress(Enough):
-                run.executor.values = run.drawn()
-                with run.executor.set_up(script.plan, *script.costs):
-                    run.train()
+        with guessing(SECONDS), stand_ins(recorder, [namespace.get(each.name) for each in calls]), suppress(Enough):
+            _carry_out(namespace, script, recorder)
     except (Exception, SystemExit, OutOfTime) as error:
         return error
     return recorder.tape if recorder.tape.updates else Misfit(NO_TRAINING, has_returned=True)
+
+
+def run_untraced(namespace: dict[str, Any], script: Script) -> None:
+    """Its first steps, if the code steps its own weights."""
+    recorder = Recorder(steers=False)
+    recorder.open = False
+    with suppress(Exception, SystemExit):
+        _carry_out(namespace, script, recorder)
+
+
+def _carry_out(namespace: dict[str, Any], script: Script, recorder: Recorder) -> None:
+    outputs = script.sizes[-1] * (1 if script.form.examples.one_at_a_time else script.m)
+    run = _Run(script, recorder, Executor(namespace, {}, outputs, script.options), np.random.default_rng(0))
+    with redirect_stdout(io.StringIO()):
+        run.executor.values = run.drawn()
+        with run.executor.set_up(script.plan, *script.costs):
+            run.train()
 
 
 @dataclass(frozen=True, eq=False)

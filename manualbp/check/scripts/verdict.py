@@ -33,7 +33,8 @@ def evidence_of(runs: Sequence[Run], source: str, pins: Pins) -> Evidence:
     for name, group in groupby(runs, lambda run: run.plan.name):
         main, *others = group
         assert main.tape
-        found.append(Evidence(_on_entry(main, others, source, pins), name, functions_on(main.tape)))
+        report = _on_entry(main, others, source, pins)
+        found.append(Evidence(report, name, functions_on(main.tape), script=main.script if main.trains else ""))
     return agreed(found) if found else Evidence(Report("unchecked", NOT_FOUND, source=source, cause=Cause.NOT_FOUND))
 
 

@@ -26,6 +26,7 @@ class Crash:
     line: int = 0
     code: str = ""
     is_certain: bool = True  # it does not depend on how the code was called
+    may_be_of_shapes: bool = False
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> Self:
@@ -75,7 +76,8 @@ def crash_of(
     if not frames:
         return Crash(text, cause, is_certain=is_certain)
     label, line = frames[-1][0].co_filename, frames[-1][1]
-    return Crash(text, cause, label, line, linecache.getline(label, line).strip(), is_certain)
+    may_be_of_shapes = type(error) in (ValueError, IndexError) and not is_certain
+    return Crash(text, cause, label, line, linecache.getline(label, line).strip(), is_certain, may_be_of_shapes)
 
 
 def _refusal_behind(error: BaseException | None) -> BaseException | None:

@@ -109,6 +109,11 @@ def _plain_script(text: str) -> Plain:
     return plain_python(text) if "get_ipython" in text else Plain(statements)
 
 
+def text_of(label: str) -> str:
+    """Of a file or a cell that has been read."""
+    return "".join(linecache.getlines(label)).removesuffix("\n")  # which `_chunk` puts after the last line too
+
+
 def _chunk(label: str, text: str, to_plain: Callable[[str], Plain], cell: int | None = None) -> Chunk:
     text = EDITED.get(label, text)
     linecache.cache[label] = (len(text), None, [line + "\n" for line in text.split("\n")], label)

@@ -80,7 +80,7 @@ def _judged(subject: Subject, plans: Sequence[Plan], source: str, options: Optio
         report = replace(report, needs_a_person=autodiff.message + quoted([autodiff]))
         report = report.with_warnings([f"{autodiff}: {autodiff.message}"])
     functions = frozenset(call.name for side in match.sides for call in side.trial.plan.calls)
-    return Called(report, plan.name, functions, _yields_to_training(match, comparison), comparison)
+    return Called(report, plan.name, functions, _yields_to_training(match, comparison), comparison=comparison)
 
 
 def _tape_of_failing_call(subject: Subject, match: Match, comparison: Comparison) -> Tape | None:

@@ -1,9 +1,7 @@
 """Code that has to be understood before it can be judged: a file in a child process, or a function in this one."""
 
-import base64
 import inspect
 import io
-import pickle
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass, replace
@@ -15,6 +13,7 @@ from manualbp.check.calls.arguments import Inputs
 from manualbp.check.calls.forms import Form
 from manualbp.check.calls.plans import Plan
 from manualbp.check.calls.routines import routines
+from manualbp.check.child import wire
 from manualbp.check.launch import child, file_request
 from manualbp.check.options import Options
 from manualbp.check.record import tape
@@ -41,8 +40,7 @@ def file_subject(path: Path, target: str | None, options: Options) -> Iterator[S
         file = file_request(path, options) | {"target": target}
 
         def ask(job: str, *arguments: object) -> Any:
-            """A job goes as a pickle. A reply is JSON, since the user's code could have written it."""
-            return worker.ask(file=file, job=base64.b64encode(pickle.dumps(methodcaller(job, *arguments))).decode())
+            return worker.ask(file=file, job=wire.packed(methodcaller(job, *arguments)))
 
         def loaded(name: str | None) -> tape.Tape | None:
             if name is None:

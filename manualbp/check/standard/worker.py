@@ -1,12 +1,9 @@
 """The jobs that run the user's code. As a child process, it loads one file and does them until its input ends."""
 
-import base64
-import pickle
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import Any
 
 from manualbp.check.calls.arguments import Inputs
@@ -21,7 +18,6 @@ from manualbp.check.record import tape
 from manualbp.check.record.plots import skip_plots_and_pauses
 from manualbp.check.scripts.runs import Run, guessed_runs
 from manualbp.check.scripts.script import Script, recorded
-from manualbp.check.source.crashes import crash_of
 from manualbp.check.source.modules import load_definitions, offer_submission
 from manualbp.check.source.octave import load_octave
 from manualbp.check.standard.candidates import course_plans
@@ -68,26 +64,13 @@ def _sendable(result: Any, scratch: Path) -> Any:
     if isinstance(result, Run):
         return vars(result) | {"tape": _sendable(result.tape, scratch)}
     if isinstance(result, tape.Tape):
-        with NamedTemporaryFile(dir=scratch, delete=False) as file:
-            tape.save(result, file)
-        return Path(file.name).name
+        return tape.saved_in(scratch, result)
     return result
 
 
-def serve() -> None:
-    requests, replies = streams.take_over(keeps_printing=True)
-    scratch = Path.cwd()
-    for line in requests:
-        try:
-            request = wire.decode(line)
-            job = pickle.loads(base64.b64decode(request["job"]))
-            reply = {"result": _sendable(job(load(**request["file"])), scratch)}
-        except BaseException as error:
-            crash = crash_of(error, is_from_our_code=True)
-            reply = {"unusable": str(crash), "cause": crash.cause}
-        replies.write(wire.encode(reply))
-        replies.flush()
+def _answer(scratch: Path, request: dict[str, Any]) -> Any:
+    return _sendable(wire.unpacked(request["job"])(load(**request["file"])), scratch)
 
 
 if __name__ == "__main__":
-    serve()
+    streams.serve(partial(_answer, Path.cwd()), keeps_printing=True)

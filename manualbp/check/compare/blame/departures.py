@@ -30,6 +30,7 @@ IN_THE_SLOPE = {
 SUMMING = ("sum", "mean", "add", "subtract", *PRODUCTS)
 NEVER_TWICE = "Its steps differ from the gradient in no one array twice."
 UNKNOWN_RULE = "Its gradient is right up to here, and then goes into a rule that cannot be followed."
+TAKES_IT = "This takes it as it is."
 MAX_FAULTS = 3
 
 
@@ -141,9 +142,7 @@ def _in_the_direction(backward: Backward, fits: list[Comparison], group: Group) 
         found += backward.at_update(group, f"This steps {backward.name(group)} by what is not its gradient.")
     elif wrong is None or mistake in LEFT_OUT:
         found = backward.at(right, "This is the last value that is right. What should be done to it next is missing.")
-        found += backward.at(
-            backward.fit.replayed.arrays[group].updates[0] if wrong is None else wrong, "This takes it as it is."
-        )
+        found += backward.at(backward.fit.replayed.arrays[group].updates[0] if wrong is None else wrong, TAKES_IT)
     else:
         found = _wrong_value_places(backward, wrong, mistake)
     return Fault(mistake, found, values=values)

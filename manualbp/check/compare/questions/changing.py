@@ -8,7 +8,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from manualbp.arrays import Array
 from manualbp.check.compare.comparison import Comparison
 from manualbp.check.compare.fault import Answer, Fault, Obstacle, frames, places, variable
 from manualbp.check.compare.questions.unstepped import (
@@ -20,8 +19,8 @@ from manualbp.check.compare.questions.unstepped import (
     thrown_away,
 )
 from manualbp.check.compare.terms import Source
-from manualbp.check.compare.tolerances import is_same, likeness
-from manualbp.check.record.tape import CONSTANT, PRODUCTS, RANDOM, REDRAWN
+from manualbp.check.compare.tolerances import likeness
+from manualbp.check.record.tape import CONSTANT, LOST, PRODUCTS, RANDOM, REDRAWN
 
 CHANGES = "This changes from step to step, and could not be followed as a weight."
 
@@ -74,18 +73,14 @@ def _in_one_line(comparison: Comparison, olds: list[int], news: list[int]) -> It
     gradient = gradients_of(comparison, olds).joined(olds) * np.sign(comparison.rate)
     is_thrown_away = gradient.size > 1 and thrown_away(comparison, gradient) is not None
     is_stale = max(tape.nodes[news[0]].reads) <= max(olds)  # it adds zeros that were made before the training
-    is_multiplied = is_of_errors and tape.nodes[news[0]].name == "multiply" and olds[0] in tape.nodes[news[0]].reads
-    if np.array_equal(new, old) and not (gradient.any() and (is_multiplied or (is_thrown_away and is_stale))):
+    forgets = is_of_errors and _forgets_its_value(comparison, olds, news)
+    if np.array_equal(new, old) and not (gradient.any() and (forgets or (is_thrown_away and is_stale))):
         return  # its rate is 0
     if not gradient.any():  # it is not redrawn, so its own steps may have saturated the units
         yield from [] if is_of_errors or old.size == 1 else [Obstacle(CHANGES, news[0])]
         return
-    if is_multiplied and not old.any():  # by its step, so that it stays 0
-        is_fault = True
-    elif is_of_errors or _takes_in_new_numbers(comparison, made_of):  # it may be trained by an unknown rule
-        is_fault = _forgets_its_value(new, old, gradient) if old.size > 2 else False
-        is_fault = is_fault or (old.size == 2 and any(likeness(each, gradient).is_exact for each in (new, new + old)))
-        is_fault = is_fault or is_same(np.abs(new), np.abs(comparison.rate * gradient))  # it is set to its step
+    if is_of_errors or _takes_in_new_numbers(comparison, made_of):  # it may be trained by an unknown rule
+        is_fault = forgets
     else:
         shrunk = likeness(new, old)
         is_only_decayed = old.size > 1 and shrunk.is_exact and 0.9 < shrunk.factor < 1 and not is_thrown_away
@@ -96,13 +91,17 @@ def _in_one_line(comparison: Comparison, olds: list[int], news: list[int]) -> It
     yield Fault("wrong-update", found, reason=reason) if is_fault else Obstacle(CHANGES, news[0])
 
 
-def _forgets_its_value(new: Array, old: Array, gradient: Array) -> bool:
-    """Whether it is made of its gradient, and keeps under half of what it was."""
-    columns = np.column_stack([old, gradient])
-    if not (np.isfinite(columns).all() and np.isfinite(new).all()):
+def _forgets_its_value(comparison: Comparison, olds: list[int], news: list[int]) -> bool:
+    """Whether it keeps under half of what it was, by JAX's derivative of the update with the passes held still."""
+    step, tape = comparison.step, comparison.tape
+    between = sorted(tape.ancestors(set(news), min(*olds, step.window.start)))
+    passes = tape.descendants(network(comparison) & tape.descendants(set(olds), between) - set(olds), between)
+    update = tape.descendants(set(olds), [index for index in between if index not in passes]) | set(news)
+    is_projected = any(tape.nodes[index].arguments for index in update - set(olds))  # as onto a sum of 1
+    if is_projected or any(tape.nodes[index].name == LOST for index in between):
         return False
-    shares = np.linalg.lstsq(columns, new)[0]
-    return is_same(columns @ shares, new) and bool(shares[0] < 0.5) and not is_same(shares[0] * old, new)
+    ones = [(tape.whole(new), np.ones(tape.nodes[new].size)) for new in news]
+    return bool(np.abs(comparison.replay.sweep(ones, update, stops=olds).joined(olds)).max() < 0.5)
 
 
 def _takes_in_new_numbers(comparison: Comparison, made_of: set[int]) -> bool:

@@ -62,7 +62,8 @@ def _gap(step: Step) -> Obstacle | None:
         node = tape.nodes[index]
         if node.name == ESCAPE and not all(_is_only_shown(step, read) for read in node.reads):
             return lost_trace(index, "a value of the network goes into code that cannot be followed")
-        if node.name == REDRAWN and node.site not in tape.updates and index < step.updates[-1].node:
+    for index in range(max(step.window.start - len(step.window), 0), step.updates[-1].node):  # with the step before
+        if tape.nodes[index].name == REDRAWN and tape.nodes[index].site not in tape.updates:
             return Obstacle(NO_WEIGHT, index)
     return None
 

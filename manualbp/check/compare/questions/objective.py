@@ -11,7 +11,7 @@ from manualbp.check.compare.fault import UPHILL, Answer, Fault, Obstacle, places
 from manualbp.check.compare.losses import ENTROPY, OWN, SQUARES, Key
 from manualbp.check.compare.questions.gradient import FEW, Evidence
 from manualbp.check.compare.questions.other_rules import sampling
-from manualbp.check.compare.questions.own_loss import by_log_probabilities, squared_error_in
+from manualbp.check.compare.questions.own_loss import by_log_probabilities, squared_errors
 from manualbp.check.compare.replayed import Replayed
 from manualbp.check.compare.steps import meeting
 from manualbp.check.compare.tolerances import ALIKE, likeness
@@ -196,14 +196,17 @@ def _other_targets(evidence: Evidence, key: Key, followed: Comparison) -> Iterat
             return
         ends = stepped.loss.targets.outputs.nodes
         outputs = {*ends, *(read for node in ends for read in own.tape.nodes[node].reads)} & stepped.forward
-        for index in sorted(own.forward):
-            if (error := squared_error_in(own, index)) and outputs.issuperset(error.outputs.nodes):
-                slopes.append([each.adjoint.at(error.outputs) for each in (own, stepped)])
+        for error in squared_errors(own):
+            if outputs.issuperset(error.outputs.nodes) and own.step.passes.isdisjoint(error.nodes):
+                residuals = own.replay.at(error.outputs) - error.values
+                slopes.append([*(each.adjoint.at(error.outputs) for each in (own, stepped)), residuals])
                 targets.append(error.values)
-                shown = shown or (own, index, stepped.loss.node)
+                shown = shown or (own, error.nodes[0], stepped.loss.node)
     if shown and np.ptp(np.concatenate(targets)):  # the spread about one number is a metric
-        mine, theirs = np.concatenate(slopes, axis=1)
-        if likeness(theirs, mine).error > 10 * ALIKE:
+        mine, theirs, residuals = np.concatenate(slopes, axis=1)
+        # Any single slope is a multiple of its residual, so there the multiple must be the same in every step.
+        is_squared = len(targets[0]) > 1 or likeness(mine, residuals).error <= ALIKE
+        if is_squared and likeness(theirs, mine).error > 10 * ALIKE:
             found = places(shown[0].tape, shown[2], "The backward pass starts from other errors than the loss does.")
             found += places(shown[0].tape, shown[1], "This is the loss's error.")
             reason = "Its loss and its step use different targets."

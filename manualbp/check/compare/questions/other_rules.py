@@ -22,7 +22,9 @@ def excuse(comparison: Comparison) -> Obstacle | None:
         return Obstacle("It draws samples from its own units, so its rule need be the gradient of nothing.", draw)
     if (factor := remembering_factor(comparison)) is not None:
         return Obstacle("Its update weighs this step against earlier ones, as conjugate gradients do.", factor)
-    for array in comparison.replayed.arrays.values():
+    for group, array in comparison.replayed.arrays.items():
+        if not group.level and group.is_bias and comparison.forward.isdisjoint(array.weights.nodes):
+            return Obstacle(NO_WEIGHT, array.updates[0])  # only an update reads it, as it does an optimizer's state
         if Source.WEIGHTS not in array.rule.formula.sources:
             return Obstacle("Its update is made in a way that could not be followed.", array.updates[0])
     for index in comparison.forward & step.passes:  # a velocity that is read to look ahead passes for weights

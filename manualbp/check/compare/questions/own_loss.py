@@ -1,5 +1,8 @@
 """Tell one of the program's own numbers for a loss, by its slopes alone."""
 
+from collections import defaultdict
+from collections.abc import Iterator
+
 import numpy as np
 
 from manualbp.arrays import Array
@@ -17,8 +20,8 @@ def is_a_loss_of_the_pass(own: Comparison) -> bool:
     pulls = by_log_probabilities(own)
     is_one_way = pulls.any() and ((pulls >= 0).all() or (pulls <= 0).all())
     is_by_labels = len(set(pulls.round(12))) <= 2  # an entropy weighs each logarithm by its own probability
-    squared = (squared_error_in(own, index) for index in own.forward - step.passes)
-    return bool(is_one_way and is_by_labels) or any(each and each.outputs.size > 1 for each in squared)
+    squared = (each for each in squared_errors(own) if step.passes.isdisjoint(each.nodes))
+    return bool(is_one_way and is_by_labels) or any(each.outputs.size > 1 for each in squared)
 
 
 def by_log_probabilities(own: Comparison) -> Array:
@@ -27,10 +30,14 @@ def by_log_probabilities(own: Comparison) -> Array:
     return own.adjoint.joined(nodes) if nodes else np.zeros(0)
 
 
-def squared_error_in(own: Comparison, index: int) -> Targets | None:
-    """The outputs and the targets that meet in this node, if the number is their squared error."""
-    if own.tape.nodes[index].name != "subtract" or not meeting(own.tape.nodes[index], own.step.moving):
-        return None
-    targets = targets_in(own.step, own.replay, [index])
-    squares = next(losses_at(targets, own.replay)).seeds[0][1]
-    return targets if likeness(own.adjoint.at(targets.outputs), squares).error <= ALIKE else None
+def squared_errors(own: Comparison) -> Iterator[Targets]:
+    """The outputs and the targets of which the number is the squared error. A loop meets them one at a time."""
+    by_site = defaultdict(list)
+    for index in sorted(own.forward):
+        if own.tape.nodes[index].name == "subtract" and meeting(own.tape.nodes[index], own.step.moving):
+            by_site[own.tape.nodes[index].site].append(index)
+    for nodes in by_site.values():
+        targets = targets_in(own.step, own.replay, nodes)
+        squares = next(losses_at(targets, own.replay)).seeds[0][1]
+        if likeness(own.adjoint.at(targets.outputs), squares).error <= ALIKE:
+            yield targets

@@ -1,7 +1,7 @@
 """Question 2: does the rule turn the gradient into a sound step? It is probed with gradients of our choosing."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -10,16 +10,21 @@ from manualbp.arrays import Array
 from manualbp.check.compare.comparison import Comparison
 from manualbp.check.compare.fault import Answer, Fault, Obstacle, frames, places, variable
 from manualbp.check.compare.groups import Group
-from manualbp.check.compare.ids import by_owner
 from manualbp.check.compare.questions.other_rules import remembering_factor
 from manualbp.check.compare.replay import Replay
 from manualbp.check.compare.rules import HUGE, TINY, Reading, Rule
+from manualbp.check.compare.states import States
 from manualbp.check.compare.terms import Source, Term
 from manualbp.check.compare.tolerances import PLAINLY, ROUNDING, is_same, likeness
 from manualbp.check.record.tape import DECIDED
 
 PROBED_STEPS = 2  # of each kind, and then its last
+HISTORIES = (1, 2)  # steps that lie behind a probed one
 UNSOUND = "Its gradient is right, and its update does not turn that into a sound step."
+NOT_FINITE = "From here the step of {} is NaN or infinite, for a finite gradient."
+NOT_OPPOSITE = "From here the opposite gradient does not give {} the opposite step."
+
+Probe = Callable[[float], Array]  # the step for a multiple of the gradient
 
 
 def in_the_update(agreeing: list[Comparison]) -> Iterator[Answer]:
@@ -31,45 +36,59 @@ def in_the_update(agreeing: list[Comparison]) -> Iterator[Answer]:
             yield from (answer for group in now.arrays for answer in _in_one_step(now, group))
     pairs = [(a, b) for a, b in pairwise(steps) if not a.step.results.isdisjoint(b.step.parameters)]
     for group in dict.fromkeys(group for each in steps for group in each.arrays):
-        with_state = [(a, b) for a, b in pairs if group in a.arrays and group in b.arrays and _states(b, group)]
-        for before, now in with_state[:PROBED_STEPS]:
-            yield from _in_two_steps(before, now, group)
+        with_state = [(a, b) for a, b in pairs if group in a.arrays and group in b.arrays and _has_state(b, group)]
+        for before, now in dict.fromkeys([*with_state[:PROBED_STEPS], *with_state[-1:]]):
+            yield from _in_the_states(before, now, group)
 
 
-def _states(comparison: Comparison, group: Group) -> list[Term]:
-    return comparison.replayed.arrays[group].rule.read(Source.STATE)
+def _has_state(comparison: Comparison, group: Group) -> bool:
+    return Source.STATE in comparison.replayed.arrays[group].rule.formula.sources
 
 
-@np.errstate(all="ignore")
+def _flaw(step: Probe) -> tuple[str, float] | None:
+    """What is unsound about these steps, and the multiple of the gradient at which that shows."""
+    if not np.isfinite([step(1), step(-1)]).all():
+        return NOT_FINITE, 1
+    if not is_same(-step(-1), step(1), PLAINLY):
+        return NOT_OPPOSITE, 1
+    for scale in (TINY, HUGE):
+        once, twice = (step(s) - step(-s) for s in (scale, 2 * scale))
+        if not (is_same(twice, once, PLAINLY) or is_same(twice, 2 * once, PLAINLY)):
+            growth = f"{likeness(twice, once).factor:.3g}"
+            return f"Twice the gradient gives {{}} {growth} times the step. A sound rule gives 1 or 2.", scale
+    return None
+
+
 def _in_one_step(comparison: Comparison, group: Group) -> Iterator[Answer]:
+    """From a state of 0."""
     rule, fed = comparison.replayed.arrays[group].rule, comparison.arrays[group].fed
-    telling = np.abs(fed) > ROUNDING * np.abs(fed).max()
+    telling = _telling(fed)
 
     def step(scale: float, term: Term | None = None) -> Array:
         values = rule.step(scale, _with_norms(comparison, group, scale), term)
         return values[telling] if len(values) == len(telling) else values
 
-    def birth(is_bad: object) -> Term:
+    def birth(is_bad: Callable[[Term], bool]) -> Term:
         """The innermost term of which that holds."""
-        return next((term for term in reversed(rule.above) if term.gateways and is_bad(term)), rule.formula)  # type: ignore[operator]
+        return next((term for term in reversed(rule.above) if term.gateways and is_bad(term)), rule.formula)
 
-    if not np.isfinite([step(1), step(-1)]).all():
+    message, scale = _flaw(step) or ("", 1)
+    if not step(1).any() and rule.infinite_term:
+        yield _unsound(comparison, group, rule.infinite_term, "This is infinite, so that {} gets no step.")
+    elif message == NOT_FINITE:
         term = birth(lambda term: not np.isfinite([step(1, term), step(-1, term)]).all())
-        term = _odd_state(rule, 1, under=term) or term
-        yield _unsound(comparison, group, term, "From here the step of {} is NaN or infinite, for a finite gradient.")
-    elif not is_same(-step(-1), step(1), PLAINLY) or not (step(1) * fed[telling] > 0).all():
+        yield _unsound(comparison, group, _odd_state(rule, 1, under=term) or term, message)
+    elif message == NOT_OPPOSITE or not (step(1) * fed[telling] > 0).all():
         term = birth(
             lambda term: term in rule.formula.gateways and not is_same(-step(-1, term), step(1, term), PLAINLY)
         )
-        yield _unsound(comparison, group, term, "From here the opposite gradient does not give {} the opposite step.")
-    else:
-        for scale in (TINY, HUGE):
-            once, twice = (step(s) - step(-s) for s in (scale, 2 * scale))
-            if not (is_same(twice, once, PLAINLY) or is_same(twice, 2 * once, PLAINLY)):
-                growth = f"{likeness(twice, once).factor:.3g}"
-                message = f"Twice the gradient gives {{}} {growth} times the step. A sound rule gives 1 or 2."
-                yield _unsound(comparison, group, _odd_state(rule, scale) or rule.formula, message)
-                return
+        yield _unsound(comparison, group, term, NOT_OPPOSITE)
+    elif message:
+        yield _unsound(comparison, group, _odd_state(rule, scale) or rule.formula, message)
+
+
+def _telling(values: Array) -> Array:
+    return np.asarray(np.abs(values) > ROUNDING * np.abs(values).max())
 
 
 def _odd_state(rule: Rule, scale: float, under: Term | None = None) -> Term | None:
@@ -94,55 +113,57 @@ def _with_norms(comparison: Comparison, group: Group, scale: float) -> Reading:
     return values.get
 
 
-@np.errstate(all="ignore")
-def _in_two_steps(before: Comparison, now: Comparison, group: Group) -> Iterator[Answer]:
-    """The state that the first step leaves, from a state of 0, goes into the second."""
-    earlier, rule = before.replayed.arrays[group], now.replayed.arrays[group].rule
-    is_aligned = _entries(before, group) == _entries(now, group)  # an embedding is read at other rows in each step
-    reader = earlier.reader if is_aligned else replace(earlier.reader, weights=rule.weights, _known={})
-    left = {term: Rule(reader.term(term.ids, term.entries), term.ids) for term in _states(now, group)}
-    own = {term.ids.tobytes() for term in earlier.rule.formula.walk()}
-    for term, state in left.items() if is_aligned else ():
-        reads = {each.ids.tobytes() for each in state.read(Source.PASSES)}
-        if (
-            len(term.ids) == len(rule.weights)
-            and not reads <= own
-            and not likeness(state.fed, earlier.rule.fed).is_exact
-        ):
+def _in_the_states(before: Comparison, now: Comparison, group: Group) -> Iterator[Answer]:
+    """The state that the first step leaves goes into the second."""
+    earlier, rule = before.replayed.arrays[group].rule, now.replayed.arrays[group].rule
+    states = States.between(before.replayed.arrays[group], now.replayed.arrays[group])
+    own = {term.ids.tobytes() for term in earlier.formula.walk()}
+    for term, state in states.rules.items() if states.is_aligned else ():
+        is_of_its_own = all(each.ids.tobytes() in own for each in state.read(Source.PASSES))
+        if len(term.ids) == len(rule.weights) and not (is_of_its_own or likeness(state.fed, earlier.fed).is_exact):
             reading = next(each for each in rule.formula.walk() if term in each.terms)
             yield _unsound(now, group, reading, "This steps {} by a state that is not made of its own gradients.")
             return
         if state.formula.terms and Source.WEIGHTS in state.formula.sources and not state.input:
-            yield Obstacle(
-                "Its update keeps a state that is made of the weights, and of no gradient.", _node(now, term)
-            )
+            reason = "Its update keeps a state that is made of the weights, and of no gradient."
+            yield Obstacle(reason, _node(now, term))
 
-    def after(scale: float) -> Reading:
-        return lambda term: left[term].step(scale) if term in left else None
+    if not states.can_be_repeated:
+        return
+    telling = _telling(earlier.fed) & _telling(rule.fed)
 
-    telling = (earlier.rule.fed != 0 if is_aligned else True) & (rule.fed != 0)
-    if not np.isfinite(rule.step(TINY, after(1))[telling]).all():
-        yield _unsound(now, group, _odd_state(rule, 1) or rule.formula, "From here the step of {} becomes NaN.")
-    for term, state in left.items():
-        site = now.tape.nodes[now.tape.owner(int(term.ids[0]))].site
-        heirs = (each for each in rule.formula.walk() if each.terms and term in set(each.walk()))
-        heir = next((each for each in heirs if now.tape.nodes[now.tape.owner(int(each.ids[0]))].site == site), None)
-        if heir is None or len(heir.ids) != len(term.ids):
-            continue
-        pull, old = rule.step(0, after(1), heir) - rule.step(0, after(-1), heir), state.step(1) - state.step(-1)
-        kept = likeness(pull, old)
-        if kept.is_exact and is_same(kept.factor, 1):
-            found = places(now.tape, _node(now, heir), "This adds to a sum that still holds the last step's gradient.")
-            yield Fault(
-                "gradients-not-reset", found, frozenset(now.arrays), "Its steps hold the gradients of earlier ones."
-            )
-        elif kept.is_exact and abs(kept.factor) > 1:
-            yield _unsound(now, group, heir, "Here an old gradient's pull on {} grows, where it should die away.")
+    def step(without: Term | None, count: int, scale: float) -> Array:
+        history = states.after([scale] * count)
+        values = rule.step(scale, lambda term: np.zeros(len(term.ids)) if term is without else history(term))
+        return np.asarray(values[telling])
+
+    def flaw(without: Term | None) -> tuple[str, float] | None:
+        return next(filter(None, (_flaw(partial(step, without, count)) for count in HISTORIES)), None)
+
+    if found := flaw(None):
+        of_states = (each for each in rule.formula.walk() if Source.STATE in each.sources and not each.gateways)
+        at_fault = (each for each in sorted(of_states, key=lambda each: not each.terms) if not flaw(each))
+        yield _unsound(now, group, next(at_fault, rule.formula), found[0])
+        return
+    for term in states.rules:
+        yield from _in_the_pull(now, group, states, term)
 
 
-def _entries(comparison: Comparison, group: Group) -> list[list[int]]:
-    ids = comparison.replayed.arrays[group].weights.ids.ravel()
-    return [np.ravel(entries).tolist() for _, _, entries in by_owner(comparison.tape, ids)]
+def _in_the_pull(now: Comparison, group: Group, states: States, term: Term) -> Iterator[Answer]:
+    """What is left of one gradient in a state, step after step. A sum of squares only damps, so it may keep all."""
+    first, second, third = (states.value(term, [1, *[0] * n]) - states.value(term, [0] * (n + 1)) for n in range(3))
+    kept, again = (each[_telling(first)] for each in (second / first, third / second))
+    if not kept.size or not is_same(again, kept, PLAINLY):
+        return  # it is gone, or another state feeds it
+    if is_same(kept, 1) and is_same(states.value(term, [-TINY]), -states.value(term, [TINY])):
+        found = places(now.tape, _node(now, term), "This adds to a sum that still holds the last step's gradient.")
+        yield Fault(
+            "gradients-not-reset", found, frozenset(now.arrays), "Its steps hold the gradients of earlier ones."
+        )
+    elif np.abs(kept).max() > 1 + PLAINLY:
+        yield _unsound(now, group, term, "Here an old gradient's pull on {} grows, where it should die away.")
+    elif Source.WEIGHTS in states.rules[term].formula.sources and not is_same(kept, kept[0], PLAINLY):
+        yield _unsound(now, group, term, "Here the weights themselves scale what {} keeps of its old gradients.")
 
 
 def _node(comparison: Comparison, term: Term) -> int:

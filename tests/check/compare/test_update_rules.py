@@ -1,0 +1,72 @@
+"""Rules that keep a state: those in common use are sound, and a slip in the state's own arithmetic is not."""
+
+from textwrap import indent
+
+import pytest
+
+from submissions import line_of, watched
+
+PROGRAM = """
+import numpy as np
+X, Y = np.random.randn(7, 4), np.random.randn(7, 3)
+weights = [np.random.randn(4, 5), np.random.randn(5, 3)]
+ms, vs, us = ([np.zeros_like(w) for w in weights] for _ in range(3))
+for t in range(1, 500):
+    a = np.tanh(X @ weights[0])
+    e = a @ weights[1] - Y
+    loss = np.sum(e**2)
+    for k, g in enumerate([X.T @ (e @ weights[1].T * (1 - a**2)), a.T @ e]):
+        w, m, v, u = weights[k], ms[k], vs[k], us[k]
+{}
+        weights[k], ms[k], vs[k], us[k] = w, m, v, u
+"""
+MOMENTUM = "m = 0.9 * m - 0.1 * g\nw = w + m"
+ADAM = """m = 0.9 * m + 0.1 * g
+v = 0.99 * v + 0.01 * g**2
+w = w - 0.1 * (m / (1 - 0.9**t)) / (np.sqrt(v / (1 - 0.99**t)) + 1e-8)"""
+SQUARES = "v = 0.9 * v + 0.1 * g**2\n"
+SOUND = {
+    "a schedule for the momentum": MOMENTUM.replace("0.9", "t / (t + 3)"),
+    "momentum with decay": MOMENTUM.replace("* g", "* (g + 0.01 * w)"),
+    "the last gradient": "w = w - 0.1 * g - 0.05 * m\nm = g",
+    "clipped velocity": "m = np.clip(0.9 * m - 0.1 * g, -0.05, 0.05)\nw = w + m",
+    "adagrad": "v = v + g**2\nw = w - 0.1 * g / np.sqrt(v + 1e-8)",
+    "adadelta": SQUARES + "d = np.sqrt((u + 1e-6) / (v + 1e-6)) * g\nu = 0.9 * u + 0.1 * d**2\nw = w - d",
+    "rmsprop a step behind": "w = w - 0.1 * g / (np.sqrt(v) + 1)\n" + SQUARES,
+    "adamax": "m = 0.9 * m + 0.1 * g\nv = np.maximum(0.99 * v, np.abs(g))\nw = w - 0.1 * m / (v + 1e-8)",
+    "amsgrad": ADAM.replace("\nw = ", "\nu = np.maximum(u, v)\nw = ").replace("sqrt(v", "sqrt(u"),
+    "adabelief": ADAM.replace("g**2", "(g - m) ** 2 + 1e-8"),
+    "adam with decay": "g = g + 0.01 * w\n" + ADAM,
+    "rmsprop with momentum": SQUARES + "m = 0.9 * m + g / np.sqrt(v + 1e-8)\nw = w - 0.1 * m",
+    "rmsprop after a norm": "g = g / np.linalg.norm(g)\nv = 0.9 * v + 0.1 * g**2\nw = w - 0.1 * g / np.sqrt(v + 1e-8)",
+}
+
+
+def program(rule):
+    return PROGRAM.format(indent(rule, " " * 8))
+
+
+@pytest.mark.parametrize("name", SOUND)
+def test_a_sound_rule_is_correct(name):
+    report = watched(program(SOUND[name]))
+    assert report.verdict == "correct", report
+
+
+@pytest.mark.parametrize(
+    ("rule", "old", "new"),
+    [
+        (MOMENTUM, "0.9 * m", "0.9 + m"),
+        (MOMENTUM, "0.9 * m", "m / 0.9"),
+        (MOMENTUM, "0.9 * m", "0.9 * m * w"),
+        (MOMENTUM, "0.9 * m", "0.9 * m * m"),
+        (ADAM, "0.99 * v", "0.99 / v"),
+        (ADAM, "0.99 * v", "0.99 * v * t"),
+        (ADAM, "0.99 * v", "0.99 * ms[k]"),
+        (ADAM, "0.9 * m", "0.9 * v"),
+        (ADAM, "0.9 * m + 0.1 * g", "(0.9 * m + 0.1 * g) / (1 - 0.9**t)"),
+    ],
+    ids=lambda each: each[:20],
+)
+def test_a_slip_in_a_state_is_placed(rule, old, new):
+    report = watched(text := program(rule.replace(old, new)))
+    assert (report.verdict, report.places[0].line) == ("wrong", line_of(text, new)), report
