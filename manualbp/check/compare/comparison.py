@@ -59,6 +59,13 @@ class Comparison:
         is_forward = targets and self.tape.nodes[targets.nodes[0]].name == "divide" and targets.nodes[0] in self.forward
         return None if is_forward else targets
 
+    @cached_property
+    def network(self) -> set[int]:
+        """The forward pass that the backward pass reads, without the loss and the errors that it starts from."""
+        step, errors = self.step, self.errors
+        after = step.tape.descendants(set(errors.nodes), sorted(step.passes)) if errors else set()
+        return (self.forward & step.passes) - after - set(step.parameters)
+
     @property
     def gradient(self) -> Array:
         """Of all the arrays in a row, without the penalty."""

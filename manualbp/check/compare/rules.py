@@ -34,7 +34,9 @@ def value_of(term: Term, reading: Reading = as_it_is, *, with_weights: bool = Fa
         is_left_out = is_on_top and each.sources & ({Source.NOISE} if with_weights else ON_TOP)
         parts.append(np.zeros(len(each.ids)) if is_left_out else value_of(each, reading, with_weights=with_weights))
     if term.operation != SPLIT:
-        return entrywise_value(term.operation, parts)
+        values = entrywise_value(term.operation, parts)
+        is_of_state = Source.STATE in term.sources and not term.gateways  # which may not start at 0, if it divides
+        return np.where(np.isinf(values), 0, values) if is_of_state else values
     values = np.zeros(len(term.ids))
     for each, part in zip(term.terms, parts, strict=True):
         values[np.searchsorted(term.entries, each.entries)] = part
@@ -93,13 +95,7 @@ class Rule:
 
     @cached_property
     def has_rate_of_zero(self) -> bool:
-        is_still = bool(self._real_input.any()) and not (self.step(1).any() or self.step(HUGE).any())
-        return is_still and self.infinite_term is None
-
-    @cached_property
-    def infinite_term(self) -> Term | None:
-        """The innermost that is infinite throughout. To divide by it gives a step of 0."""
-        return next((term for term in reversed(self.above) if np.isinf(self.step(1, term=term)).all()), None)
+        return bool(self._real_input.any()) and not (self.step(1).any() or self.step(HUGE).any())
 
     @cached_property
     def decay(self) -> Array:

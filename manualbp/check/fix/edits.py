@@ -74,8 +74,15 @@ class Source:
     def span(self, node: ast.expr | ast.stmt) -> tuple[int, int]:
         return self._offset(node.lineno, node.col_offset), self._offset(node.end_lineno or 0, node.end_col_offset or 0)
 
+    def between(self, line: int, end_line: int, column: int, end_column: int) -> str:
+        return self.text[self._offset(line, column) : self._offset(end_line, end_column)]
+
     def of(self, node: ast.expr | ast.stmt) -> str:
         return self.text[slice(*self.span(node))]
+
+    def block_of(self, statement: ast.stmt) -> list[ast.stmt]:
+        blocks = (getattr(self.parents[statement], name, []) for name in ("body", "orelse", "finalbody"))
+        return next(each for each in blocks if statement in each)
 
     def enclosing(self, node: ast.AST) -> Iterator[ast.AST]:
         """Innermost first."""

@@ -126,6 +126,8 @@ def assignments(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
                 yield node, f"{e.scope.numpy}.add.at({e(target.value)}, {e(target.slice)}, {e(value)})", 2
         case ast.Assign([target], value) if not isinstance(target, ast.Tuple | ast.List):
             yield from ((node, f"{e.source.of(target)} {each}= {e(value)}", 1.5) for each in "+-*/")
+            if e.scope.numpy and e.scope.shapes.get(e.source.of(value)):  # a sum that should start at 0
+                yield value, f"{e.scope.numpy}.zeros_like({e(value)})", 1
             olds = (name for name in e.scope.shapes if f'"{e.source.of(target)}"' in name.replace("'", '"'))
             yield from ((value, f"{name} {each} {e(value)}", 1.1) for name in olds for each in "-+")
     if isinstance(node, ast.AugAssign | ast.Assign):  # another target
@@ -138,12 +140,35 @@ def assignments(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
                 yield node, name + rest, cost + e.scope.rarity(name)
 
 
+def neighbours(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
+    """As another statement of its block is written, for this one's array or layer: `W1 -= lr * dW1` for `W2 = dW2`."""
+    if not (own := _assigned(e, node)):
+        return
+    assert isinstance(node, ast.stmt)
+    for other in e.source.block_of(node):
+        name, text = _assigned(e, other), e.source.of(other)
+        for old, new in zip(re.findall(r"\w+", name), re.findall(r"\w+", own), strict=False):
+            if old != new and name.replace(old, new) == own:
+                renamed = text.replace(old[-2:], new[-2:])  # dW1 goes with W1
+                yield from [(node, renamed, 1.3)] if renamed.startswith(own) else []
+                if old[:-1] == new[:-1] and old[-1].isdigit():
+                    yield node, re.sub(rf"(?<=[^\W\d]){old[-1]}\b", new[-1], text), 1.3  # and dz1 with db1
+
+
+def _assigned(e: Editor, node: ast.AST) -> str:
+    match node:
+        case ast.Assign([target]) | ast.AugAssign(target):
+            return e.source.of(target)
+    return ""
+
+
 def removals(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
     match node:
         case ast.UnaryOp(ast.USub(), operand):
             yield node, e(operand), 0.15  # where a sign can be mended in many lines, this is the likeliest
         case ast.BinOp(left, op, right):
-            yield node, e(left), 1.4 if isinstance(op, ast.Div) and _is_a_count(e, right) else 1.5 + _size(right)
+            is_usual = _is_a_count(e, right) if isinstance(op, ast.Div) else e.source.of(right) == "1"
+            yield node, e(left), 1.55 if is_usual else 1.5 + _size(right)
             if not isinstance(op, ast.Pow):
                 yield node, e(right), 1.5 + _size(left)
         case ast.Call(ast.Attribute(value), []) if e.source.of(value) not in ("self", e.scope.numpy):
@@ -162,7 +187,12 @@ def operators(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
     match node:
         case ast.BinOp(left, op, right) if type(op) in SYMBOLS:
             symbol = SYMBOLS[type(op)]
-            yield from ((node, f"{e(left)} {other} {e(right)}", 1.2) for other in OTHER_OPERATORS[symbol])
+            others = set("*/") if e.source.of(right) == "1" else set()  # which would only drop it
+            yield from (
+                (node, f"{e(left)} {each} {e(right)}", 1.2) for each in OTHER_OPERATORS[symbol] if each not in others
+            )
+            if symbol == "*" and e.scope.shapes.get(e.source.of(left)) == ():
+                yield node, f"{e(right)} / {e(left)}", 1.3
             if symbol in "-/":
                 yield node, f"{e(right)} {symbol} {e(left)}", 1
             if isinstance(left, ast.BinOp) and type(left.op) in SYMBOLS:  # brackets that are missing
@@ -185,7 +215,10 @@ def constants(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
             yield node, str(not value), 1.5
         case ast.Constant(int(value) | float(value)):
             near = dict.fromkeys([1, 0, 2, value + 1, value - 1, value * 2, value / 2, -1])
-            for rank, other in enumerate(each for each in near if each != value):
+            idle = 0 if isinstance(getattr(e.source.parents[node], "op", None), ast.Add | ast.Sub) else value
+            for rank, other in enumerate(
+                each for each in near if each not in (value, idle)
+            ):  # x - 0 is no way to write x
                 cost = 1.3 + rank / 20 + _is_a_share(value)  # to change a rate is to cancel a slip
                 yield node, repr(type(value)(other) if other == int(other) else other), cost
             written = {each.value for each in ast.walk(e.source.tree) if isinstance(each, ast.Constant)}
@@ -254,8 +287,11 @@ def _calls(e: Editor, node: ast.Call) -> Iterator[Change]:
     name = getattr(node.func, "attr", getattr(node.func, "id", ""))
     text, arguments = e.source.of(node), [e.source.of(each) for each in node.args]
     is_method = isinstance(node.func, ast.Attribute) and e.source.of(node.func.value) != e.scope.numpy
+    cost = 1.1 if name in ALIKE[0] else 1.3
     prefix, rest = e.source.of(node.func).removesuffix(name), text.removeprefix(e.source.of(node.func))
-    yield from ((node, prefix + other + rest, 1.3) for each in ALIKE if name in each for other in each if other != name)
+    yield from (
+        (node, prefix + other + rest, cost) for each in ALIKE if name in each for other in each if other != name
+    )
     for (i, a), (j, b) in combinations(enumerate(arguments), 2) if len(arguments) < 5 and not node.keywords else ():
         swapped = [{i: b, j: a}.get(k, each) for k, each in enumerate(arguments)]
         yield node, f"{prefix}{name}({', '.join(swapped)})", 1.6
@@ -266,7 +302,8 @@ def _calls(e: Editor, node: ast.Call) -> Iterator[Change]:
     if name in ("sum", "mean", "max", "var", "std") and prefix:
         start = f"{prefix}{name}({'' if is_method or not arguments else arguments[0] + ', '}"
         keeps = any(each.arg == "keepdims" for each in node.keywords)
-        for axis in ("axis=0", "axis=1", "axis=-1", ""):
+        of_images = ("axis=(1, 2)", "axis=(0, 1)", "axis=(0, 1, 2)", "axis=(0, 2, 3)")
+        for axis in ("axis=0", "axis=1", "axis=-1", "", *of_images * any(each[2:] for each in e.scope.shapes.values())):
             for kept in ("keepdims=True", ""):
                 options = ", ".join(filter(None, [axis, kept]))
                 yield (
@@ -376,12 +413,15 @@ def slopes(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
     """Another slope in the place of a factor, or a helper around a value."""
     parent = e.source.parents.get(node)
     is_factor = isinstance(parent, ast.BinOp) and isinstance(parent.op, ast.Mult)
-    if not isinstance(node, ast.expr) or not (e.is_value(node) or isinstance(node, ast.Compare)):
+    is_one = is_factor and getattr(node, "value", None) == 1
+    if not isinstance(node, ast.expr) or not (e.is_value(node) or isinstance(node, ast.Compare) or is_one):
         return
     if is_factor or isinstance(parent, ast.Return):
         mentioned = {e.source.of(each) for each in ast.walk(node) if isinstance(each, ast.expr)}
         for name in (name for name in e.scope.shapes if e.scope.rarity(name) <= 0):
-            yield from ((node, slope, cost + (name not in mentioned)) for slope, cost in _slopes(e, name))
+            yield from (
+                (node, slope, cost + (-1 if is_one else name not in mentioned)) for slope, cost in _slopes(e, name)
+            )
     if e.source.of(node) in e.scope.shapes:
         yield from ((node, f"{helper}({e(node)})", 2.4) for helper in e.scope.helpers)
         is_handed = isinstance(parent, ast.Call) and _is_a_slope(e.source.of(parent.func))
@@ -422,7 +462,7 @@ def borrowed(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
 
 def divisors(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
     """All that a statement assigns is divided by a number by which the function divides elsewhere, such as a count."""
-    if isinstance(node, ast.Assign | ast.AugAssign):
+    if isinstance(node, ast.Assign | ast.AugAssign) and not _is_a_count(e, node.value):
         for other in ast.walk(_home(e, node)):
             if isinstance(other, ast.BinOp | ast.AugAssign) and isinstance(other.op, ast.Div):
                 divisor = other.right if isinstance(other, ast.BinOp) else other.value
@@ -473,6 +513,8 @@ def powers(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
             yield node, f"{e(node)} ** 2", 1
         yield from [(node, f"{e.scope.numpy}.sqrt({e(node)})", 1.5)] if e.scope.numpy else []
     match node:
+        case ast.AugAssign(target, _, value):
+            yield node, f"{e.source.of(target)} = {e(value)}", 1.2
         case ast.UnaryOp():
             yield from removals(e, node)
         case ast.BinOp(left, op, right) if isinstance(op, ast.Add | ast.Sub | ast.Div | ast.Mult):
@@ -539,12 +581,13 @@ def _function_of(e: Editor, node: ast.AST) -> ast.stmt:
     return next((each for each in around if isinstance(each, ast.FunctionDef | ast.For)), around[0])
 
 
-BACKWARD, SHAPES, PENALTY, RULE = "backward", "shapes", "penalty", "rule"
+BACKWARD, SHAPES, PENALTY, RULE, AIM = "backward", "shapes", "penalty", "rule", "aim"
 FORWARD, SOFTMAX, UNUSED = OF_THE_FORWARD_PASS = "forward", "softmax", "unused"
 ANYWHERE: list[Kind] = [removals, operators, constants, indices, names, factors]
 KINDS: dict[str, list[Kind]] = {
     BACKWARD: [
         assignments,
+        neighbours,
         shapes,
         *ANYWHERE,
         repeated,
@@ -557,9 +600,11 @@ KINDS: dict[str, list[Kind]] = {
         parts,
     ],
     PENALTY: [assignments, *ANYWHERE, decays, unpenalised_biases],
-    RULE: [powers],
+    RULE: [powers, neighbours],
     FORWARD: [standard_functions],
     UNUSED: [unused_biases],
     SOFTMAX: [softmax_axes],
     SHAPES: [shapes, reshapes, parts, indices],
 }
+# Where the loss and the step disagree, either may be the one with an index that is off. To add an offset is to guess.
+KINDS[AIM] = [each for each in KINDS[BACKWARD] if each is not indices]

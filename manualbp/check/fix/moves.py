@@ -10,13 +10,6 @@ from manualbp.mistakes.catalogue import CATALOGUE
 EARLY, NOT_RESET = CATALOGUE["weights-updated-early"].id, CATALOGUE["gradients-not-reset"].id
 
 
-def _block(source: Source, statement: ast.stmt) -> list[ast.stmt]:
-    parent = source.parents[statement]
-    return next(
-        each for each in (getattr(parent, name, []) for name in ("body", "orelse", "finalbody")) if statement in each
-    )
-
-
 def _lines(source: Source, statement: ast.stmt) -> range:
     return range(statement.lineno - 1, statement.end_lineno or 0)
 
@@ -29,7 +22,7 @@ def _moved(
     source: Source, moving: list[ast.stmt], to: int, indent: str, cost: float, mistake: str = ""
 ) -> Iterator[Edit]:
     """They come to stand before the line with this index."""
-    if any(_indent(source, each).strip() for each in moving) or len(_block(source, moving[0])) == len(moving):
+    if any(_indent(source, each).strip() for each in moving) or len(source.block_of(moving[0])) == len(moving):
         return  # it shares its line, or its block would be empty
     lines = [line if line.endswith("\n") else line + "\n" for line in source.lines]
     taken = [index for each in moving for index in _lines(source, each)]
@@ -48,7 +41,7 @@ def _moved(
 
 def later(source: Source, statement: ast.stmt, updates: list[ast.stmt]) -> Iterator[Edit]:
     """Down its block, alone or with the updates that follow it. `updates` are the statements that step weights."""
-    block = _block(source, statement)
+    block = source.block_of(statement)
     after = block[block.index(statement) + 1 :]
     mistake = EARLY if statement in updates else ""
     for number, passed in enumerate(after):
@@ -60,7 +53,7 @@ def later(source: Source, statement: ast.stmt, updates: list[ast.stmt]) -> Itera
 
 
 def past_each(source: Source, statement: ast.stmt) -> Iterator[tuple[Edit, ast.stmt]]:
-    block = _block(source, statement)
+    block = source.block_of(statement)
     for passed in (each for each in block[block.index(statement) + 1 :] if not isinstance(each, ast.Return)):
         for edit in _moved(source, [statement], passed.end_lineno or 0, _indent(source, statement), 1.5):
             yield edit, passed
@@ -68,7 +61,7 @@ def past_each(source: Source, statement: ast.stmt) -> Iterator[tuple[Edit, ast.s
 
 def into_the_next_loop(source: Source, resets: list[ast.stmt]) -> Iterator[Edit]:
     """Sums that are cleared before a loop are cleared in each turn of it, or of a loop within it."""
-    block = _block(source, resets[-1])
+    block = source.block_of(resets[-1])
     for each in block[block.index(resets[-1]) + 1 :]:
         for depth, loop in enumerate(node for node in ast.walk(each) if isinstance(node, ast.For | ast.While)):
             first = loop.body[0]
@@ -77,7 +70,7 @@ def into_the_next_loop(source: Source, resets: list[ast.stmt]) -> Iterator[Edit]
 
 def reindented(source: Source, statement: ast.stmt) -> Iterator[Edit]:
     """It and the rest of its block leave the loop, or it joins the loop just above."""
-    block, parent = _block(source, statement), source.parents[statement]
+    block, parent = source.block_of(statement), source.parents[statement]
     at = block.index(statement)
     if isinstance(parent, ast.For | ast.If):
         yield from _moved(source, block[at:], block[-1].end_lineno or 0, _indent(source, parent), 2)

@@ -1,7 +1,9 @@
 """Evaluate the edits of one statement where it stands. Most do not run, or give what a cheaper edit gives."""
 
 import ast
+import random
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -46,6 +48,19 @@ def _compiled(edit: Edit | None, statement: ast.stmt) -> Tried:
             ast.Call(ast.copy_location(ast.Name(HOOK, ast.Load()), call), [call.func], []), call
         )
     return Tried(edit, compile(ast.Expression(value), "<edit>", "eval"), str(target), (rest,))
+
+
+@contextmanager
+def drawing_nothing(namespace: dict[str, Any]) -> Iterator[None]:
+    """An edit that is evaluated may draw random numbers, and the program must go on with its own next batch."""
+    values = [*namespace.values(), *getattr(namespace.get("self"), "__dict__", {}).values()]
+    with ExitStack() as undoing:
+        undoing.callback(random.setstate, random.getstate())
+        for each in [np.random, *(each for each in values if type(each) is np.random.RandomState)]:
+            undoing.callback(each.set_state, each.get_state())
+        for bits in (each.bit_generator for each in values if type(each) is np.random.Generator):
+            undoing.callback(setattr, bits, "state", bits.state)
+        yield
 
 
 def run_each(tried: list[Tried], namespace: dict[str, Any]) -> list[Tried]:

@@ -1,6 +1,7 @@
 """What an edited program must show, besides being `correct`. Nothing is fixed by training less, or something else."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -9,11 +10,13 @@ from manualbp.check.compare.comparison import compare
 from manualbp.check.compare.groups import UNREAD
 from manualbp.check.compare.replay import SUMS, Broken, Replay
 from manualbp.check.compare.replayed import replayed
+from manualbp.check.compare.rules import Rule
 from manualbp.check.compare.steps import trainings
-from manualbp.check.compare.terms import Source
+from manualbp.check.compare.terms import Source as Origin
+from manualbp.check.compare.terms import Term
 from manualbp.check.compare.tolerances import is_same, is_steady
 from manualbp.check.compare.verdict import Verdict
-from manualbp.check.fix.edits import Edit
+from manualbp.check.fix.edits import Edit, Source
 from manualbp.check.fix.expressions import OF_THE_FORWARD_PASS
 from manualbp.check.record.tape import RANDOM, Tape
 from manualbp.mistakes.families.handling import GRADIENTS_NOT_RESET, WRONG_UPDATE
@@ -21,7 +24,7 @@ from manualbp.mistakes.families.handling import GRADIENTS_NOT_RESET, WRONG_UPDAT
 
 def follows_a_loss(tape: Tape, before: Verdict | None) -> bool:
     """Whether the first and the last step of each training do, up to the one that was wrong. That is quickly told."""
-    replay, count = Replay(tape), before and before.training.number + 1
+    replay, count = Replay(tape), before.training.number + 1 if before else None
     redrawn = [[step for step in training.steps if step.is_redrawn] for training in trainings(tape)[:count]]
     try:
         steps = [replayed(step, replay) for each in redrawn if len(each) > 1 for step in (each[0], each[-1])]
@@ -35,7 +38,7 @@ def follows_a_loss(tape: Tape, before: Verdict | None) -> bool:
 
 
 def trains_no_less(before: Verdict | None, after: list[Verdict], *, is_of_forward: bool) -> bool:
-    """The same arrays are trained, by rules with no less state, towards the same targets, and with no new choice."""
+    """The same arrays are trained, by rules with no less state, with the same forward pass, targets and choices."""
     if before is None:
         return not any(each.choices for each in after)
     return any(
@@ -43,9 +46,9 @@ def trains_no_less(before: Verdict | None, after: list[Verdict], *, is_of_forwar
         and (_trained(before) < _trained(each) or not _leaves_an_array_out(before))
         and len(each.choices) <= len(before.choices)
         and (each.own_loss is not None or not _reports_a_loss(before))
-        and _states(before) <= _states(each)
+        and _keeps_its_states(before, each)
         and (is_of_forward or _settled_loss(before) in ("", each.family))
-        and _has_momentum(before) <= _has_momentum(each)
+        and (is_of_forward or _keeps_the_forward_pass(before, each))
         and (is_of_forward or _has_the_same_targets(before, each) or _has_the_same_loss(before, each))
         for each in after
     )
@@ -55,6 +58,20 @@ def makes_the_same_arrays(crashed: Tape, after: Tape) -> bool:
     """A shape error is not mended by another network. An array may be turned round, and keeps its size."""
     old, new = ([node.size for node in tape.nodes if node.name == RANDOM] for tape in (crashed, after))
     return old == new[: len(old)]
+
+
+def _keeps_the_forward_pass(before: Verdict, after: Verdict) -> bool:
+    """It may now be read further by the backward pass, or less far, so any operation of the new run will do."""
+    old, new = before.steps[0].tape, after.steps[0].tape
+    sites = {old.nodes[index].site for each in before.steps for index in each.network}
+    return _code_at(old, sites) <= _code_at(new, range(len(new.sites)))
+
+
+def _code_at(tape: Tape, sites: Iterable[int]) -> set[str]:
+    """Each expression, and each call that leads to one, with what it hands on."""
+    sources = {label: Source(label, text) for label, text in tape.sources.items() if text}
+    frames = {(each.label, each.span) for site in sites for each in tape.sites[site] if each.label in sources}
+    return {sources[label].between(*span) for label, span in frames if 0 < span[1] <= len(sources[label].lines)}
 
 
 def _settled_loss(verdict: Verdict) -> str:
@@ -72,15 +89,25 @@ def _leaves_an_array_out(verdict: Verdict) -> bool:
     return any(fault.mistake == WRONG_UPDATE.id and not fault.groups for fault in verdict.faults)
 
 
-def _trained(verdict: Verdict) -> Counter[tuple[int, bool]]:
-    """By layer, not by size: a slip may have made an array grow."""
+def _trained(verdict: Verdict) -> Counter[bool]:
+    """How many arrays of weights, and of biases. A slip may have made one grow, or have left a layer out."""
     groups = {replace(group, update=0) for each in verdict.steps for group in each.arrays}
-    return Counter((group.level, group.is_bias) for group in groups if group.reader != UNREAD.reader)
+    return Counter(group.is_bias for group in groups if group.reader != UNREAD.reader)
 
 
-def _states(verdict: Verdict) -> int:
-    rules = (each.rule for step in verdict.steps for each in step.replayed.arrays.values())
-    return 0 if _never_clears(verdict) else min((len(rule.read(Source.STATE)) for rule in rules), default=0)
+def _keeps_its_states(before: Verdict, after: Verdict) -> bool:
+    old, new = _states(before), _states(after)
+    return _never_clears(before) or (min(old) <= min(new) and _has_momentum(before) <= max(new))
+
+
+def _states(verdict: Verdict) -> list[int]:
+    """For each array's rule, how many have an effect on its step. An edit can cancel one: v += g - v."""
+    rules = [each.rule for step in verdict.steps for each in step.replayed.arrays.values()]
+    return [sum(_has_an_effect(rule, state) for state in rule.read(Origin.STATE)) for rule in rules] or [0]
+
+
+def _has_an_effect(rule: Rule, state: Term) -> bool:
+    return not is_same(rule.step(1, lambda term: np.ones(len(term.ids)) if term is state else None), rule.step(1))
 
 
 def _has_momentum(verdict: Verdict) -> bool:
@@ -88,7 +115,7 @@ def _has_momentum(verdict: Verdict) -> bool:
     step, nodes = verdict.steps[0].step, verdict.steps[0].tape.nodes
     sums = (nodes[index] for index in step.passes - verdict.steps[0].forward if nodes[index].name in SUMS)
     reads = (read for node in sums if node.site not in step.tape.updates for read in node.reads)
-    return not _never_clears(verdict) and any(read in step.moving - step.live - step.passes for read in reads)
+    return any(read in step.moving - step.live - step.passes for read in reads)
 
 
 def _never_clears(verdict: Verdict) -> bool:
@@ -100,10 +127,12 @@ def _has_the_same_loss(before: Verdict, after: Verdict) -> bool:
     """By its first value, where the weights are still the same."""
     firsts = []
     for verdict in (before, after):
-        if verdict.own_loss is None:
+        meant = verdict.faults and verdict.steps[0].replayed.losses.get(verdict.faults[0].meant or ("", None))
+        loss = meant.node if meant and meant.is_own else verdict.own_loss
+        if loss is None:
             return False
         nodes = verdict.steps[0].tape.nodes
-        firsts.append(next(each.value for each in nodes if each.site == nodes[verdict.own_loss].site))
+        firsts.append(next(each.value for each in nodes if each.site == nodes[loss].site))
     old, new = firsts
     return old is not None and new is not None and old.shape == new.shape and is_same(new, old)
 

@@ -16,7 +16,7 @@ from manualbp.check.compare.replay import Broken
 from manualbp.check.compare.replayed import replayed
 from manualbp.check.compare.steps import Step, Training
 from manualbp.check.compare.terms import Source
-from manualbp.check.compare.tolerances import NOISE, PLAINLY, ROUNDING, is_same, likeness
+from manualbp.check.compare.tolerances import PLAINLY, ROUNDING, is_same, likeness
 from manualbp.check.fix.outcomes import proportions
 from manualbp.check.record import chains
 from manualbp.check.record.tape import CONSTANT, Operand, Tape
@@ -102,7 +102,7 @@ def _first_weights(tape: Tape, update: int, read: set[int]) -> Operand | None:
 
 
 def has_an_adjoint(found: list[float], adjoints: Array) -> bool:
-    places = np.searchsorted(adjoints, [np.multiply(found, 1 - NOISE * 100), np.multiply(found, 1 + NOISE * 100)])
+    places = np.searchsorted(adjoints, [np.multiply(found, 1 - ROUNDING), np.multiply(found, 1 + ROUNDING)])
     return bool((places[0] < places[1]).any())
 
 

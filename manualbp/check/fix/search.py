@@ -169,7 +169,7 @@ class Search(Budgeted):
         self._screening = None
         if suspects.changes_the_loss:
             return None
-        for skips in (0, 1, 0):
+        for skips in (0,) if suspects.step.agrees else (0, 1, 0):
             step = screen.early_step(suspects.verdict.training, suspects.step, skips)
             if step is None or not step.arrays:
                 continue

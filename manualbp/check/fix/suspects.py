@@ -8,19 +8,20 @@ from itertools import dropwhile, islice
 from typing import Any
 
 from manualbp.check.compare.comparison import Comparison, compare
-from manualbp.check.compare.questions.objective import BROADCAST, WRONG_SIGN
+from manualbp.check.compare.questions.objective import BROADCAST, DIFFERENT_TARGETS, WRONG_SIGN
 from manualbp.check.compare.questions.update import UNSOUND
 from manualbp.check.compare.verdict import Verdict
 from manualbp.check.fix import moves
 from manualbp.check.fix.edits import Edit, Source, Spot, header
-from manualbp.check.fix.expressions import BACKWARD, FORWARD, PENALTY, RULE, SHAPES, SOFTMAX, UNUSED
+from manualbp.check.fix.expressions import AIM, BACKWARD, FORWARD, PENALTY, RULE, SHAPES, SOFTMAX, UNUSED
 from manualbp.check.record.tape import Tape
 from manualbp.check.report.place import Place
 from manualbp.mistakes.families.handling import WRONG_UPDATE
 
 Line = tuple[str, int]
 SHOWN, NEAR, ON_THE_WAY, ELSEWHERE = 0.0, 0.4, 0.8, 2.0  # what is added to the cost of an edit there
-MAX_REORDERED = 6
+MAX_REORDERED, NEIGHBOURS = 6, 5
+LOOKUPS = (ast.Name, ast.Attribute, ast.Subscript)  # which leave nothing on the tape
 
 
 @dataclass(frozen=True)
@@ -63,15 +64,8 @@ class Suspects:
         return [(label_of(place), place.line) for fault in self.verdict.faults for place in fault.places]
 
     @cached_property
-    def _forward(self) -> set[int]:
-        """The network itself, without the loss and the errors that the backward pass starts from."""
-        step, targets = self.step.step, self.step.errors
-        after = step.tape.descendants(set(targets.nodes), sorted(step.passes)) if targets else set()
-        return (self.step.forward & step.passes) - after - set(step.parameters)
-
-    @cached_property
     def _backward(self) -> set[int]:
-        return self.step.step.passes - self._forward - set(self.step.step.parameters)
+        return self.step.step.passes - self.step.network - set(self.step.step.parameters)
 
     @cached_property
     def updates(self) -> dict[Spot, ast.stmt]:
@@ -118,7 +112,7 @@ class Suspects:
 
     def _between(self, lines: list[Line]) -> list[Line]:
         """With the statements among them that leave nothing on the tape, such as `d[z < 0] = 0` and loops' headers."""
-        found, ran = list(lines), set(lines_of(self.step.tape, self._forward, 1))
+        found, ran = list(lines), set(lines_of(self.step.tape, self.step.network, 1))
         for (label, _, _), statement in spots(self.sources, lines).items():
             source = self.sources[label]
             for parent in source.enclosing(statement):
@@ -134,26 +128,43 @@ class Suspects:
     def statements(self) -> list[Suspect]:
         tape, fault = self.step.tape, self.verdict.faults[0]
         if fault.where == "cost":
-            return [Suspect(spot, BACKWARD, SHOWN) for spot in spots(self.sources, self._loss_lines())]
+            return [Suspect(spot, AIM, SHOWN) for spot in spots(self.sources, self._loss_lines())]
         if fault.reason == BROADCAST:
             return [Suspect(spot, SHAPES, SHOWN) for spot in spots(self.sources, self._shown[:1])]
         if fault.mistake == WRONG_UPDATE.id and self.step.agrees:  # of an array that is not among those compared
-            lines = [*self._shown[:1], *self._between([spot[:2] for spot in self.updates])]
-            return [Suspect(spot, BACKWARD, NEAR * (spot in self.updates)) for spot in spots(self.sources, lines)]
+            beside = [
+                (label, each.lineno)
+                for (label, _, _), update in self.updates.items()
+                for each in self._near(label, update)
+            ]
+            costs = dict.fromkeys(spots(self.sources, beside), NEAR) | dict.fromkeys(
+                spots(self.sources, self._shown[:1]), SHOWN
+            )
+            return [Suspect(spot, BACKWARD, cost) for spot, cost in costs.items()]
         if self.step.agrees and not (fault.mistake or fault.in_shapes or fault.in_penalty or fault.reason == UNSOUND):
             return []  # such as a rate that turns negative, which dropping the rate would seem to mend
-        own, of_forward = lines_of(tape, self._backward, 1), lines_of(tape, self._forward)
-        helpers = set(own) & set(lines_of(tape, self._forward, 1))  # what serves the forward pass well is right
-        lines = [line for line in lines_of(tape, self._backward) if line in own or line not in of_forward]
-        lines = [line for line in self._between([each for each in lines if each not in helpers]) if line not in helpers]
+        own, of_forward = lines_of(tape, self._backward, 1), lines_of(tape, self.step.network)
+        helpers = set(own) & set(lines_of(tape, self.step.network, 1))  # what serves the forward pass well is right
+        spared = helpers | (set(of_forward) - set(own))
+        lines = [line for line in lines_of(tape, self._backward) if line not in spared]
+        lines = [line for line in self._between(lines) if line not in spared]
         every = spots(self.sources, [line for line in lines if line not in self._loss_lines()])
         every |= self._feeding(every, {*of_forward, *self._loss_lines()})
         if fault.reason == UNSOUND:
             return [Suspect(spot, RULE, SHOWN) for spot in spots(self.sources, self._shown[:1])]
         kinds = PENALTY if fault.in_penalty else SHAPES if fault.in_shapes else BACKWARD
+        kinds = AIM if fault.reason == DIFFERENT_TARGETS else kinds
         return [
             Suspect(spot, kinds, cost) for spot, cost in sorted(self._costs(every).items(), key=lambda each: each[1])
         ]
+
+    def _near(self, label: str, statement: ast.stmt) -> list[ast.stmt]:
+        """In its block, without the forward pass, and the loop that holds it."""
+        source, forward = self.sources[label], lines_of(self.step.tape, self.step.network)
+        block, loop = source.block_of(statement), source.parents[statement]
+        at = block.index(statement)
+        near = [*block[max(at - NEIGHBOURS, 0) : at + NEIGHBOURS], *([loop] if isinstance(loop, ast.For) else [])]
+        return [each for each in near if not any((label, line) in forward for line in _span(each))]
 
     def _feeding(self, backward: dict[Spot, ast.stmt], others: set[Line]) -> dict[Spot, ast.stmt]:
         """Statements that only the backward pass reads, and that owe nothing to the weights."""
@@ -163,11 +174,18 @@ class Suspects:
         for (label, _, _), statement in backward.items():
             source = self.sources[label]
             block = [each for parent in islice(source.enclosing(statement), 2) for each in getattr(parent, "body", ())]
-            earlier = (each for each in block if isinstance(each, ast.Assign) and isinstance(each.value, ast.Name))
+            earlier = (each for each in block if isinstance(each, ast.Assign) and isinstance(each.value, LOOKUPS))
             found |= spots(
                 self.sources, [(label, each.lineno) for each in earlier if _read(statement) & {*_stored(each)}]
             )
-        ran_forward = set(lines_of(tape, tape.ancestors(self._forward, window.start)))
+        on_the_tape = {(each.label, each.start) for site in tape.sites for each in site}
+        called = {name for statement in backward.values() for name in _read(statement)}
+        for label, source in self.sources.items():  # a helper that hands back what it is given
+            idle = (e for e in source.statements if isinstance(e, ast.FunctionDef) and e.name in called)
+            found |= spots(
+                self.sources, [(label, e.body[-1].lineno) for e in idle if (label, e.lineno) not in on_the_tape]
+            )
+        ran_forward = set(lines_of(tape, tape.ancestors(self.step.network, window.start)))
         return {spot: each for spot, each in found.items() if spot[:2] not in others | ran_forward}
 
     def _costs(self, every: dict[Spot, ast.stmt]) -> dict[Spot, float]:
@@ -175,8 +193,10 @@ class Suspects:
         tape, arrays = self.step.tape, self.step.replayed.arrays
         wrong = set(self.step.departing) or set(self.verdict.faults[0].groups)
         is_telling = wrong and wrong.isdisjoint(self.step.aligned)  # of two rates, either may be the wrong one
-        right = {node for group, each in arrays.items() if is_telling and group not in wrong for node in each.updates}
-        innocent = self._backward & tape.ancestors(right, since=self.step.step.window.start)
+        right = [each for group, each in arrays.items() if is_telling and group not in wrong]
+        fed = {node for each in right if each.rule.input for node in tape.operand(each.rule.input.ids).nodes}
+        innocent = self._backward & tape.ancestors(fed, since=self.step.step.window.start)  # a norm would tie them all
+        innocent |= {node for each in right for term in each.rule.above for node in tape.operand(term.ids).nodes}
         cleared = set(lines_of(tape, innocent, 1)) - set(lines_of(tape, self._backward - innocent, 2))
         costs = dict.fromkeys(every, ON_THE_WAY) | dict.fromkeys(spots(self.sources, cleared), ELSEWHERE)
         shown = [spot for spot in spots(self.sources, self._shown[:3]) if spot in every]
@@ -197,7 +217,7 @@ class Suspects:
 
     def forward(self) -> list[Suspect]:
         kinds = [UNUSED] if self.step.agrees else [FORWARD] if self.step.aligned else [FORWARD, SOFTMAX]
-        every = spots(self.sources, lines_of(self.step.tape, self._forward, 1))
+        every = spots(self.sources, lines_of(self.step.tape, self.step.network, 1))
         return [Suspect(spot, each, SHOWN) for spot in every for each in kinds]
 
     def moves(self) -> Iterator[Edit]:

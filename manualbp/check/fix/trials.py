@@ -20,7 +20,7 @@ from manualbp.check.child.guard import guard
 from manualbp.check.fix import scopes
 from manualbp.check.fix.edits import Edit, Source, Spot, header
 from manualbp.check.fix.expressions import Editor
-from manualbp.check.fix.outcomes import Tried, candidates, distinct, run_each
+from manualbp.check.fix.outcomes import Tried, candidates, distinct, drawing_nothing, run_each
 from manualbp.check.fix.runner import Program, Runner, Stop, statement_after
 from manualbp.check.record import tape
 from manualbp.check.record.pacing import Enough
@@ -91,8 +91,9 @@ class Trials:
                     edits += [replace(each, cost=each.cost + cost) for each in in_range]
                 tried[spot] = candidates(source, statement, sorted(edits, key=lambda edit: edit.cost))
             if counts[spot] <= RUNS:
-                with self.runner.without_hooks():
-                    tried[spot] = run_each(tried[spot], {**frame.f_globals, **frame.f_locals})
+                namespace = {**frame.f_globals, **frame.f_locals}
+                with self.runner.without_hooks(), drawing_nothing(namespace):
+                    tried[spot] = run_each(tried[spot], namespace)
             if counts[spot] > MAX_RUNS or min(counts[each] for each in waiting) >= RUNS:
                 raise Stop
 

@@ -150,7 +150,8 @@ def array_values(name: str, data: Shape, is_first: bool, is_loss: bool) -> list[
     if is_loss and is_like(TARGET, name) and not is_first:
         labels = (N,) if data == (D, N) else data[:-1][:1]
         rows = [Draw(data[:-1], "labels")] if len(data) > 2 else []
-        return [Draw(data, "one-hot"), *rows, Draw(labels, "labels"), Draw(data, "binary"), Draw((N, 1), "labels")]
+        likeliest = [Draw(data, "one-hot"), *rows, Draw(labels, "labels"), Draw(data, "binary")]
+        return [*likeliest, Draw((M, N) if data == (D, N) else (N, M), "one-hot"), Draw((N, 1), "labels")]
     if is_like("mask", name):
         return [Draw(data[:-1], "binary"), Draw(data, "binary")]
     if is_like(WEIGHTS, name):
@@ -160,7 +161,8 @@ def array_values(name: str, data: Shape, is_first: bool, is_loss: bool) -> list[
         shapes = [(M,), (D,), (M, 1), (D, 1), (4 * M,), (C,), (1, C, 1, 1), (1, 1, 1, M)]
         return [Draw(shape) for shape in [*shapes, *([data] if name == "b" and not data else [])]]
     if not is_first:
-        return [Draw(shape) for shape in dict.fromkeys([data, (N, M), (M, N), (D, M), (M, 1), (M,), (D,)])]
+        targets = [Draw(data, "one-hot"), Draw((N, M), "one-hot")] * is_loss  # under a name that does not say so
+        return [*(Draw(each) for each in dict.fromkeys([data, (N, M), (M, N), (D, M), (M, 1), (M,), (D,)])), *targets]
     kinds = ["real", "probabilities", "softmax", "sigmoid"] if is_loss else ["real", "positive"]
     return [*(Draw(data, kind) for kind in kinds if data or kind == "real"), Draw(data[:2], "labels")]
 

@@ -155,7 +155,8 @@ class Caller:
         for name, value in known.items():
             if name in arrays and type(value) is tuple:
                 fitting = [each for each in found[name] if each.shape == value]
-                found[name] = fitting or [Draw(value), Draw(value, "labels"), *found[name]]
+                targets = [Draw(value, "one-hot")] if self.is_loss and name != first and value[1:] else []
+                found[name] = fitting or [Draw(value), *targets, Draw(value, "labels"), *found[name]]
             elif name in found and name != CLASSES and type(value) is not tuple:
                 found[name] = [value, *found[name]]
         return found | {BACK + name: each for name, each in self._takes(first).items()}

@@ -318,3 +318,22 @@ def test_a_step_towards_other_targets_than_the_losss_is_wrong(error):
 @pytest.mark.parametrize("metric", ["(h[:, 0] - Y[:, 0]) ** 2", "(h - 0.5) ** 2", "(a1 - X[:, :1]) ** 2"])
 def test_other_squares_are_metrics(metric):
     assert watched(edited(SCRIPT, (SQUARES, f"np.mean({metric})"))).verdict == "correct"
+
+
+def test_errors_that_are_sent_back_to_the_inputs_and_not_used_are_no_loss():
+    text = """
+import math, random
+w, v = [random.gauss(0, 1) for _ in range(2)], random.gauss(0, 1)
+for step in range(200):
+    x = [random.choice([-0.5, 0.5]) for _ in range(2)]
+    a = math.tanh(w[0] * x[0] + w[1] * x[1])
+    h = math.tanh(v * a)
+    top = (x[0] * x[1] - h) * (1 - h**2)
+    below = top * v * (1 - a**2)
+    unused = [below * w[i] * (1 - x[i] ** 2) for i in range(2)]
+    v += 0.1 * top * a
+    for i in range(2):
+        w[i] += 0.1 * below * x[i]
+"""
+    report = watched(text)
+    assert report.verdict == "correct", report

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from benchmarks.mutation import programs
 from manualbp.check.checking import check_file
 from manualbp.check.options import Options
 from submissions import edited, line_of, loaded, notebook, source, written
@@ -83,3 +84,34 @@ def test_part_of_a_repair_is_not_offered(tmp_path):
     beyond_repair = ("back * slope(z1)", "np.cos(back[::-1]) ** 3")
     report = checked(tmp_path, edited(SCRIPT, beyond_repair, ("d2.sum(axis=0)", "d2.mean(axis=0)")), search=300_000)
     assert (report.verdict, report.diff) == ("wrong", None), report
+    assert report.places[0].code == "db2 = d2.mean(axis=0)"
+
+
+def test_a_class_with_no_script_gets_its_own_text_back(tmp_path):
+    right = source("home_made.py")
+    report = checked(tmp_path, edited(right, ("(1 - hidden**2)", "(1 + hidden**2)")), "brain.py")
+    assert after(report) == right, report
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("momentum", "mu * vb1", "mu / vb1"),
+        ("momentum", "b2 += vb2", "b2 = vb2"),
+        ("dicts_in_columns", 'params["W2"] - learning_rate', "learning_rate"),
+        ("xor_no_loss", "return a * (1 - a)", "return a"),
+        ("char_rnn", "np.zeros_like(state)", "state"),  # and not by handing the forward pass a state of 0
+        ("attention", "np.eye(4)[targets]", "np.eye(4)[targets - 1]"),  # and not by shifting the loss's labels too
+    ],
+)
+def test_the_slip_itself_is_undone(tmp_path, name, old, new):
+    right = programs.load()[name].source
+    report = checked(tmp_path, edited(right, (old, new)))
+    assert (after(report), report.places[0].line) == (right, line_of(right, old)), report
+
+
+def test_three_common_slips_together(tmp_path):
+    at_activations = [("slope(z1)", "slope(a1)"), ("slope(z2)", "slope(h)")]
+    report = checked(tmp_path, edited(SCRIPT, *EARLY, *at_activations, ("d2 @ W2.T", "error @ W2.T")))
+    assert "return z * (1 - z)" in after(report) and "back = d2 @ W2.T" in after(report), report
+    assert after(report).index("W2 -=") > after(report).index("back =")

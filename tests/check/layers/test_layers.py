@@ -158,3 +158,20 @@ def test_the_score_is_by_layer_and_our_own_miss_costs_no_marks(saved):
     assert [test["score"] for test in json.loads(as_gradescope(report, 5))["tests"]] == [1, 1, 0, 1, 0]
     unfollowed = unwritten.replace("None", "np.fft.fft(x).real").replace("pass", "return dout")
     assert for_marking(check(saved(text + unfollowed)), None).score is None
+
+
+WHOLE_NETWORK = """import numpy as np
+def loss_and_grads(W, x, onehot):
+    logits = x @ W
+    log_p = logits - np.log(np.exp(logits).sum(axis=1, keepdims=True))
+    dW = x.T @ (np.exp(log_p) - onehot)
+    return -(onehot * log_p).sum(), dW
+"""
+A_CALL = "loss_and_grads(np.ones((5, 2)), np.ones((7, 5)), np.eye(2)[np.arange(7) % 2])\n"
+
+
+@pytest.mark.parametrize("name", ["onehot", "answers"])
+@pytest.mark.parametrize("script", ["", A_CALL], ids=["alone", "called"])
+def test_a_loss_that_needs_one_hot_targets_is_given_them(tmp_path, name, script):
+    (path := tmp_path / "net.py").write_text((WHOLE_NETWORK + script).replace("onehot", name))
+    assert [each.verdict for each in judged_layers(path, None, Options(), runs=True).values()] == ["correct"]

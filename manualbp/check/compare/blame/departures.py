@@ -137,8 +137,7 @@ def _in_the_direction(backward: Backward, fits: list[Comparison], group: Group) 
 
     mistake = name_by_step(fits, group) or name_of(fits, group)
     if mistake == "wrong-update" or (wrong is None and right is None):
-        end = max(backward.ends(group) - backward.fit.forward, default=None)
-        found = [] if mistake else backward.at(end, "This is not the gradient.")
+        found = [] if mistake else backward.at(_without_the_error(backward, group), "This is not the gradient.")
         found += backward.at_update(group, f"This steps {backward.name(group)} by what is not its gradient.")
     elif wrong is None or mistake in LEFT_OUT:
         found = backward.at(right, "This is the last value that is right. What should be done to it next is missing.")
@@ -146,6 +145,16 @@ def _in_the_direction(backward: Backward, fits: list[Comparison], group: Group) 
     else:
         found = _wrong_value_places(backward, wrong, mistake)
     return Fault(mistake, found, values=values)
+
+
+def _without_the_error(backward: Backward, group: Group) -> int | None:
+    """For a step that owes nothing to the error: the δ that its last product reads, or else what its rule is fed."""
+    fit, nodes = backward.fit, backward.tape.nodes
+    computed = fit.step.passes - fit.forward
+    end = max(backward.ends(group) - fit.forward, default=None)
+    made_of = backward.tape.ancestors({end}, since=fit.step.start) & computed if end else set()
+    product = max((index for index in made_of if nodes[index].arguments), default=None)
+    return max(computed.intersection(nodes[product].reads), default=product) if product else end
 
 
 def _wrong_value_places(backward: Backward, wrong: int, mistake: str) -> list[Place]:

@@ -205,8 +205,10 @@ def _likeliest_first(evidence: Evidence) -> list[Key]:
         return (
             starts_there,
             float(aligned),
+            all(not each.forward.isdisjoint(a.weights.nodes) for each in tried for a in each.replayed.arrays.values()),
             is_steady([each.rate for each in tried]),
             key in twins,
+            is_a_loss_of_the_pass(tried[0]),
             key[0] != OWN,
             float(nearness),
         )

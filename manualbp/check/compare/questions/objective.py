@@ -19,6 +19,7 @@ from manualbp.check.record.tape import PRODUCTS
 
 BROADCAST = "It compares each output with the target of every example."
 WRONG_SIGN = "It descends a loss that has the wrong sign."
+DIFFERENT_TARGETS = "Its loss and its step use different targets."
 NO_TARGETS = "Its step pulls every output towards the same number, and was not seen to use any targets."
 CLIMBS = "Its step climbs this number. That is right for a reward and wrong for a loss, and nothing tells which it is."
 
@@ -176,6 +177,13 @@ def _miswritten(evidence: Evidence, key: Key, followed: Comparison, *, is_one_si
             found = places(tape, loss.node, "This is done for only some of the outputs that the loss sums.")
             yield Fault("", found, frozenset(followed.arrays), "Its step leaves out a part of its loss.")
         return
+    if (
+        after
+        and h.size > 1
+        and likeness(np.sort(np.abs(slope * h)), np.sort(np.abs(loss.seeds[0][1] * h))).error <= ALIKE
+    ):
+        yield _different_targets(own, after[0], loss.node, followed)  # the same weights, on other logarithms
+        return
     of_outputs = set(after) - tape.descendants(set(loss.targets.nodes), after)
     is_entropy_of_outputs = h.size > 1 and likeness(slope, np.log(h) + 1).error <= ALIKE
     if family == ENTROPY and not is_entropy_of_outputs and any(tape.nodes[index].name == "log" for index in of_outputs):
@@ -207,7 +215,10 @@ def _other_targets(evidence: Evidence, key: Key, followed: Comparison) -> Iterat
         # Any single slope is a multiple of its residual, so there the multiple must be the same in every step.
         is_squared = len(targets[0]) > 1 or likeness(mine, residuals).error <= ALIKE
         if is_squared and likeness(theirs, mine).error > 10 * ALIKE:
-            found = places(shown[0].tape, shown[2], "The backward pass starts from other errors than the loss does.")
-            found += places(shown[0].tape, shown[1], "This is the loss's error.")
-            reason = "Its loss and its step use different targets."
-            yield Fault("", found, frozenset(followed.arrays), reason, meant=key)
+            yield _different_targets(*shown, followed)
+
+
+def _different_targets(own: Comparison, in_the_loss: int, in_the_step: int, followed: Comparison) -> Fault:
+    found = places(own.tape, in_the_step, "The backward pass starts from other errors than the loss does.")
+    found += places(own.tape, in_the_loss, "This is the loss's error.")
+    return Fault("", found, frozenset(followed.arrays), DIFFERENT_TARGETS, meant=own.loss.key)

@@ -11,6 +11,7 @@ from manualbp.check.compare.comparison import Comparison
 from manualbp.check.compare.fault import Answer, Fault, Obstacle, frames, places, variable
 from manualbp.check.compare.groups import Group
 from manualbp.check.compare.questions.other_rules import remembering_factor
+from manualbp.check.compare.questions.unstepped import first_value
 from manualbp.check.compare.replay import Replay
 from manualbp.check.compare.rules import HUGE, TINY, Reading, Rule
 from manualbp.check.compare.states import States
@@ -73,9 +74,7 @@ def _in_one_step(comparison: Comparison, group: Group) -> Iterator[Answer]:
         return next((term for term in reversed(rule.above) if term.gateways and is_bad(term)), rule.formula)
 
     message, scale = _flaw(step) or ("", 1)
-    if not step(1).any() and rule.infinite_term:
-        yield _unsound(comparison, group, rule.infinite_term, "This is infinite, so that {} gets no step.")
-    elif message == NOT_FINITE:
+    if message == NOT_FINITE:
         term = birth(lambda term: not np.isfinite([step(1, term), step(-1, term)]).all())
         yield _unsound(comparison, group, _odd_state(rule, 1, under=term) or term, message)
     elif message == NOT_OPPOSITE or not (step(1) * fed[telling] > 0).all():
@@ -85,6 +84,15 @@ def _in_one_step(comparison: Comparison, group: Group) -> Iterator[Answer]:
         yield _unsound(comparison, group, term, NOT_OPPOSITE)
     elif message:
         yield _unsound(comparison, group, _odd_state(rule, scale) or rule.formula, message)
+    elif np.isnan(rule.step(0)).all() and _starts_at_zero(comparison, rule):
+        term = birth(lambda term: bool(np.isnan(rule.step(0, term=term)).all()))
+        yield _unsound(comparison, group, term, "This is 0 / 0 wherever the gradient of {} is 0. It needs an ε.")
+
+
+def _starts_at_zero(comparison: Comparison, rule: Rule) -> bool:
+    """Whether it has a state, and that does. One that starts above 0 keeps a division safe."""
+    firsts = [first_value(comparison.tape, _node(comparison, term)) for term in rule.read(Source.STATE)]
+    return bool(firsts) and not any(comparison.replay.value(each).any() for each in firsts)
 
 
 def _telling(values: Array) -> Array:
