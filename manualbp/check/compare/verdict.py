@@ -63,6 +63,7 @@ def verdict_on(training: Training, replay: Replay, pinned: str) -> Verdict:
         answers += changes or objective.in_the_cost(evidence, followed.agreeing, pinned)
         answers += penalty.in_the_penalty(followed.agreeing)
         answers += unstepped.in_the_unstepped(agreeing)
+        answers += update.in_the_first_step(training, agreeing[0])
     held = followed.differing or followed.agreeing
     if not held:
         return Verdict(training, [*answers, *unseen])

@@ -13,7 +13,7 @@ from manualbp.arrays import Array
 from manualbp.check.child import wire
 from manualbp.check.compare.tolerances import PLAINLY, is_same, likeness
 from manualbp.check.fix.edits import Source
-from manualbp.check.fix.expressions import BACKWARD, PENALTY
+from manualbp.check.fix.kinds import BACKWARD, PENALTY
 from manualbp.check.fix.outcomes import proportions
 from manualbp.check.fix.search import COSTS, Attempt, Budgeted, Texts, likeliest_first
 from manualbp.check.fix.suspects import ON_THE_WAY, Line, leading_to

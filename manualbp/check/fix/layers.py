@@ -13,7 +13,7 @@ from manualbp.check.compare.tolerances import is_same
 from manualbp.check.failure import Unusable
 from manualbp.check.fix import moves
 from manualbp.check.fix.edits import Edit, Source, Spot, header, tidied
-from manualbp.check.fix.expressions import BACKWARD, SOFTMAX
+from manualbp.check.fix.kinds import BACKWARD, SOFTMAX
 from manualbp.check.fix.patch import with_fix
 from manualbp.check.fix.search import COSTS, MAX_PROOFS, MAX_SLIPS, Budgeted, Texts
 from manualbp.check.fix.suspects import ON_THE_WAY, SHOWN, Suspect, label_of, lines_of, spots

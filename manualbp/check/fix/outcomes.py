@@ -56,7 +56,8 @@ def drawing_nothing(namespace: dict[str, Any]) -> Iterator[None]:
     values = [*namespace.values(), *getattr(namespace.get("self"), "__dict__", {}).values()]
     with ExitStack() as undoing:
         undoing.callback(random.setstate, random.getstate())
-        for each in [np.random, *(each for each in values if type(each) is np.random.RandomState)]:
+        seeded: list[Any] = [np.random, *(each for each in values if type(each) is np.random.RandomState)]
+        for each in seeded:
             undoing.callback(each.set_state, each.get_state())
         for bits in (each.bit_generator for each in values if type(each) is np.random.Generator):
             undoing.callback(setattr, bits, "state", bits.state)

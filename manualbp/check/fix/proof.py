@@ -17,7 +17,7 @@ from manualbp.check.compare.terms import Term
 from manualbp.check.compare.tolerances import is_same, is_steady
 from manualbp.check.compare.verdict import Verdict
 from manualbp.check.fix.edits import Edit, Source
-from manualbp.check.fix.expressions import OF_THE_FORWARD_PASS
+from manualbp.check.fix.kinds import OF_THE_FORWARD_PASS
 from manualbp.check.record.tape import RANDOM, Tape
 from manualbp.mistakes.families.handling import GRADIENTS_NOT_RESET, WRONG_UPDATE
 

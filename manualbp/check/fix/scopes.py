@@ -9,7 +9,7 @@ from typing import Any, TypeGuard
 import numpy as np
 
 from manualbp.check.fix.edits import Source, header
-from manualbp.check.fix.expressions import Scope
+from manualbp.check.fix.kinds.editor import Scope
 from manualbp.check.source.code import is_users_function
 from manualbp.check.source.reachable import MAX_ITEMS
 

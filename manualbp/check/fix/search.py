@@ -11,7 +11,7 @@ from manualbp.check.compare.summary import verdicts_on
 from manualbp.check.compare.verdict import Verdict
 from manualbp.check.fix import proof, screen
 from manualbp.check.fix.edits import Edit, Source, tidied
-from manualbp.check.fix.expressions import OF_THE_FORWARD_PASS, SHAPES
+from manualbp.check.fix.kinds import OF_THE_FORWARD_PASS, SHAPES
 from manualbp.check.fix.screen import Screen
 from manualbp.check.fix.suspects import NEAR, ON_THE_WAY, Suspect, Suspects, leading_to, spots, step_to_mend
 from manualbp.check.launch import Child

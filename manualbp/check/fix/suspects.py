@@ -13,7 +13,7 @@ from manualbp.check.compare.questions.update import UNSOUND
 from manualbp.check.compare.verdict import Verdict
 from manualbp.check.fix import moves
 from manualbp.check.fix.edits import Edit, Source, Spot, header
-from manualbp.check.fix.expressions import AIM, BACKWARD, FORWARD, PENALTY, RULE, SHAPES, SOFTMAX, UNUSED
+from manualbp.check.fix.kinds import AIM, BACKWARD, FORWARD, PENALTY, RULE, SHAPES, SOFTMAX, UNUSED
 from manualbp.check.record.tape import Tape
 from manualbp.check.report.place import Place
 from manualbp.mistakes.families.handling import WRONG_UPDATE

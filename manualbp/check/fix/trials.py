@@ -19,7 +19,8 @@ from manualbp.check.child import streams, wire
 from manualbp.check.child.guard import guard
 from manualbp.check.fix import scopes
 from manualbp.check.fix.edits import Edit, Source, Spot, header
-from manualbp.check.fix.expressions import Editor
+from manualbp.check.fix.kinds import edits_of
+from manualbp.check.fix.kinds.editor import Editor
 from manualbp.check.fix.outcomes import Tried, candidates, distinct, drawing_nothing, run_each
 from manualbp.check.fix.runner import Program, Runner, Stop, statement_after
 from manualbp.check.record import tape
@@ -86,7 +87,7 @@ class Trials:
                 for kinds, cost in waiting[spot]:
                     if (spot, kinds) not in self._edits:
                         editor = Editor(source, scopes.scope_of(source, statement, frame, unread))
-                        self._edits[spot, kinds] = list(editor.edits(statement, kinds))
+                        self._edits[spot, kinds] = list(edits_of(editor, statement, kinds))
                     in_range = (each for each in self._edits[spot, kinds] if low <= each.cost + cost < high)
                     edits += [replace(each, cost=each.cost + cost) for each in in_range]
                 tried[spot] = candidates(source, statement, sorted(edits, key=lambda edit: edit.cost))

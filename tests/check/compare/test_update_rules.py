@@ -58,6 +58,11 @@ def test_a_sum_of_squares_that_starts_above_0_needs_no_epsilon():
     assert watched(text.replace("zeros_like", "ones_like")).verdict == "correct"
 
 
+def test_an_average_that_is_read_before_it_is_made_is_wrong():
+    report = watched(text := program("w = w - 0.1 * g / (np.sqrt(v) + 1e-8)\n" + SQUARES))
+    assert (report.verdict, report.places[0].line) == ("wrong", line_of(text, "w = w -")), report
+
+
 @pytest.mark.parametrize(
     ("rule", "old", "new"),
     [

@@ -337,3 +337,22 @@ for step in range(200):
 """
     report = watched(text)
     assert report.verdict == "correct", report
+
+
+@pytest.mark.parametrize(
+    "edits",
+    [
+        [("W1 -= 0.1 * dW1", "W1 = -W1 - 0.1 * dW1")],
+        [("W1 -= 0.1 * dW1", "W1 -= 0.1 * X.T @ (Y @ W2.T * (z1 > 0))"), ("dW1 = X.T @ d1", "pass")],
+        [("error = h - Y", "error = (h - Y) / epoch")],
+    ],
+    ids=["turned round", "no average of the layer above", "divided by 0 at first"],
+)
+def test_a_slip_beside_steps_that_are_right(edits):
+    report = watched(text := edited(SCRIPT, *edits))
+    assert (report.verdict, report.places[0].line) == ("wrong", line_of(text, edits[0][1])), report
+
+
+def test_a_decay_that_the_loss_scales_is_not_passed():
+    assert watched(edited(SCRIPT, ("0.1 * dW2", "0.1 * (dW2 + 0.1 * W2 * loss)"))).verdict == "unchecked"
+    assert watched(edited(SCRIPT, *DECAY, ("-= 0.1 *", "-= 0.1 * loss *"))).verdict == "correct"

@@ -101,13 +101,14 @@ def _forgets_its_value(comparison: Comparison, olds: list[int], news: list[int])
     if is_projected or any(tape.nodes[index].name == LOST for index in between):
         return False
     ones = [(tape.whole(new), np.ones(tape.nodes[new].size)) for new in news]
-    return bool(np.abs(comparison.replay.sweep(ones, update, stops=olds).joined(olds)).max() < 0.5)
+    return bool(comparison.replay.sweep(ones, update, stops=olds).joined(olds).max() < 0.5)
 
 
 def _takes_in_new_numbers(comparison: Comparison, made_of: set[int]) -> bool:
-    """They may be its gradient, come back by a way that was not followed."""
+    """They may be its gradient, come back by a way that was not followed. A mask cannot be that."""
     nodes = (comparison.tape.nodes[index] for index in made_of if index in comparison.step.window)
     given = (node for node in nodes if not node.operands and node.name not in (RANDOM, REDRAWN))
+    given = (node for node in given if node.size == 1 or node.value is None or not np.isin(node.value, (0, 1)).all())
     return any(node.name == CONSTANT or (node.value is not None and np.ptp(node.value) > 0) for node in given)
 
 
@@ -121,7 +122,8 @@ def _is_stepped_blindly(comparison: Comparison, olds: list[int], made_of: set[in
     is_a_setting = not tape.nodes[first].shape and not is_random(tape, first)  # such as a temperature
     if is_a_setting or not is_drawn(comparison, first):
         return False
-    if made_of.isdisjoint(step.parameters):
+    is_a_product = any(tape.nodes[each].name in PRODUCTS and tape.nodes[each].arguments for each in made_of & step.live)
+    if made_of.isdisjoint(step.parameters) or is_a_product:
         return True
     gradient = gradients_of(comparison, olds).joined(olds)  # nobody computes that of an average
     return gradient.size > 1 and thrown_away(comparison, gradient) is not None

@@ -29,6 +29,9 @@ def in_the_penalty(agreeing: list[Comparison]) -> Iterator[Answer]:
             if np.isfinite(decay).all() and (decay * array.rule.weights > 0).any() and not _grows(each, group):
                 yield _no_decay(each, group, decay)
                 return
+    for group in first.arrays:
+        if (factor := _factor_of_the_decay_alone(first, group)) is not None:
+            yield Obstacle("Its weight decay is scaled by a number that it computes from its outputs.", factor)
     decayed = [group for group, each in first.arrays.items() if each.decay.any()]
     has_momentum = [Source.STATE in each.rule.formula.sources for each in first.replayed.arrays.values()]
     if len(decayed) == 1 and sum(has_momentum) == len(has_momentum) - 1 > 0:
@@ -51,6 +54,19 @@ def _decay(comparison: Comparison, group: Group) -> Array:
         decay = value_of(rule.formula, with_weights=True) - value_of(rule.formula) - rule.weights
         decay = np.where(np.abs(decay) > 8 * np.spacing(np.abs(rule.weights) + np.abs(rule.step(1))), decay, 0)
     return decay
+
+
+def _factor_of_the_decay_alone(comparison: Comparison, group: Group) -> int | None:
+    """One that is made of the errors. A rate that all of the step shares may be."""
+    rule, step = comparison.replayed.arrays[group].rule, comparison.step
+    for factor in rule.read(Source.SHARED) if comparison.arrays[group].decay.any() else ():
+        node = step.tape.owner(int(factor.ids[0]))
+        doubled = {factor: 2 * value_of(factor)}
+        if is_same(rule.step(1, doubled.get), rule.step(1)) and comparison.network & step.tape.ancestors(
+            {node}, step.start
+        ):
+            return node
+    return None
 
 
 def _grows(comparison: Comparison, group: Group) -> bool:

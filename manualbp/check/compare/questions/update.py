@@ -15,13 +15,16 @@ from manualbp.check.compare.questions.unstepped import first_value
 from manualbp.check.compare.replay import Replay
 from manualbp.check.compare.rules import HUGE, TINY, Reading, Rule
 from manualbp.check.compare.states import States
+from manualbp.check.compare.steps import Training
 from manualbp.check.compare.terms import Source, Term
 from manualbp.check.compare.tolerances import PLAINLY, ROUNDING, is_same, likeness
 from manualbp.check.record.tape import DECIDED
 
 PROBED_STEPS = 2  # of each kind, and then its last
 HISTORIES = (1, 2)  # steps that lie behind a probed one
+LEAP = 10  # times as far as the second step, which a first step that is divided by a bare ε goes
 UNSOUND = "Its gradient is right, and its update does not turn that into a sound step."
+FROM_THE_START = "Its first step is infinite, or NaN, whatever the weights."
 NOT_FINITE = "From here the step of {} is NaN or infinite, for a finite gradient."
 NOT_OPPOSITE = "From here the opposite gradient does not give {} the opposite step."
 
@@ -40,6 +43,19 @@ def in_the_update(agreeing: list[Comparison]) -> Iterator[Answer]:
         with_state = [(a, b) for a, b in pairs if group in a.arrays and group in b.arrays and _has_state(b, group)]
         for before, now in dict.fromkeys([*with_state[:PROBED_STEPS], *with_state[-1:]]):
             yield from _in_the_states(before, now, group)
+
+
+def in_the_first_step(training: Training, later: Comparison) -> Iterator[Fault]:
+    """It is on the program's own weights. But a setting that is 0 there, as `epoch` is, is so on any."""
+    tape, updates = later.tape, {update.node for update in training.steps[0].updates}
+    sites = {tape.nodes[index].site for index in later.step.passes - later.forward}
+    for index in sorted(tape.ancestors(updates, since=training.span.start)):
+        node = tape.nodes[index]
+        if node.name == "divide" and node.site in sites and tape.by_chance.isdisjoint(node.operands[1].nodes):
+            divisor = later.replayed.recorded.at(node.operands[1])
+            if not divisor.shape and not divisor.any():
+                yield Fault("", places(tape, index, "In the first step this divides by 0."), reason=FROM_THE_START)
+                return
 
 
 def _has_state(comparison: Comparison, group: Group) -> bool:
@@ -136,23 +152,36 @@ def _in_the_states(before: Comparison, now: Comparison, group: Group) -> Iterato
             reason = "Its update keeps a state that is made of the weights, and of no gradient."
             yield Obstacle(reason, _node(now, term))
 
-    if not states.can_be_repeated:
-        return
-    telling = _telling(earlier.fed) & _telling(rule.fed)
+    if states.can_be_repeated:
+        yield from _in_a_row(now, group, states, _telling(earlier.fed) & _telling(rule.fed))
+
+
+def _in_a_row(now: Comparison, group: Group, states: States, telling: Array) -> Iterator[Answer]:
+    """With a few steps of the same gradient behind it."""
+    rule = now.replayed.arrays[group].rule
 
     def step(without: Term | None, count: int, scale: float) -> Array:
         history = states.after([scale] * count)
         values = rule.step(scale, lambda term: np.zeros(len(term.ids)) if term is without else history(term))
         return np.asarray(values[telling])
 
+    def left(term: Term, scale: float) -> Array:
+        return rule.step(0, states.after([scale]), term)
+
     def flaw(without: Term | None) -> tuple[str, float] | None:
         return next(filter(None, (_flaw(partial(step, without, count)) for count in HISTORIES)), None)
 
+    of_states = [each for each in rule.formula.walk() if Source.STATE in each.sources and not each.gateways]
     if found := flaw(None):
-        of_states = (each for each in rule.formula.walk() if Source.STATE in each.sources and not each.gateways)
         at_fault = (each for each in sorted(of_states, key=lambda each: not each.terms) if not flaw(each))
         yield _unsound(now, group, next(at_fault, rule.formula), found[0])
         return
+    is_normalised = is_same(step(None, 1, 2 * HUGE), step(None, 1, HUGE), PLAINLY)
+    is_a_leap = np.abs(step(None, 0, 1)).max(initial=0) > LEAP * np.abs(step(None, 1, 1)).max(initial=0)
+    if is_normalised and rule.is_linear and is_a_leap and _starts_at_zero(now, rule):
+        of_squares = (e for e in reversed(of_states) if is_same(left(e, 1), left(e, -1)))
+        late = next((each for each in of_squares if each.terms), rule.formula)
+        yield _unsound(now, group, late, "This reads an average that lacks this step's gradient, and at first is 0.")
     for term in states.rules:
         yield from _in_the_pull(now, group, states, term)
 

@@ -1,0 +1,45 @@
+"""Every small edit of one statement. A kind is a function, and each sort of fault has its list of kinds."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import replace
+
+from manualbp.check.fix.edits import Edit
+from manualbp.check.fix.kinds.arithmetic import assignments, constants, indices, names, operators, removals, repeated
+from manualbp.check.fix.kinds.editor import Editor, Kind
+from manualbp.check.fix.kinds.forward import softmax_axes, standard_functions, unused_biases
+from manualbp.check.fix.kinds.missing import borrowed, divisors, entropies, factors, neighbours, slopes, standard_slopes
+from manualbp.check.fix.kinds.rules import decays, powers, unpenalised_biases
+from manualbp.check.fix.kinds.shaping import parts, reshapes, shapes
+
+BACKWARD, SHAPES, PENALTY, RULE, AIM = "backward", "shapes", "penalty", "rule", "aim"
+FORWARD, SOFTMAX, UNUSED = OF_THE_FORWARD_PASS = "forward", "softmax", "unused"
+ANYWHERE: list[Kind] = [removals, operators, constants, indices, names, factors]
+KINDS: dict[str, list[Kind]] = {
+    BACKWARD: [
+        assignments,
+        neighbours,
+        shapes,
+        *ANYWHERE,
+        repeated,
+        slopes,
+        standard_slopes,
+        borrowed,
+        divisors,
+        entropies,
+        reshapes,
+        parts,
+    ],
+    PENALTY: [assignments, *ANYWHERE, decays, unpenalised_biases],
+    RULE: [powers, neighbours],
+    FORWARD: [standard_functions],
+    UNUSED: [unused_biases],
+    SOFTMAX: [softmax_axes],
+    SHAPES: [shapes, reshapes, parts, indices],
+}
+# Where the loss and the step disagree, either may be the one with an index that is off. To add an offset is to guess.
+KINDS[AIM] = [each for each in KINDS[BACKWARD] if each is not indices]
+
+
+def edits_of(editor: Editor, statement: ast.stmt, kinds: str) -> Iterator[Edit]:
+    return (replace(edit, kinds=kinds, shrinks=kind is parts) for kind, edit in editor.edits(statement, KINDS[kinds]))

@@ -1,0 +1,35 @@
+"""The few edits of a forward pass. Otherwise that is its author's intent."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from manualbp.check.fix.kinds.editor import Change, Editor
+from manualbp.check.fix.kinds.shaping import other_calls
+
+
+def standard_functions(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
+    """A forward pass is its author's intent, so only a sigmoid is restored."""
+    match node:
+        case ast.BinOp(
+            ast.Constant(1), ast.Div(), ast.BinOp(ast.Constant(1), ast.Add() | ast.Sub(), ast.Call(exp, [z]))
+        ):
+            is_negated = e.source.of(z).startswith("-")
+            if e.source.of(exp).endswith("exp"):
+                yield node.right, f"1 + {e.source.of(exp)}({e.source.of(z) if is_negated else '-' + e(z)})", 0.5
+
+
+def unused_biases(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
+    if isinstance(node, ast.expr) and e.is_whole(node, ast.Add, ast.Sub) and isinstance(node, ast.BinOp | ast.Call):
+        yield from ((node, f"{e(node)} + {name}", 1) for name in e.scope.unread if name in e.scope.shapes)
+
+
+def softmax_axes(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
+    match node:
+        case ast.BinOp(_, ast.Div(), ast.Call() as total) if "exp" in e.source.of(_function_of(e, node)):
+            yield from (each for each in other_calls(e, total) if re.search(r"sum\(.*axis=.*keepdims", each[1]))
+
+
+def _function_of(e: Editor, node: ast.AST) -> ast.stmt:
+    around = [each for each in e.source.enclosing(node) if isinstance(each, ast.stmt)]
+    return next((each for each in around if isinstance(each, ast.FunctionDef | ast.For)), around[0])
