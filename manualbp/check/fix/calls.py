@@ -15,7 +15,7 @@ from manualbp.check.compare.tolerances import PLAINLY, is_same, likeness
 from manualbp.check.fix.edits import Source
 from manualbp.check.fix.kinds import BACKWARD, PENALTY
 from manualbp.check.fix.outcomes import proportions
-from manualbp.check.fix.search import COSTS, Attempt, Budgeted, Texts, likeliest_first
+from manualbp.check.fix.search import COSTS, MAX_EDITS, Attempt, Budgeted, Texts, likeliest_first
 from manualbp.check.fix.suspects import ON_THE_WAY, Line, leading_to
 from manualbp.check.record.pacing import ENTRIES_TO_A_UNIT
 from manualbp.check.standard.judging.comparison import Comparison
@@ -23,8 +23,6 @@ from manualbp.check.standard.judging.observations import CallFailed, Observation
 from manualbp.check.standard.outcomes import Outcome
 from manualbp.check.standard.reading.caller import Caller
 from manualbp.mistakes.recipe import backward
-
-MAX_EDITS = 6  # a slip in the penalty takes one for each layer
 
 
 @dataclass(eq=False)

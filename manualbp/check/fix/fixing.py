@@ -127,7 +127,8 @@ def _searched(report: Report, path: Path, search: Search, start: Attempt) -> Rep
     if found and (repaired := _with_edits(report, path, start.texts, found, PROVED, search.options)).diff:
         return _led_by_the_edits(repaired, start.texts, found)
     if part and not part.edits[0].mistake and part.edits[0].cost < USUAL:
-        return report.with_places([*_edited_places(report, start.texts, part, MENDS_A_PART), *report.places])
+        places = _edited_places(report, start.texts, part, MENDS_A_PART)  # a branch may only switch a slip off
+        return report.with_places([*(each for each in places if not each.code.endswith(":")), *report.places])
     return report
 
 

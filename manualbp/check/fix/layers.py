@@ -15,7 +15,7 @@ from manualbp.check.fix import moves
 from manualbp.check.fix.edits import Edit, Source, Spot, header, tidied
 from manualbp.check.fix.kinds import BACKWARD, SOFTMAX
 from manualbp.check.fix.patch import with_fix
-from manualbp.check.fix.search import COSTS, MAX_PROOFS, MAX_SLIPS, Budgeted, Texts
+from manualbp.check.fix.search import COSTS, MAX_EDITS, MAX_PROOFS, Budgeted, Texts
 from manualbp.check.fix.suspects import ON_THE_WAY, SHOWN, Suspect, label_of, lines_of, spots
 from manualbp.check.launch import child, file_request
 from manualbp.check.layers.blame import WHOLE_BATCH, nodes_of
@@ -66,7 +66,7 @@ class LayerSearch(Budgeted):
         found = judged_layers(self.path, self.layer.name, replace(self.options, edited=texts), runs=self.runs)
         return found.get(self.layer, Judged("unchecked"))
 
-    def repaired(self, texts: Texts, found: Judged, slips: int = MAX_SLIPS) -> Texts | None:
+    def repaired(self, texts: Texts, found: Judged, slips: int = MAX_EDITS) -> Texts | None:
         """An edit that mends one gradient is kept, and the search goes on from there."""
         if found.verdict == "correct":
             return texts

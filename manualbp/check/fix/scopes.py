@@ -90,7 +90,7 @@ def unread_names(sources: list[Source]) -> frozenset[str]:
         for statement in source.statements:
             nodes = [node for node in ast.walk(header(statement)) if _is_a_lookup(node)]
             own = {source.of(node) for node in nodes if isinstance(getattr(node, "ctx", None), ast.Store)}
-            stored |= own
+            stored |= {text for text in own if not re.search(r"\[[^\]'\"]*\]$", text)}  # W[i] may be read as W[j]
             read |= {source.of(node) for node in nodes} - own
             stored |= {each.arg for each in statement.args.args} if isinstance(statement, ast.FunctionDef) else set()
     return frozenset(stored - read)

@@ -20,7 +20,7 @@ from manualbp.check.record import tape as tapes
 from manualbp.check.record.pacing import ENTRIES_TO_A_UNIT, MAX_WORK
 from manualbp.check.record.tape import Tape
 
-MAX_SLIPS = 4
+MAX_EDITS = 6  # one slip may be in each layer's line
 PARTS = 2  # edits of one band that mend a part, from each of which the search goes on
 MANY_EDITS = 400
 BATCH = 40  # edits that are screened before the best is taken
@@ -101,7 +101,7 @@ class Search(Budgeted):
     def repaired(self, attempt: Attempt) -> Attempt | None:
         """From an edit that mends a part the search goes on. If that leads nowhere, it comes back."""
         self._owed = FEWEST_SCREENED
-        may_go_on = len(attempt.edits) + 1 < MAX_SLIPS
+        may_go_on = len(attempt.edits) + 1 < MAX_EDITS
         for edit, is_whole in self._candidates(attempt):
             if not (is_whole or may_go_on):
                 continue

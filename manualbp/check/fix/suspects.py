@@ -2,7 +2,7 @@
 
 import ast
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import dropwhile, islice
 from typing import Any
@@ -14,7 +14,7 @@ from manualbp.check.compare.verdict import Verdict
 from manualbp.check.fix import moves
 from manualbp.check.fix.edits import Edit, Source, Spot, header
 from manualbp.check.fix.kinds import AIM, BACKWARD, FORWARD, PENALTY, RULE, SHAPES, SOFTMAX, UNUSED
-from manualbp.check.record.tape import Tape
+from manualbp.check.record.tape import PRODUCTS, Tape
 from manualbp.check.report.place import Place
 from manualbp.mistakes.families.handling import WRONG_UPDATE
 
@@ -238,13 +238,27 @@ class Suspects:
         around = list(source.enclosing(reader))
         whole = next((each for each in [update, *source.enclosing(update)] if source.parents.get(each) in around), None)
         if isinstance(whole, ast.stmt):
+            late = [each for each in self._reading_stepped_weights if each in source.parents]
             stepping = [
                 each
                 for each in source.statements
-                if any(node in updates for node in ast.walk(each)) and each not in around
+                if any(node in updates for node in ast.walk(each))
+                and not (each in around or any(node in late for node in ast.walk(each)))
             ]
-            yield from (each for each in moves.later(source, whole, stepping) if source.span(reader)[1] <= each.end)
+            for edit in moves.later(source, whole, [whole, *stepping]):
+                left = sum(
+                    source.span(each)[1] > edit.end for each in late if source.parents[whole] in source.enclosing(each)
+                )
+                yield from [replace(edit, cost=edit.cost + left)] if source.span(reader)[1] <= edit.end else []
             yield from moves.computed_first(source, whole, reader)
+
+    @cached_property
+    def _reading_stepped_weights(self) -> list[ast.stmt]:
+        step, tape = self.step.step, self.step.tape
+        readers = (index for index in self._backward if not step.results.isdisjoint(tape.nodes[index].reads))
+        return list(
+            spots(self.sources, lines_of(tape, (i for i in readers if tape.nodes[i].name in PRODUCTS), 1)).values()
+        )
 
     def _resets(self) -> Iterator[Edit]:
         """The statements that start the sums afresh: those that assign what the backward pass adds to."""

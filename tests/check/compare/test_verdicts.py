@@ -356,3 +356,16 @@ def test_a_slip_beside_steps_that_are_right(edits):
 def test_a_decay_that_the_loss_scales_is_not_passed():
     assert watched(edited(SCRIPT, ("0.1 * dW2", "0.1 * (dW2 + 0.1 * W2 * loss)"))).verdict == "unchecked"
     assert watched(edited(SCRIPT, *DECAY, ("-= 0.1 *", "-= 0.1 * loss *"))).verdict == "correct"
+
+
+@pytest.mark.parametrize(("total", "verdict"), [("np.sum", "correct"), ("", "wrong")])
+def test_a_weight_that_grows_into_one_for_each_example(total, verdict):
+    text = f"""
+import numpy as np
+x, y, w, v = np.random.randn(4), np.random.rand(4), np.random.randn(), np.random.randn()
+for step in range(100):
+    a = np.tanh(w * x)
+    e = v * a - y
+    w, v = w - 0.1 * {total}(e * v * (1 - a**2) * x), v - 0.1 * np.sum(e * a)
+"""
+    assert watched(text).verdict == verdict

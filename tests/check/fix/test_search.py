@@ -115,3 +115,16 @@ def test_three_common_slips_together(tmp_path):
     report = checked(tmp_path, edited(SCRIPT, *EARLY, *at_activations, ("d2 @ W2.T", "error @ W2.T")))
     assert "return z * (1 - z)" in after(report) and "back = d2 @ W2.T" in after(report), report
     assert after(report).index("W2 -=") > after(report).index("back =")
+
+
+def test_updates_move_together_past_every_line_that_reads_them(tmp_path):
+    start = """import math, random
+u, w, p, q = (random.gauss(0, 1) for _ in range(4))
+for step in range(200):
+    x, y = random.gauss(0, 1), random.random()
+    a, b = math.tanh(u * x), math.tanh(w * x)
+    e = p * a + q * b - y
+"""
+    top = "    p -= 0.1 * e * a\n    q -= 0.1 * e * b\n"
+    below = "    u -= 0.1 * e * p * (1 - a * a) * x\n    w -= 0.1 * e * q * (1 - b * b) * x\n"
+    assert after(checked(tmp_path, start + top + below)) == start + below + top

@@ -248,15 +248,17 @@ def _feeds(comparison: Comparison, operand: Operand) -> bool:
 def _grown(comparison: Comparison) -> Iterator[Fault]:
     """An array that its first update has broadcast, to more entries than its layer has units."""
     tape, step = comparison.tape, comparison.step
+    is_unmixed = not any(tape.nodes[index].arguments for index in comparison.network)  # then entries are examples
     for group, array in comparison.replayed.arrays.items():
         firsts = (
             index
             for index, node in enumerate(tape.nodes[: step.window.start])
             if node.site == group.update and node.operands
         )
-        for index in firsts if group.is_bias else ():
+        for index in firsts if group.is_bias or is_unmixed else ():
             node, before = tape.nodes[index], tape.nodes[index].operands[0]
-            if before.size < node.size == array.weights.size and node.size > max(_units(comparison, group.level), 1):
+            units = 1 if is_unmixed else max(_units(comparison, group.level), 1)
+            if before.size < node.size == array.weights.size and node.size > units:
                 name = variable(frames(tape, index), "an array")
                 found = places(tape, index, f"This turns {name} from shape {before.shape} into {node.shape}.")
                 yield Fault("", found, frozenset([group]), f"Its update changes the shape of {name}.", in_shapes=True)
