@@ -58,7 +58,7 @@ def verdict_on(training: Training, replay: Replay, pinned: str) -> Verdict:
     followed = gradient.follow(evidence)
     answers: list[Answer] = [*objective.in_the_shapes(steps[0]), *followed.answers]
     if agreeing := sorted(followed.agreeing, key=lambda each: each.step.end):
-        unsound, changes = list(update.in_the_update(agreeing)), list(changing.in_what_changes(agreeing[0]))
+        unsound, changes = list(update.in_the_update(agreeing)), list(changing.in_what_changes(agreeing))
         answers += unsound or objective.in_the_direction(agreeing)  # a rule that is not sound has no direction
         answers += changes or objective.in_the_cost(evidence, followed.agreeing, pinned)
         answers += penalty.in_the_penalty(followed.agreeing)

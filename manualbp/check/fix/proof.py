@@ -8,6 +8,7 @@ import numpy as np
 
 from manualbp.check.compare.comparison import compare
 from manualbp.check.compare.groups import UNREAD
+from manualbp.check.compare.questions.update import FROM_THE_START
 from manualbp.check.compare.replay import SUMS, Broken, Replay
 from manualbp.check.compare.replayed import replayed
 from manualbp.check.compare.rules import Rule
@@ -114,8 +115,10 @@ def _has_momentum(verdict: Verdict) -> bool:
     """Whether something that an earlier step has left is added to this one's gradient."""
     step, nodes = verdict.steps[0].step, verdict.steps[0].tape.nodes
     sums = (nodes[index] for index in step.passes - verdict.steps[0].forward if nodes[index].name in SUMS)
-    reads = (read for node in sums if node.site not in step.tape.updates for read in node.reads)
-    return any(read in step.moving - step.live - step.passes for read in reads)
+    added = (
+        each for node in sums if node.site not in step.tape.updates for each in node.operands if each.size == node.size
+    )
+    return any(read in step.moving - step.live - step.passes for each in added for read in each.nodes)
 
 
 def _never_clears(verdict: Verdict) -> bool:
@@ -158,6 +161,8 @@ def _has_the_same_targets(before: Verdict, after: Verdict) -> bool:
 
 def is_progress(before: Verdict | None, after: Verdict, edit: Edit) -> bool:
     """Whether less is wrong, on the way to the same loss. An edit that undoes a named mistake need only do that."""
+    if any(fault.reason == FROM_THE_START for fault in after.faults):
+        return False
     if before is None or after.training.number > before.training.number:
         return True
     is_the_same_aim = _has_the_same_targets(before, after) or _has_the_same_loss(before, after)

@@ -28,6 +28,7 @@ BATCH = 40  # edits that are screened before the best is taken
 TO_PROPOSE, TO_SCREEN, TO_WATCH, WATCHED_OPERATION = 60, 400, 15_000, 15
 COMMONEST, USUAL = 1.25, 2.0  # edits that cost less undo the slips that people make most
 COSTS = (-inf, USUAL, 3.0, 3.9, 5.5)  # edits are proposed a band at a time
+A_HIT = 0.3  # what an edit is let off if it gives one of JAX's adjoints
 WORTH = 10  # the cost that is as bad as mending every array is good
 FEWEST_SCREENED, FEWEST_WATCHED, MAX_PROOFS = 25, 4, 2
 
@@ -248,7 +249,7 @@ def likeliest_first(bands: Iterator[Proposed], adjoints: Array, *, is_of_scale: 
         for edit, shares in band:
             (hits if (not shares if is_of_scale else screen.has_an_adjoint(shares, adjoints)) else others).append(edit)
         is_now = not is_of_scale and (number == 0 or not adjoints.size)
-        yield hits + others * is_now
+        yield sorted(hits + others, key=lambda edit: edit.cost - A_HIT * (edit in hits)) if is_now else hits
         rest += [] if is_now else [others]
     yield from rest
     yield from ([edit for edit, _ in band] for band in bands)

@@ -9,7 +9,7 @@ from typing import Any
 
 from manualbp.check.compare.comparison import Comparison, compare
 from manualbp.check.compare.questions.objective import BROADCAST, DIFFERENT_TARGETS, WRONG_SIGN
-from manualbp.check.compare.questions.update import UNSOUND
+from manualbp.check.compare.questions.update import FROM_THE_START, UNSOUND
 from manualbp.check.compare.verdict import Verdict
 from manualbp.check.fix import moves
 from manualbp.check.fix.edits import Edit, Source, Spot, header
@@ -141,6 +141,8 @@ class Suspects:
                 spots(self.sources, self._shown[:1]), SHOWN
             )
             return [Suspect(spot, BACKWARD, cost) for spot, cost in costs.items()]
+        if fault.reason == FROM_THE_START:
+            return [Suspect(spot, BACKWARD, SHOWN) for spot in spots(self.sources, self._shown[:1])]
         if self.step.agrees and not (fault.mistake or fault.in_shapes or fault.in_penalty or fault.reason == UNSOUND):
             return []  # such as a rate that turns negative, which dropping the rate would seem to mend
         own, of_forward = lines_of(tape, self._backward, 1), lines_of(tape, self.step.network)

@@ -124,6 +124,12 @@ def _early_places(backward: Backward, update: int, read: int) -> list[Place]:
 
 
 def _in_the_direction(backward: Backward, fits: list[Comparison], group: Group) -> Fault | Obstacle:
+    fit = backward.fit
+    if not np.isfinite(fit.arrays[group].fed).all():
+        made_of = fit.tape.ancestors(set(fit.replayed.arrays[group].updates), fit.step.start)
+        born = next((index for index in sorted(made_of) if not np.isfinite(fit.replay.value(index)).all()), None)
+        if born is not None:
+            return Fault("", backward.at(born, "This is infinite or NaN, and JAX's gradient is not."))
     trail = backward.trail(group)
     wrong, right = trail.first_wrong, trail.last_right
     values = _values(backward, group, trail)

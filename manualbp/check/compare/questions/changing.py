@@ -19,13 +19,14 @@ from manualbp.check.compare.questions.unstepped import (
     thrown_away,
 )
 from manualbp.check.compare.terms import Source
-from manualbp.check.compare.tolerances import likeness
+from manualbp.check.compare.tolerances import is_same, likeness
 from manualbp.check.record.tape import CONSTANT, LOST, PRODUCTS, RANDOM, REDRAWN
 
 CHANGES = "This changes from step to step, and could not be followed as a weight."
 
 
-def in_what_changes(comparison: Comparison) -> Iterator[Answer]:
+def in_what_changes(agreeing: list[Comparison]) -> Iterator[Answer]:
+    comparison = min(agreeing, key=lambda each: all(update.old for update in each.step.updates))
     step, tape = comparison.step, comparison.tape
     for site, olds in _read_by_site(comparison).items():
         later = (index for index in range(max(olds) + 1, step.end) if tape.nodes[index].site == site)
@@ -53,9 +54,12 @@ def _read_by_site(comparison: Comparison) -> dict[int, list[int]]:
     }
     state = {node for rule in rules for term in rule.read(Source.STATE) for node in tape.operand(term.ids).nodes}
     known = tape.updates | {tape.nodes[index].site for index in step.passes & comparison.forward}
+    # A line that has stepped an array may, in this step, keep too little of it to be seen as its update.
+    unlinked = {tape.nodes[update.node].site for update in step.updates if not update.old}
     found = defaultdict(list)
     for read in sorted({read for index in inside - parameters for read in tape.nodes[index].reads} - data - state):
-        if tape.nodes[read].operands and tape.nodes[read].site not in known and read not in step.live:
+        node = tape.nodes[read]
+        if read not in step.live and (node.site in unlinked or (node.operands and node.site not in known)):
             found[tape.nodes[read].site].append(read)
     for olds in found.values():  # the last version of each is the one that is read
         olds[:] = [each for each in olds if all(each not in tape.nodes[other].reads for other in olds)]
@@ -67,13 +71,13 @@ def _in_one_line(comparison: Comparison, olds: list[int], news: list[int]) -> It
     made_of, targets = tape.ancestors(set(news), min(*olds, step.window.start)), comparison.replayed.targets
     passes = made_of & step.live - set(step.parameters)
     is_of_errors = not passes.isdisjoint(targets.nodes if targets else step.passes - comparison.forward)
-    if not (is_of_errors or _is_stepped_blindly(comparison, olds, made_of)):
+    if not (is_of_errors or _is_stepped_blindly(comparison, olds, news, made_of)):
         return
     old, new = (np.concatenate([replay.value(each) for each in nodes]) for nodes in (olds, news))
     gradient = gradients_of(comparison, olds).joined(olds) * np.sign(comparison.rate)
     is_thrown_away = gradient.size > 1 and thrown_away(comparison, gradient) is not None
     is_stale = max(tape.nodes[news[0]].reads) <= max(olds)  # it adds zeros that were made before the training
-    forgets = is_of_errors and _forgets_its_value(comparison, olds, news)
+    forgets = is_of_errors and _share_kept(comparison, olds, news) < 0.5
     if np.array_equal(new, old) and not (gradient.any() and (forgets or (is_thrown_away and is_stale))):
         return  # its rate is 0
     if not gradient.any():  # it is not redrawn, so its own steps may have saturated the units
@@ -91,17 +95,17 @@ def _in_one_line(comparison: Comparison, olds: list[int], news: list[int]) -> It
     yield Fault("wrong-update", found, reason=reason) if is_fault else Obstacle(CHANGES, news[0])
 
 
-def _forgets_its_value(comparison: Comparison, olds: list[int], news: list[int]) -> bool:
-    """Whether it keeps under half of what it was, by JAX's derivative of the update with the passes held still."""
+def _share_kept(comparison: Comparison, olds: list[int], news: list[int]) -> float:
+    """Of what it was, at most: JAX's derivative of the update, with the passes held still. NaN if that cannot tell."""
     step, tape = comparison.step, comparison.tape
     between = sorted(tape.ancestors(set(news), min(*olds, step.window.start)))
     passes = tape.descendants(network(comparison) & tape.descendants(set(olds), between) - set(olds), between)
     update = tape.descendants(set(olds), [index for index in between if index not in passes]) | set(news)
     is_projected = any(tape.nodes[index].arguments for index in update - set(olds))  # as onto a sum of 1
     if is_projected or any(tape.nodes[index].name == LOST for index in between):
-        return False
+        return np.nan
     ones = [(tape.whole(new), np.ones(tape.nodes[new].size)) for new in news]
-    return bool(comparison.replay.sweep(ones, update, stops=olds).joined(olds).max() < 0.5)
+    return float(comparison.replay.sweep(ones, update, stops=olds).joined(olds).max())
 
 
 def _takes_in_new_numbers(comparison: Comparison, made_of: set[int]) -> bool:
@@ -112,7 +116,7 @@ def _takes_in_new_numbers(comparison: Comparison, made_of: set[int]) -> bool:
     return any(node.name == CONSTANT or (node.value is not None and np.ptp(node.value) > 0) for node in given)
 
 
-def _is_stepped_blindly(comparison: Comparison, olds: list[int], made_of: set[int]) -> bool:
+def _is_stepped_blindly(comparison: Comparison, olds: list[int], news: list[int], made_of: set[int]) -> bool:
     """Whether it starts as weights do, and is made from its own last value. An average of weights is not meant."""
     step, tape, first = comparison.step, comparison.tape, first_value(comparison.tape, olds[-1])
     if made_of.isdisjoint(olds):
@@ -122,8 +126,7 @@ def _is_stepped_blindly(comparison: Comparison, olds: list[int], made_of: set[in
     is_a_setting = not tape.nodes[first].shape and not is_random(tape, first)  # such as a temperature
     if is_a_setting or not is_drawn(comparison, first):
         return False
-    is_a_product = any(tape.nodes[each].name in PRODUCTS and tape.nodes[each].arguments for each in made_of & step.live)
-    if made_of.isdisjoint(step.parameters) or is_a_product:
+    if made_of.isdisjoint(step.parameters) or is_same(_share_kept(comparison, olds, news), 1):  # an average forgets
         return True
     gradient = gradients_of(comparison, olds).joined(olds)  # nobody computes that of an average
     return gradient.size > 1 and thrown_away(comparison, gradient) is not None

@@ -18,7 +18,7 @@ from manualbp.check.compare.questions import choices, other_rules
 from manualbp.check.compare.questions.own_loss import is_a_loss_of_the_pass
 from manualbp.check.compare.replay import Broken
 from manualbp.check.compare.replayed import Replayed
-from manualbp.check.compare.tolerances import ALIKE, PLAINLY, Likeness, is_same, is_steady, likeness
+from manualbp.check.compare.tolerances import ALIKE, PLAINLY, ROUNDING, Likeness, is_same, is_steady, likeness
 from manualbp.check.report.place import Place
 
 WITNESSES = 2  # steps
@@ -57,7 +57,8 @@ class Evidence:
                 yield found
 
     def standard_twin(self, own: Key) -> Key | None:
-        """The standard loss that has the same gradient as one of the program's own numbers."""
+        """The standard loss that has the same gradient as one of the program's own numbers. Of several, the nearest."""
+        errors: dict[Key, float] = {}
         steps = [each for each in self.steps if own in each.losses][:WITNESSES]
         for key in (key for key in self.keys if key[0] != OWN):
             pairs = ((a, b) for step in steps for a in self.compared(own, [step]) for b in self.compared(key, [step]))
@@ -65,8 +66,10 @@ class Evidence:
             if likes and all(like.error <= ALIKE and like.factor for like in likes):
                 is_single = any(map(_is_single, self.compared(key, steps[:1])))
                 if not is_single or is_steady([like.factor for like in likes], ALIKE):
-                    return key
-        return None
+                    errors[key] = max(ROUNDING, *(like.error for like in likes))
+            if errors.get(key) == ROUNDING:
+                break
+        return min(errors, key=errors.__getitem__, default=None)
 
 
 def _likeness_of_losses(own: Comparison, standard: Comparison) -> Likeness:

@@ -24,7 +24,7 @@ PROBED_STEPS = 2  # of each kind, and then its last
 HISTORIES = (1, 2)  # steps that lie behind a probed one
 LEAP = 10  # times as far as the second step, which a first step that is divided by a bare ε goes
 UNSOUND = "Its gradient is right, and its update does not turn that into a sound step."
-FROM_THE_START = "Its first step is infinite, or NaN, whatever the weights."
+FROM_THE_START = "Its first step is always infinite, or NaN."
 NOT_FINITE = "From here the step of {} is NaN or infinite, for a finite gradient."
 NOT_OPPOSITE = "From here the opposite gradient does not give {} the opposite step."
 
@@ -46,16 +46,17 @@ def in_the_update(agreeing: list[Comparison]) -> Iterator[Answer]:
 
 
 def in_the_first_step(training: Training, later: Comparison) -> Iterator[Fault]:
-    """It is on the program's own weights. But a setting that is 0 there, as `epoch` is, is so on any."""
-    tape, updates = later.tape, {update.node for update in training.steps[0].updates}
+    """It is on the program's own weights. But what is 0 there and not by chance, as `epoch` or a bias is, always is."""
+    tape, replay, updates = later.tape, later.replayed.recorded, {update.node for update in training.steps[0].updates}
+    if all(np.isfinite(replay.value(update)).all() for update in updates):
+        return
     sites = {tape.nodes[index].site for index in later.step.passes - later.forward}
     for index in sorted(tape.ancestors(updates, since=training.span.start)):
         node = tape.nodes[index]
-        if node.name == "divide" and node.site in sites and tape.by_chance.isdisjoint(node.operands[1].nodes):
-            divisor = later.replayed.recorded.at(node.operands[1])
-            if not divisor.shape and not divisor.any():
-                yield Fault("", places(tape, index, "In the first step this divides by 0."), reason=FROM_THE_START)
-                return
+        is_by_a_setting = node.name == "divide" and tape.by_chance.isdisjoint(node.operands[1].nodes)
+        if is_by_a_setting and node.site in sites and not replay.at(node.operands[1]).any():
+            yield Fault("", places(tape, index, "In the first step this divides by 0."), reason=FROM_THE_START)
+            return
 
 
 def _has_state(comparison: Comparison, group: Group) -> bool:

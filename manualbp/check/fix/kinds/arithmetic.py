@@ -30,7 +30,8 @@ def assignments(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
         for name, shape in e.scope.shapes.items():
             cost = 1.6 if shape == e.scope.shapes.get(old) else 2.6
             rest = e.source.of(node).removeprefix(old)
-            if old in e.scope.shapes and (isinstance(node, ast.AugAssign) or old in rest):
+            is_a_setting = not shape and e.scope.shapes.get(old)
+            if old in e.scope.shapes and not is_a_setting and (isinstance(node, ast.AugAssign) or old in rest):
                 yield node, name + rest.replace(old, name, isinstance(node, ast.Assign)), cost + e.scope.rarity(name)
                 yield node, name + rest, cost + e.scope.rarity(name)
 
@@ -43,13 +44,14 @@ def removals(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
             is_usual = is_a_count(e, right) if isinstance(op, ast.Div) else e.source.of(right) == "1"
             yield node, e(left), 1.55 if is_usual else 1.5 + size(right)
             if not isinstance(op, ast.Pow):
-                yield node, e(right), 1.5 + size(left)
+                is_a_rate = e.scope.shapes.get(e.source.of(left)) == () and not is_a_count(e, left)
+                yield node, e(right), 1.5 + size(left) + is_a_rate / 2
         case ast.Call(ast.Attribute(value), []) if e.source.of(value) not in ("self", e.scope.numpy):
             yield node, e(value), 2.5
         case ast.Call(_, [argument, *others]):
             yield node, e(argument), 2.5 if others or node.keywords else 1.7
         case ast.Subscript(value, ctx=ast.Load()):
-            yield node, e(value), 2.5
+            yield node, e(value), 1.3 if isinstance(node.slice, ast.Slice) and not node.slice.step else 2.5
 
 
 def operators(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
@@ -71,7 +73,7 @@ def operators(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
         case ast.Compare(left, [_], [right]):
             yield from ((node, f"{e(left)} {each} {e(right)}", 1 + i / 20) for i, each in enumerate(COMPARISONS))
     if isinstance(node, ast.expr) and e.is_whole(node, ast.Mult, ast.MatMult, ast.Div, ast.Add, ast.Sub):
-        yield node, f"-{e(node)}" if not is_product(node) else f"-{e.source.of(node)}", 1.7
+        yield node, f"-{e(node)}" if not is_product(node) else f"-{e.source.of(node)}", 1.95
 
 
 def constants(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:

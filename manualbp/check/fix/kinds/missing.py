@@ -36,6 +36,8 @@ def factors(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
             yield from ((node, f"{e(node)} / {count}", 3) for count in (f"len({name})", f"{name}.shape[1]"))
     elif e.source.of(node) in e.scope.shapes:
         yield node, f"{e(node)} ** 2", 2.4
+    for name in (name for name, shape in e.scope.shapes.items() if len(shape) == 2 and name in e.scope.own):
+        yield from [(node, f"{e(node)} @ {name}.T", 2.9)] if e.scope.shapes.get(e.source.of(node)) else []
     if e.is_whole(node, ast.Add, ast.Sub):
         yield node, f"1 - {e(node)}", 2.4
         for name, cost in near.items():
@@ -120,12 +122,13 @@ def neighbours(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
     assert isinstance(node, ast.stmt)
     for other in e.source.block_of(node):
         name, text = _assigned(e, other), e.source.of(other)
+        cost = 1.3 + (size(other) < size(node))  # a slip drops more often than it adds, and must not be copied
         for old, new in zip(re.findall(r"\w+", name), re.findall(r"\w+", own), strict=False):
             if old != new and name.replace(old, new) == own:
-                renamed = text.replace(old[-2:], new[-2:])  # dW1 goes with W1
-                yield from [(node, renamed, 1.3)] if renamed.startswith(own) else []
+                renamed = re.sub(rf"\b(\w?|\w+_){old[-2:]}\b", rf"\g<1>{new[-2:]}", text)  # dW1 and sum_W1 go with W1
+                yield from [(node, renamed, cost)] if renamed.startswith(own) else []
                 if old[:-1] == new[:-1] and old[-1].isdigit():
-                    yield node, re.sub(rf"(?<=[^\W\d]){old[-1]}\b", new[-1], text), 1.3  # and dz1 with db1
+                    yield node, re.sub(rf"(?<=[^\W\d]){old[-1]}\b", new[-1], text), cost  # and dz1 with db1
 
 
 def _assigned(e: Editor, node: ast.AST) -> str:
