@@ -22,10 +22,14 @@ def identical(ours: Sequence[Arrays], theirs: Sequence[Arrays]) -> bool:
 
 
 def proportional(ours: Sequence[Arrays], theirs: Sequence[Arrays]) -> bool:
-    """Up to one positive factor for all arrays. It may vary from step to step, as a rate does under a schedule."""
+    """Up to one positive factor for all arrays. It may vary from step to step, as a rate does under a schedule.
+
+    A warm-up starts from a rate of 0, so the first step may be left out.
+    """
     if not _comparable(ours, theirs):
         return False
-    for our_step, their_step in zip(ours, theirs, strict=True):
+    start = len(theirs) > 1 and not np.concatenate(theirs[0]).any()
+    for our_step, their_step in zip(ours[start:], theirs[start:], strict=True):
         a, b = np.concatenate(our_step), np.concatenate(their_step)
         factor = a @ b / (a @ a) if a.any() else 1.0
         if not (factor > 0 and all(close(factor * x, y) for x, y in zip(our_step, their_step, strict=True))):

@@ -55,6 +55,7 @@ def test_the_checker_finds_each_program_right(program):
     [
         ("flat_softmax", "a1.T @ dz2", "np.dot(a1.T, dz2)", Label.IDENTICAL),
         ("flat_softmax", "(probs - Y) / m", "probs - Y", Label.PROPORTIONAL),
+        ("flat_softmax", "(probs - Y) / m", "(probs - Y) * epoch", Label.PROPORTIONAL),
         ("flat_softmax", "(probs - Y) / m", "(Y - probs) / m", Label.WRONG),
         ("flat_softmax", "dz1.sum(axis=0)", "dz1.mean(axis=0)", Label.WRONG),
         ("flat_softmax", "a1.T @ dz2", "a1 @ dz2", Label.CRASHES),

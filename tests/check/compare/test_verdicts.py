@@ -388,3 +388,8 @@ def test_a_slip_that_random_weights_hide(edits):
 def test_a_step_that_is_not_finite_is_placed_where_that_begins():
     report = watched(text := edited(SCRIPT, ("error = h - Y", "error = (h - Y) / Y")))
     assert (report.verdict, report.places[0].line) == ("wrong", line_of(text, "error = ")), report
+
+
+def test_a_bias_that_stays_still_only_because_it_is_0_is_not_passed():
+    report = watched(text := edited(SCRIPT, ("db2 = d2.sum(axis=0)", "db2 = b2.sum()")))
+    assert (report.verdict, report.places[0].line) == ("unchecked", line_of(text, "b2 -= ")), report

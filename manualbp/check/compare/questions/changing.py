@@ -26,7 +26,13 @@ CHANGES = "This changes from step to step, and could not be followed as a weight
 
 
 def in_what_changes(agreeing: list[Comparison]) -> Iterator[Answer]:
-    comparison = min(agreeing, key=lambda each: all(update.old for update in each.step.updates))
+    """In the first step, and in the last that has an update of no known array."""
+    unlinked = [each for each in agreeing[1:] if not all(update.old for update in each.step.updates)]
+    for comparison in (agreeing[0], *unlinked[-1:]):
+        yield from _in_one_step(comparison)
+
+
+def _in_one_step(comparison: Comparison) -> Iterator[Answer]:
     step, tape = comparison.step, comparison.tape
     for site, olds in _read_by_site(comparison).items():
         later = (index for index in range(max(olds) + 1, step.end) if tape.nodes[index].site == site)
@@ -77,9 +83,12 @@ def _in_one_line(comparison: Comparison, olds: list[int], news: list[int]) -> It
     gradient = gradients_of(comparison, olds).joined(olds) * np.sign(comparison.rate)
     is_thrown_away = gradient.size > 1 and thrown_away(comparison, gradient) is not None
     is_stale = max(tape.nodes[news[0]].reads) <= max(olds)  # it adds zeros that were made before the training
-    forgets = is_of_errors and _share_kept(comparison, olds, news) < 0.5
+    kept = _share_kept(comparison, olds, news)
+    forgets = is_of_errors and kept < 0.5
     if np.array_equal(new, old) and not (gradient.any() and (forgets or (is_thrown_away and is_stale))):
-        return  # its rate is 0
+        is_by_luck = gradient.any() and not (old.any() or is_same(kept, 1))  # it would move, if it were not 0
+        yield from [Obstacle(CHANGES, news[0])] if is_by_luck else []  # otherwise its rate is 0
+        return
     if not gradient.any():  # it is not redrawn, so its own steps may have saturated the units
         yield from [] if is_of_errors or old.size == 1 else [Obstacle(CHANGES, news[0])]
         return
