@@ -12,10 +12,10 @@ import numpy as np
 from manualbp.arrays import Array
 from manualbp.check.child import wire
 from manualbp.check.compare.tolerances import PLAINLY, is_same, likeness
+from manualbp.check.fix.budget import COSTS, MAX_EDITS, Attempt, Budgeted, Texts, likeliest_first
 from manualbp.check.fix.edits import Source
 from manualbp.check.fix.kinds import BACKWARD, PENALTY
 from manualbp.check.fix.outcomes import proportions
-from manualbp.check.fix.search import COSTS, MAX_EDITS, Attempt, Budgeted, Texts, likeliest_first
 from manualbp.check.fix.suspects import ON_THE_WAY, Line, leading_to
 from manualbp.check.record.pacing import ENTRIES_TO_A_UNIT
 from manualbp.check.standard.judging.comparison import Comparison

@@ -13,11 +13,12 @@ from manualbp.check.compare.summary import verdicts_on
 from manualbp.check.compare.verdict import Verdict
 from manualbp.check.compare.watching import Recording
 from manualbp.check.failure import Cause, Unusable
+from manualbp.check.fix.budget import USUAL, Attempt, Texts
 from manualbp.check.fix.calls import CallSearch
 from manualbp.check.fix.edits import Source
 from manualbp.check.fix.moves import EARLY
 from manualbp.check.fix.patch import with_fix
-from manualbp.check.fix.search import USUAL, Attempt, Search, Texts
+from manualbp.check.fix.search import Search
 from manualbp.check.fix.suspects import all_spots, label_of, spots
 from manualbp.check.launch import Child, child, file_request
 from manualbp.check.options import Options

@@ -12,10 +12,10 @@ import numpy as np
 from manualbp.check.compare.tolerances import is_same
 from manualbp.check.failure import Unusable
 from manualbp.check.fix import moves
+from manualbp.check.fix.budget import COSTS, MAX_EDITS, MAX_PROOFS, Budgeted, Texts
 from manualbp.check.fix.edits import Edit, Source, Spot, header, tidied
 from manualbp.check.fix.kinds import BACKWARD, SOFTMAX
 from manualbp.check.fix.patch import with_fix
-from manualbp.check.fix.search import COSTS, MAX_EDITS, MAX_PROOFS, Budgeted, Texts
 from manualbp.check.fix.suspects import ON_THE_WAY, SHOWN, Suspect, label_of, lines_of, spots
 from manualbp.check.launch import child, file_request
 from manualbp.check.layers.blame import WHOLE_BATCH, nodes_of

@@ -54,7 +54,8 @@ def test_a_sound_rule_is_correct(name):
 
 def test_a_sum_of_squares_that_starts_above_0_needs_no_epsilon():
     text = program("v = v + g**2\nw = w - 0.1 * g / np.sqrt(v)")
-    assert watched(text).verdict == "wrong"
+    assert watched(text).verdict == "unchecked"
+    assert watched(text.replace("\nweights =", "\nX = X * [0, 1, 1, 1]\nweights =")).verdict == "wrong"
     assert watched(text.replace("zeros_like", "ones_like")).verdict == "correct"
 
 
@@ -74,7 +75,6 @@ def test_an_average_that_is_read_before_it_is_made_is_wrong():
         (ADAM, "0.99 * v", "0.99 * v * t"),
         (ADAM, "0.99 * v", "0.99 * ms[k]"),
         (ADAM, "0.9 * m", "0.9 * v"),
-        (ADAM, "0.99**t)) + 1e-8", "0.99**t)) + 0"),
         (ADAM, "0.9 * m + 0.1 * g", "(0.9 * m + 0.1 * g) / (1 - 0.9**t)"),
     ],
     ids=lambda each: each[:20],

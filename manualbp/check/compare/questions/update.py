@@ -22,7 +22,7 @@ from manualbp.check.record.tape import DECIDED
 
 PROBED_STEPS = 2  # of each kind, and then its last
 HISTORIES = (1, 2)  # steps that lie behind a probed one
-LEAP = 10  # times as far as the second step, which a first step that is divided by a bare ε goes
+LEAP = 10  # a first step that is so many times the second was divided by a bare ε
 UNSOUND = "Its gradient is right, and its update does not turn that into a sound step."
 FROM_THE_START = "Its first step is always infinite, or NaN."
 NOT_FINITE = "From here the step of {} is NaN or infinite, for a finite gradient."
@@ -103,7 +103,10 @@ def _in_one_step(comparison: Comparison, group: Group) -> Iterator[Answer]:
         yield _unsound(comparison, group, _odd_state(rule, scale) or rule.formula, message)
     elif np.isnan(rule.step(0)).all() and _starts_at_zero(comparison, rule):
         term = birth(lambda term: bool(np.isnan(rule.step(0, term=term)).all()))
-        yield _unsound(comparison, group, term, "This is 0 / 0 wherever the gradient of {} is 0. It needs an ε.")
+        if (fed == 0).any():
+            yield _unsound(comparison, group, term, "This is 0 / 0 where the gradient of {} is 0. It needs an ε.")
+        else:  # Adamax was published without one
+            yield Obstacle("This would be 0 / 0 if a first gradient were 0. Give it an ε.", _node(comparison, term))
 
 
 def _starts_at_zero(comparison: Comparison, rule: Rule) -> bool:

@@ -1,0 +1,100 @@
+"""What every search shares. Edits are tried in the order of their cost, up to a fixed amount of work."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from math import inf
+
+from manualbp.arrays import Array
+from manualbp.check.compare.verdict import Verdict
+from manualbp.check.fix import screen
+from manualbp.check.fix.edits import Edit, tidied
+from manualbp.check.fix.kinds import OF_THE_FORWARD_PASS
+from manualbp.check.fix.suspects import Suspect
+from manualbp.check.launch import Child
+from manualbp.check.options import Options
+from manualbp.check.record.tape import Tape
+
+MAX_EDITS, MAX_PROOFS = 6, 2  # one slip may be in each layer's line
+BATCH, FEWEST_SCREENED = 40, 25  # edits
+# A budget is in small operations. These are what it takes to try one edit, besides those of the program.
+TO_PROPOSE, TO_SCREEN, TO_WATCH, WATCHED_OPERATION = 60, 400, 15_000, 15
+COMMONEST, USUAL = 1.25, 2.0  # edits that cost less undo the slips that people make most
+COSTS = (-inf, USUAL, 3.0, 3.9, 5.5)  # edits are proposed a band at a time
+A_HIT = 0.3  # what an edit is let off if it gives one of JAX's adjoints
+
+Texts = dict[str, str]  # by label
+Proposed = list[tuple[Edit, list[float]]]  # each with the proportions of the values that it gives
+
+
+@dataclass(frozen=True, eq=False)
+class Attempt:
+    """The program after some edits, and what watching it shows."""
+
+    texts: Texts
+    edits: tuple[Edit, ...] = ()
+    tape: Tape = field(default_factory=Tape)
+    verdict: Verdict | None = None  # on its first training that is wrong
+    history: tuple[Texts, ...] = ()  # after each edit
+
+    @property
+    def is_of_forward(self) -> bool:
+        return any(edit.kinds in OF_THE_FORWARD_PASS for edit in self.edits)
+
+    def after(self, edit: Edit) -> "Attempt":
+        texts = self.texts | {edit.label: tidied(self.texts[edit.label], edit)}
+        return Attempt(texts, (*self.edits, edit), history=(*self.history, texts))
+
+
+@dataclass(eq=False)
+class Budgeted:
+    child: Child
+    options: Options
+    budget: float
+    tick: Callable[[int], object]
+    _owed: int = field(default=FEWEST_SCREENED, init=False)
+    _texts: Texts | None = field(default=None, init=False)  # that the child runs
+
+    def _use(self, texts: Texts) -> None:
+        if texts is not self._texts:
+            self._texts = texts
+            self.child.ask(job="start", texts=texts)
+
+    def _proposed(self, suspects: list[Suspect], texts: Texts, costs: tuple[float, float] = (-inf, inf)) -> Proposed:
+        asked = [(each.spot, each.kinds, each.cost) for each in suspects if may_edit(each.spot[0], self.options)]
+        if not asked or (self.budget <= 0 and self._owed <= 0):
+            return []
+        self._use(texts)
+        found = self.child.ask(job="propose", suspects=asked, labels=list(texts), low=costs[0], high=costs[1])
+        self.budget -= TO_PROPOSE * len(found)
+        return sorted(((Edit(**edit), shares) for edit, shares in found), key=lambda each: each[0].cost)
+
+    def _batches(self, edits: Iterable[Edit], work: float) -> Iterator[list[Edit]]:
+        """However large the program, the likeliest few edits for each slip are tried."""
+        waiting = iter(edits)
+        while batch := list(islice(waiting, min(BATCH, max(self._owed, int(self.budget / (TO_SCREEN + work)), 0)))):
+            self.budget -= len(batch) * (TO_SCREEN + work)
+            self._owed -= len(batch)
+            self.tick(len(batch))
+            yield batch
+
+
+def may_edit(label: str, options: Options) -> bool:
+    return not (options.adapter and label.partition(", code cell")[0] == options.adapter.name)
+
+
+def likeliest_first(bands: Iterator[Proposed], adjoints: Array, *, is_of_scale: bool = False) -> Iterator[list[Edit]]:
+    """The cheapest band. Then, of the next two, the edits that give one of JAX's adjoints. Then all the rest.
+
+    Where only a factor is wrong, the edits that keep a value's proportions come first in their place.
+    """
+    rest = []
+    for number, band in enumerate(islice(bands, 3)):
+        hits, others = list[Edit](), list[Edit]()
+        for edit, shares in band:
+            (hits if (not shares if is_of_scale else screen.has_an_adjoint(shares, adjoints)) else others).append(edit)
+        is_now = not is_of_scale and (number == 0 or not adjoints.size)
+        yield sorted(hits + others, key=lambda edit: edit.cost - A_HIT * (edit in hits)) if is_now else hits
+        rest += [] if is_now else [others]
+    yield from rest
+    yield from ([edit for edit, _ in band] for band in bands)
