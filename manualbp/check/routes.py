@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from manualbp.check.compare.steps import errors_come_back
 from manualbp.check.compare.watching import Recording, report_on_recording
 from manualbp.check.failure import Cause, Unusable, our_bug
 from manualbp.check.frameworks import is_all_in_a_framework, not_followed
@@ -66,7 +67,7 @@ def report_on_file(path: Path, target: str | None, options: Options) -> Report:
         found = _evidence(watched.evidence if watched else None, course, loaded, path.name, options)
         report = follower.added_to(_with_own_script(found, watched, contents) if watched else found.report)
     has_no_step = own is not None and own.cause == Cause.NOT_FOUND
-    is_open = contents.script_trains and not (target or has_no_step)
+    is_open = bool(layers) and not (target or has_no_step) and (contents.script_trains or _has_trained(watched))
     is_open = is_open or bool(found.entry and not target and all(found.entry != each.name for each in layers))
     report = joining.with_layers(replace(found, report=report), layers, is_open=is_open)
     if any(part.verdict == "wrong" and part.name in {layer.name for layer in layers} for part in report.parts):
@@ -90,6 +91,11 @@ def report_on_file(path: Path, target: str | None, options: Options) -> Report:
 
 def report_on_function(subject: Subject, source: str, options: Options) -> Report:
     return _advised(_evidence(None, by_course(subject, source, options), subject, source, options).report, ADD_TRAINING)
+
+
+def _has_trained(watched: Watched | None) -> bool:
+    tape = watched.recording.tape if watched and watched.recording else None
+    return tape is not None and (bool(tape.updates) or errors_come_back(tape) is not None)
 
 
 def _searched(report: Report, options: Options, with_a_fix: Callable[[Report], Report]) -> Report:

@@ -138,6 +138,19 @@ def meeting(node: Node, moving: set[int]) -> tuple[Operand, Operand] | None:
     return (node.operands[0], node.operands[1]) if first and not second and node.name == "subtract" else None
 
 
+def errors_come_back(tape: Tape) -> int | None:
+    """A value that is made of the errors, and that a product of the forward pass reads."""
+    every = range(len(tape.nodes))
+    products = {index for index in every if tape.nodes[index].name in PRODUCTS and tape.nodes[index].arguments}
+    computed = tape.descendants(products, every)
+    pairs = ((index, meeting(tape.nodes[index], computed)) for index in sorted(computed))
+    errors = {index for index, pair in pairs if pair and pair[1].size > 1}
+    forward = {tape.nodes[index].site for index in products & tape.ancestors(set(sorted(errors)[:1]))}
+    after = tape.descendants(errors, every)
+    reads = (read for index in sorted(after) if tape.nodes[index].site in forward for read in tape.nodes[index].reads)
+    return next((read for read in reads if read in after), None)
+
+
 def trainings(tape: Tape) -> list[Training]:
     runs = _runs(tape)
     ends = [run[0].node for run in runs[1:]] + [len(tape.nodes)]

@@ -94,7 +94,8 @@ def likeliest_first(bands: Iterator[Proposed], adjoints: Array, *, is_of_scale: 
         for edit, shares in band:
             (hits if (not shares if is_of_scale else screen.has_an_adjoint(shares, adjoints)) else others).append(edit)
         is_now = not is_of_scale and (number == 0 or not adjoints.size)
-        yield sorted(hits + others, key=lambda edit: edit.cost - A_HIT * (edit in hits)) if is_now else hits
+        likely = {*hits, *(edit for edit, shares in band if not shares)}  # a new factor gives no new proportions
+        yield sorted(hits + others, key=lambda edit: edit.cost - A_HIT * (edit in likely)) if is_now else hits
         rest += [] if is_now else [others]
     yield from rest
     yield from ([edit for edit, _ in band] for band in bands)

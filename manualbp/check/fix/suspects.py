@@ -13,7 +13,7 @@ from manualbp.check.compare.questions.update import FROM_THE_START, UNSOUND
 from manualbp.check.compare.verdict import Verdict
 from manualbp.check.fix import moves
 from manualbp.check.fix.edits import Edit, Source, Spot, header
-from manualbp.check.fix.kinds import AIM, BACKWARD, FORWARD, PENALTY, RULE, SHAPES, SOFTMAX, UNUSED
+from manualbp.check.fix.kinds import AIM, BACKWARD, FORWARD, NO_LOSS, PENALTY, RULE, SHAPES, SOFTMAX, UNUSED
 from manualbp.check.record.tape import PRODUCTS, Tape
 from manualbp.check.report.place import Place
 from manualbp.mistakes.families.handling import WRONG_UPDATE
@@ -154,11 +154,19 @@ class Suspects:
         every |= self._feeding(every, {*of_forward, *self._loss_lines()})
         if fault.reason == UNSOUND:
             return [Suspect(spot, RULE, SHOWN) for spot in spots(self.sources, self._shown[:1])]
-        kinds = PENALTY if fault.in_penalty else SHAPES if fault.in_shapes else BACKWARD
-        kinds = AIM if fault.reason == DIFFERENT_TARGETS else kinds
         return [
-            Suspect(spot, kinds, cost) for spot, cost in sorted(self._costs(every).items(), key=lambda each: each[1])
+            Suspect(spot, self._kinds, cost)
+            for spot, cost in sorted(self._costs(every).items(), key=lambda each: each[1])
         ]
+
+    @property
+    def _kinds(self) -> str:
+        fault = self.verdict.faults[0]
+        if fault.in_penalty or fault.in_shapes:
+            return PENALTY if fault.in_penalty else SHAPES
+        if fault.reason == DIFFERENT_TARGETS:
+            return AIM
+        return BACKWARD if self.verdict.own_loss is not None or fault.meant else NO_LOSS
 
     def _near(self, label: str, statement: ast.stmt) -> list[ast.stmt]:
         """In its block, without the forward pass, and the loop that holds it."""

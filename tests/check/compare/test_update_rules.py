@@ -4,6 +4,7 @@ from textwrap import indent
 
 import pytest
 
+from benchmarks.mutation import programs
 from submissions import line_of, watched
 
 PROGRAM = """
@@ -82,3 +83,8 @@ def test_an_average_that_is_read_before_it_is_made_is_wrong():
 def test_a_slip_in_a_state_is_placed(rule, old, new):
     report = watched(text := program(rule.replace(old, new)))
     assert (report.verdict, report.places[0].line) == ("wrong", line_of(text, new)), report
+
+
+def test_the_velocity_of_a_single_bias_is_no_shared_factor():
+    report = watched(text := programs.load()["momentum"].source.replace("mu * vw2", "mu * vw2 * vb2"))
+    assert (report.verdict, report.places[0].line) == ("wrong", line_of(text, "* vb2 - lr * gw2")), report

@@ -393,3 +393,8 @@ def test_a_step_that_is_not_finite_is_placed_where_that_begins():
 def test_a_bias_that_stays_still_only_because_it_is_0_is_not_passed():
     report = watched(text := edited(SCRIPT, ("db2 = d2.sum(axis=0)", "db2 = b2.sum()")))
     assert (report.verdict, report.places[0].line) == ("unchecked", line_of(text, "b2 -= ")), report
+
+
+def test_a_decay_of_all_of_the_weights_is_wrong():
+    report = watched(text := edited(SCRIPT, ("b2 -= 0.1 * db2", "b2 = b2 - 0.1 * db2 - b2")))
+    assert (report.verdict, report.places[0].line) == ("wrong", line_of(text, "b2 = b2 -")), report

@@ -128,3 +128,8 @@ for step in range(200):
     top = "    p -= 0.1 * e * a\n    q -= 0.1 * e * b\n"
     below = "    u -= 0.1 * e * p * (1 - a * a) * x\n    w -= 0.1 * e * q * (1 - b * b) * x\n"
     assert after(checked(tmp_path, start + top + below)) == start + below + top
+
+
+def test_a_stray_term_in_the_error_is_not_matched_by_another(tmp_path):
+    report = checked(tmp_path, edited(programs.load()["xor_no_loss"].source, ("y - out", "y - (out + b_out)")))
+    assert (report.verdict, report.diff) == ("wrong", None), report

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from benchmarks.mutation import programs
 from manualbp.check import check
 from manualbp.check.layers.route import judged_layers
 from manualbp.check.options import Options
@@ -175,3 +176,10 @@ A_CALL = "loss_and_grads(np.ones((5, 2)), np.ones((7, 5)), np.eye(2)[np.arange(7
 def test_a_loss_that_needs_one_hot_targets_is_given_them(tmp_path, name, script):
     (path := tmp_path / "net.py").write_text((WHOLE_NETWORK + script).replace("onehot", name))
     assert [each.verdict for each in judged_layers(path, None, Options(), runs=True).values()] == ["correct"]
+
+
+@pytest.mark.slow
+def test_a_right_function_does_not_vouch_for_a_training_that_was_not_followed(tmp_path):
+    (path := tmp_path / "adam.py").write_text(programs.load()["adam"].source.replace("params[key] -=", "params[key] ="))
+    report = check(path)
+    assert report.verdict == "unchecked" and report.places[0].code.startswith("params[key] ="), report

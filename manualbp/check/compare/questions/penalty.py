@@ -23,6 +23,13 @@ def in_the_penalty(agreeing: list[Comparison]) -> Iterator[Answer]:
             found = places(first.tape, _decay_node(first, group), "This adds a share of the weights to themselves.")
             yield Fault("penalty-sign", found, reason="Its weight decay makes the weights grow.", in_penalty=True)
             return
+    for group in (group for group, array in first.arrays.items() if not array.penalty.any()):
+        if all(group in each.arrays and _is_wiped(each, group) for each in agreeing):
+            found = places(
+                first.tape, first.replayed.arrays[group].updates[0], "This keeps nothing of the old weights."
+            )
+            yield Fault("wrong-update", found, frozenset([group]), "It replaces an array by its step.")
+            return
     for each in agreeing:
         for group in (group for group, array in each.arrays.items() if not array.penalty.any()):
             decay, array = _decay(each, group), each.replayed.arrays[group]
@@ -67,6 +74,13 @@ def _factor_of_the_decay_alone(comparison: Comparison, group: Group) -> int | No
         ):
             return node
     return None
+
+
+def _is_wiped(comparison: Comparison, group: Group) -> bool:
+    """By what looks like a decay of 100%."""
+    rule = comparison.replayed.arrays[group].rule
+    kept = value_of(rule.formula, with_weights=True) - value_of(rule.formula)
+    return bool(comparison.arrays[group].decay.any()) and is_same(rule.weights - kept, rule.weights, PLAINLY)
 
 
 def _grows(comparison: Comparison, group: Group) -> bool:

@@ -33,6 +33,7 @@ Probe = Callable[[float], Array]  # the step for a multiple of the gradient
 
 def in_the_update(agreeing: list[Comparison]) -> Iterator[Answer]:
     """Under a line search or conjugate gradients, only the gradient that is fed is judged."""
+    yield from _scaled_by_anothers_state(agreeing[-1])
     steps = sorted((each for each in agreeing if remembering_factor(each) is None), key=lambda each: each.step.end)
     for number, now in enumerate(steps):
         is_last = all(each.step.kind != now.step.kind for each in steps[number + 1 :])
@@ -57,6 +58,16 @@ def in_the_first_step(training: Training, later: Comparison) -> Iterator[Fault]:
         if is_by_a_setting and node.site in sites and not replay.at(node.operands[1]).any():
             yield Fault("", places(tape, index, "In the first step this divides by 0."), reason=FROM_THE_START)
             return
+
+
+def _scaled_by_anothers_state(comparison: Comparison) -> Iterator[Answer]:
+    """The velocity of an array with one entry would pass for a factor that all share."""
+    rules = {group: each.rule for group, each in comparison.replayed.arrays.items() if group in comparison.arrays}
+    states = {_node(comparison, term) for rule in rules.values() for term in rule.read(Source.STATE)}
+    for group, rule in rules.items():
+        for factor in (each for each in rule.read(Source.SHARED) if _node(comparison, each) in states):
+            reading = next(each for each in rule.formula.walk() if factor in each.terms)
+            yield _unsound(comparison, group, reading, "This scales the step of {} by the state of another array.")
 
 
 def _has_state(comparison: Comparison, group: Group) -> bool:

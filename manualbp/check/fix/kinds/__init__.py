@@ -8,13 +8,23 @@ from manualbp.check.fix.edits import Edit
 from manualbp.check.fix.kinds.arithmetic import assignments, constants, indices, names, operators, removals, repeated
 from manualbp.check.fix.kinds.editor import Editor, Kind
 from manualbp.check.fix.kinds.forward import softmax_axes, standard_functions, unused_biases
-from manualbp.check.fix.kinds.missing import borrowed, divisors, entropies, factors, neighbours, slopes, standard_slopes
+from manualbp.check.fix.kinds.missing import (
+    borrowed,
+    divisors,
+    entropies,
+    factors,
+    neighbours,
+    slopes,
+    standard_slopes,
+    terms,
+)
 from manualbp.check.fix.kinds.rules import decays, powers, unpenalised_biases
 from manualbp.check.fix.kinds.shaping import parts, reshapes, shapes
 
 BACKWARD, SHAPES, PENALTY, RULE, AIM = "backward", "shapes", "penalty", "rule", "aim"
+NO_LOSS = "no loss"
 FORWARD, SOFTMAX, UNUSED = OF_THE_FORWARD_PASS = "forward", "softmax", "unused"
-ANYWHERE: list[Kind] = [removals, operators, constants, indices, names, factors]
+ANYWHERE: list[Kind] = [removals, operators, constants, indices, names, factors, terms]
 KINDS: dict[str, list[Kind]] = {
     BACKWARD: [
         assignments,
@@ -39,6 +49,8 @@ KINDS: dict[str, list[Kind]] = {
 }
 # Where the loss and the step disagree, either may be the one with an index that is off. To add an offset is to guess.
 KINDS[AIM] = [each for each in KINDS[BACKWARD] if each is not indices]
+# With no loss of the program's own, a stray term in the error passes for a part of the network. Another would match it.
+KINDS[NO_LOSS] = [each for each in KINDS[BACKWARD] if each is not terms]
 
 
 def edits_of(editor: Editor, statement: ast.stmt, kinds: str) -> Iterator[Edit]:

@@ -11,7 +11,7 @@ SLOPES = ("{0} * (1 - {0})", "(1 - {0} ** 2)", "({0} > 0)", "(1 - {0})")
 
 
 def factors(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
-    """A factor, a term or a slope that is missing."""
+    """A factor or a slope that is missing."""
     if not isinstance(node, ast.expr) or not e.is_value(node):
         return
     shapes = e.near(node)
@@ -40,7 +40,12 @@ def factors(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
         yield from [(node, f"{e(node)} @ {name}.T", 2.9)] if e.scope.shapes.get(e.source.of(node)) else []
     if e.is_whole(node, ast.Add, ast.Sub):
         yield node, f"1 - {e(node)}", 2.4
-        for name, cost in near.items():
+
+
+def terms(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
+    if isinstance(node, ast.expr) and e.is_whole(node, ast.Add, ast.Sub):
+        for name in e.near(node):
+            cost = e.scope.rarity(name) + size(node) / 100
             yield from ((node, f"{e(node)} {each} {name}", 2.6 + cost) for each in "+-")
             yield node, f"{name} - {e(node)}", 2.7 + cost
 
