@@ -88,6 +88,12 @@ class Step:
         return {self.tape.nodes[index].site for index in [*forward, *self.meetings[:1]]} - self.tape.updates
 
     @cached_property
+    def forward_inputs(self) -> set[int]:
+        """All that the forward pass is made of."""
+        forward = {index for index in self.passes if self.tape.nodes[index].site in self.forward_sites}
+        return self.tape.ancestors(forward, since=self.window.start)
+
+    @cached_property
     def readers(self) -> dict[int, set[int]]:
         """Of each node, among the passes."""
         found: dict[int, set[int]] = defaultdict(set)

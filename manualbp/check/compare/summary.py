@@ -74,8 +74,8 @@ def _no_training(tape: Tape) -> Obstacle | None:
     for nodes in loops:
         if nodes[-1] in tape.by_chance and all(_adds_zeros(tape, node) for node in nodes):
             return Obstacle("It never trains: this adds only zeros to the weights, step after step.", nodes[0])
-    if (node := steps.errors_come_back(tape)) is not None and len(by_site[tape.nodes[node].site]) >= MANY_STEPS:
-        return Obstacle("This brings its errors into the next forward pass, by no update that could be followed.", node)
+    if (back := steps.errors_come_back(tape)) is not None and len(by_site[tape.nodes[back].site]) >= MANY_STEPS:
+        return Obstacle("This brings its errors into the next forward pass, by no update that could be followed.", back)
     return None
 
 

@@ -112,7 +112,8 @@ class Reader:
         step, tape = self.step, self.step.tape
         if owner not in step.moving:
             made_now = tape.ancestors({owner}, since=step.window.start) if owner > step.window.start else ()
-            return Source.NOISE if any(tape.nodes[each].name == RANDOM for each in made_now) else Source.CONSTANT
+            draws = {each for each in made_now if tape.nodes[each].name == RANDOM}
+            return Source.NOISE if draws - step.forward_inputs else Source.CONSTANT  # examples may be drawn afresh
         if is_uniform:
             return Source.SHARED
         is_of_a_pass = owner in step.live or owner in step.passes or tape.nodes[owner].site in step.forward_sites

@@ -169,7 +169,8 @@ def is_progress(before: Verdict | None, after: Verdict, edit: Edit) -> bool:
     if edit.kinds not in OF_THE_FORWARD_PASS and not (is_the_same_aim and _settled_loss(before) in ("", after.family)):
         return False
     old, new = _amiss(before), _amiss(after)
-    is_undone = bool({fault.mistake for fault in before.faults} - {fault.mistake for fault in after.faults} - {""})
+    were, are = ({fault.mistake for fault in verdict.faults} - {""} for verdict in (before, after))
+    is_undone = edit.mistake in were - are or are < were
     return new < old or (new == old and is_undone and before.faults[0].where != "cost")
 
 

@@ -88,3 +88,37 @@ def test_a_slip_in_a_state_is_placed(rule, old, new):
 def test_the_velocity_of_a_single_bias_is_no_shared_factor():
     report = watched(text := programs.load()["momentum"].source.replace("mu * vw2", "mu * vw2 * vb2"))
     assert (report.verdict, report.places[0].line) == ("wrong", line_of(text, "* vb2 - lr * gw2")), report
+
+
+def test_adadelta_in_plain_python_is_no_fault():
+    text = """
+import math, random
+w, vs, us = [random.gauss(0, 1), random.gauss(0, 1)], [0.0, 0.0], [0.0, 0.0]
+for step in range(200):
+    x, y = random.gauss(0, 1), random.random()
+    a = math.tanh(w[0] * x)
+    e = w[1] * a - y
+    print(e**2)
+    for k, g in enumerate([e * w[1] * (1 - a * a) * x, e * a]):
+        vs[k] = 0.9 * vs[k] + 0.1 * g * g
+        d = abs((us[k] + 1e-6) / (vs[k] + 1e-6)) ** 0.5 * g
+        us[k] = 0.9 * us[k] + 0.1 * d * d
+        w[k] -= d
+"""
+    report = watched(text)
+    assert report.verdict != "wrong", report
+
+
+def test_the_bias_of_a_single_neuron_is_no_state():
+    text = """
+import numpy as np
+w, b = np.random.randn(3), np.random.randn()
+for step in range(200):
+    x, y = np.random.randn(3), np.random.rand()
+    a = np.tanh(np.dot(w, x) + b)
+    delta = (y - a) * (1 - a**2)
+    b += 0.1 * delta
+    w += 0.1 * delta * x
+"""
+    report = watched(text)
+    assert (report.verdict, dict(report.watched)["Right"]) == ("correct", "w, b"), report

@@ -7,7 +7,7 @@ from manualbp.check.compare.fault import Obstacle
 from manualbp.check.compare.replay import spread
 from manualbp.check.compare.steps import Step
 from manualbp.check.compare.terms import Source
-from manualbp.check.record.tape import DECIDED, RANDOM, SAMPLED
+from manualbp.check.record.tape import CONSTANT, DECIDED, RANDOM, SAMPLED
 
 SOLVERS = {"linalg.inv", "linalg.pinv", "linalg.solve", "linalg.lstsq", "linalg.svd"}
 CLIPS = {"clip", "minimum", "maximum"}
@@ -23,8 +23,8 @@ def excuse(comparison: Comparison) -> Obstacle | None:
     if (factor := remembering_factor(comparison)) is not None:
         return Obstacle("Its update weighs this step against earlier ones, as conjugate gradients do.", factor)
     for group, array in comparison.replayed.arrays.items():
-        if not group.level and group.is_bias and comparison.forward.isdisjoint(array.weights.nodes):
-            return Obstacle(NO_WEIGHT, array.updates[0])  # only an update reads it, as it does an optimizer's state
+        if group.is_bias and _is_a_state(comparison, array.weights.nodes[0]):
+            return Obstacle(NO_WEIGHT, array.updates[0])
         if Source.WEIGHTS not in array.rule.formula.sources:
             return Obstacle("Its update is made in a way that could not be followed.", array.updates[0])
     for index in comparison.forward & step.passes:  # a velocity that is read to look ahead passes for weights
@@ -47,6 +47,13 @@ def excuse(comparison: Comparison) -> Obstacle | None:
         if _clips(comparison, index):
             return Obstacle("It clips a value on the way, which changes the gradient on purpose.", index)
     return None
+
+
+def _is_a_state(comparison: Comparison, node: int) -> bool:
+    """Whether the forward pass leaves it alone, and an ε is added to it, as to Adadelta's average of steps."""
+    nodes, readers = comparison.tape.nodes, comparison.step.readers[node]
+    is_added_to = any(nodes[read].name == CONSTANT for index in sorted(readers)[:1] for read in nodes[index].reads)
+    return is_added_to and node not in comparison.forward
 
 
 def sampling(step: Step) -> int | None:
