@@ -14,7 +14,7 @@ from manualbp.check.compare.replay import SUMS, Broken, Replay
 from manualbp.check.compare.rules import Rule
 from manualbp.check.compare.steps import Step
 from manualbp.check.compare.terms import Reader
-from manualbp.check.record.tape import LOST, Ids, Operand
+from manualbp.check.record.tape import LOST, REDRAWN, Ids, Operand
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,6 +124,8 @@ def _served(step: Step, updates: list[tuple[int, ...]]) -> dict[int, int]:
             served[update] |= 1 << number
     for index in sorted(step.passes, reverse=True):
         node = step.tape.nodes[index]
+        if node.name == REDRAWN and index in step.results:  # between two updates of one array, as in AdamW
+            served[index - 1] |= served[index]
         for operand in node.operands:
             if node.size > 1 or operand.size == 1:  # or a norm would tie all arrays together
                 for read in operand.nodes:

@@ -168,7 +168,8 @@ def _read_by_the_rule_alone(tape: Tape, old: int, new: int) -> set[int]:
         return set()
     for index in sorted(tape.ancestors({new}, since=old + 1), reverse=True):
         node = tape.nodes[index]
-        if index in rule and not node.arguments and all(each.size in (1, size) for each in node.operands):
+        is_entrywise = not node.arguments and all(each.size in (1, size) for each in node.operands)
+        if is_entrywise and index in rule and index not in passes:
             for operand in node.operands:  # a single number, such as a neuron's δ, comes from the passes
                 (rule if operand.size == size else passes).update(operand.nodes)
         else:

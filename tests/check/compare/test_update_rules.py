@@ -122,3 +122,32 @@ for step in range(200):
 """
     report = watched(text)
     assert (report.verdict, dict(report.watched)["Right"]) == ("correct", "w, b"), report
+
+
+ONE_OUTPUT = """
+import numpy as np
+weights, states = [np.random.randn(3, 4), np.zeros(4), np.random.randn(4), 0.0], [(0, 0, 0)] * 4
+def stepped(k, w, g):
+    m, v, u = states[k]
+{}
+    states[k] = m, v, u
+    return w
+for t in range(1, 300):
+    (W1, b1, w2, b2), x = weights, np.random.randn(3)
+    h, y = np.tanh(x @ W1 + b1), float(x[0] * x[1] > 0)
+    p = 1 / (1 + np.exp(-(h @ w2 + b2)))
+    d = p - y
+    dh = d * w2 * (1 - h**2)
+    weights = [stepped(0, W1, x[:, None] * dh), stepped(1, b1, dh), stepped(2, w2, d * h), stepped(3, b2, d)]
+"""
+
+
+@pytest.mark.parametrize("rule", ["w = w - 0.1 * g", ADAM + " - 0.001 * w"], ids=["plain", "with decay kept apart"])
+def test_one_example_and_one_output_leave_most_arithmetic_entrywise(rule):
+    report = watched(ONE_OUTPUT.format(indent(rule, "    ")))
+    assert report.verdict == "correct", report
+
+
+def test_momentum_from_the_last_weights_is_not_taken_for_a_decay():
+    report = watched(program("w, m = w - 0.1 * g + 0.9 * (w - m), w"))
+    assert report.verdict != "wrong", report

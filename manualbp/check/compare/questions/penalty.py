@@ -18,6 +18,10 @@ ABSENT = "has no term for it"
 
 def in_the_penalty(agreeing: list[Comparison]) -> Iterator[Answer]:
     first = agreeing[0]
+    for term in (term for each in first.replayed.arrays.values() for term in each.rule.read(Source.STATE)):
+        if first.tape.nodes[node := first.tape.owner(int(term.ids[0]))].site in first.tape.updates:
+            yield Obstacle("Its update reads the weights of an earlier step, and so cannot be told from decay.", node)
+            return
     for group in first.arrays:
         if all(group in each.arrays and _grows(each, group) for each in agreeing[:2]):
             found = places(first.tape, _decay_node(first, group), "This adds a share of the weights to themselves.")
