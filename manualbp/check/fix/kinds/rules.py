@@ -24,7 +24,8 @@ def powers(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
         case ast.UnaryOp():
             yield from removals(e, node)
         case ast.BinOp(left, op, right) if isinstance(op, ast.Add | ast.Sub | ast.Div | ast.Mult):
-            yield from [] if isinstance(op, ast.Mult) else [(node, f"{e(left)} * {e(right)}", 1.6)]
+            is_a_share = e.scope.shapes.get(e.source.of(left)) == () and not isinstance(op, ast.Mult)  # of a state
+            yield from [(node, f"{e(left)} * {e(right)}", 1.6)] if is_a_share else []
             yield from [] if isinstance(op, ast.Add) else [(node, f"{e(left)} + {e(right)}", 1.7)]
             yield node, e(left), 2 + size(right)
 
