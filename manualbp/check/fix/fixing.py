@@ -22,7 +22,6 @@ from manualbp.check.fix.search import Search
 from manualbp.check.fix.suspects import all_spots, label_of, spots
 from manualbp.check.launch import Child, child, file_request
 from manualbp.check.options import Options
-from manualbp.check.record.tape import Tape
 from manualbp.check.report.advice import STOPPED
 from manualbp.check.report.place import Place
 from manualbp.check.report.report import OTHER_FAULTS, RESULTS, Finding, Part, Report
@@ -44,7 +43,7 @@ def fixed_training(report: Report, path: Path, recording: Recording, options: Op
     crash = _shape_error(recording) if report.verdict == "unchecked" else None
     if not (crash or wrong):
         return report
-    texts, shrinking = _texts(recording.tape), recording.shrinking
+    texts, shrinking = recording.tape.texts, recording.shrinking
     proofs: list[Report] = []
 
     def prove(after: Texts) -> bool:
@@ -78,7 +77,7 @@ def fixed_module(report: Report, path: Path, script: str, options: Options, rech
         search = Search(trials, options, options.search, tick, prove)
         tape = search.recorded({})
         if wrong := _first_wrong(verdicts_on(tape, options.pins)):
-            return _searched(report, path, search, Attempt(_texts(tape), (), tape, wrong))
+            return _searched(report, path, search, Attempt(tape.texts, (), tape, wrong))
     return report
 
 
@@ -116,10 +115,6 @@ def _trials(module: str, path: Path, options: Options) -> Iterator[tuple[Child, 
 
 def _first_wrong(verdicts: list[Verdict]) -> Verdict | None:
     return next((each for each in verdicts if each.word == "wrong" and each.steps), None)
-
-
-def _texts(tape: Tape) -> Texts:
-    return {label: text for label, text in tape.sources.items() if text}
 
 
 def _searched(report: Report, path: Path, search: Search, start: Attempt) -> Report:

@@ -37,7 +37,7 @@ def fixed_layers(report: Report, path: Path, layers: Layers, options: Options, *
     if not wrong or report.verdict != "wrong":
         return report
     tapes = [each.mismatch.trial.tape for each in wrong.values() if each.mismatch]
-    before = {label: text for tape in tapes for label, text in tape.sources.items() if text}
+    before = {label: text for tape in tapes for label, text in tape.texts.items()}
     texts, mended = before, list[Layer]()
     with suppress(Unusable), child("manualbp.check.fix.layer_trials", options) as trials, progress(None, "edit") as bar:
         trials.ask(**file_request(path, options), arguments=())

@@ -70,7 +70,7 @@ def _keeps_the_forward_pass(before: Verdict, after: Verdict) -> bool:
 
 def _code_at(tape: Tape, sites: Iterable[int]) -> set[str]:
     """Each expression, and each call that leads to one, with what it hands on."""
-    sources = {label: Source(label, text) for label, text in tape.sources.items() if text}
+    sources = {label: Source(label, text) for label, text in tape.texts.items()}
     frames = {(each.label, each.span) for site in sites for each in tape.sites[site] if each.label in sources}
     return {sources[label].between(*span) for label, span in frames if 0 < span[1] <= len(sources[label].lines)}
 

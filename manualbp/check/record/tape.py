@@ -107,6 +107,11 @@ class Tape:
     sources: dict[str, str] = field(default_factory=dict)  # the text of every file or cell in a site, by its label
     names: dict[int, str] = field(default_factory=dict)  # of some redrawn weights, by node, in the user's words
 
+    @property
+    def texts(self) -> dict[str, str]:
+        """The sources that have any text, and so can be edited."""
+        return {label: text for label, text in self.sources.items() if text}
+
     def append(self, node: Node) -> int:
         if node.name in (RANDOM, REDRAWN) or not self.by_chance.isdisjoint(node.reads):
             self.by_chance.add(len(self.nodes))

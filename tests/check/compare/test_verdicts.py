@@ -345,8 +345,18 @@ for step in range(200):
         [("W1 -= 0.1 * dW1", "W1 = -W1 - 0.1 * dW1")],
         [("W1 -= 0.1 * dW1", "W1 -= 0.1 * X.T @ (Y @ W2.T * (z1 > 0))"), ("dW1 = X.T @ d1", "pass")],
         [("error = h - Y", "error = (h - Y) / epoch")],
+        [("b1 -= 0.1 * db1", "b1 -= 0.1 * b2.sum()"), ("db1 = d1.sum(axis=0)", "pass")],
+        [("W2 -= 0.1 * dW2", "W2 = (W2 - 0.1 * dW2) / (1 + 3 * (epoch > 1))")],
+        [("back = d2 @ W2.T", "back = d2 * b2 @ (W2 / b2).T")],
     ],
-    ids=["turned round", "no average of the layer above", "divided by 0 at first"],
+    ids=[
+        "turned round",
+        "no average of the layer above",
+        "divided by 0 at first",
+        "made of other weights",
+        "an update only at first",
+        "divided by a bias of 0",
+    ],
 )
 def test_a_slip_beside_steps_that_are_right(edits):
     report = watched(text := edited(SCRIPT, *edits))
@@ -369,20 +379,6 @@ for step in range(100):
     w, v = w - 0.1 * {total}(e * v * (1 - a**2) * x), v - 0.1 * np.sum(e * a)
 """
     assert watched(text).verdict == verdict
-
-
-@pytest.mark.parametrize(
-    "edits",
-    [
-        [("b1 -= 0.1 * db1", "b1 -= 0.1 * b2.sum()"), ("db1 = d1.sum(axis=0)", "pass")],
-        [("W2 -= 0.1 * dW2", "W2 = (W2 - 0.1 * dW2) / (1 + 3 * (epoch > 1))")],
-        [("back = d2 @ W2.T", "back = d2 * b2 @ (W2 / b2).T")],
-    ],
-    ids=["made of other weights", "an update only at first", "divided by a bias of 0"],
-)
-def test_a_slip_that_random_weights_hide(edits):
-    report = watched(text := edited(SCRIPT, *edits))
-    assert (report.verdict, report.places[0].line) == ("wrong", line_of(text, edits[0][1])), report
 
 
 def test_a_step_that_is_not_finite_is_placed_where_that_begins():

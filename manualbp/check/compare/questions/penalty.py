@@ -8,7 +8,7 @@ from manualbp.arrays import Array
 from manualbp.check.compare.comparison import Comparison
 from manualbp.check.compare.fault import Answer, Fault, Obstacle, places
 from manualbp.check.compare.groups import Group
-from manualbp.check.compare.rules import value_of
+from manualbp.check.compare.rules import Rule, value_of
 from manualbp.check.compare.terms import Source
 from manualbp.check.compare.tolerances import PLAINLY, is_same, likeness
 
@@ -58,11 +58,16 @@ def in_the_penalty(agreeing: list[Comparison]) -> Iterator[Answer]:
             return
 
 
+def _kept(rule: Rule) -> Array:
+    """The part of the new weights that is made of the old ones."""
+    return value_of(rule.formula, with_weights=True) - value_of(rule.formula)
+
+
 def _decay(comparison: Comparison, group: Group) -> Array:
     """What the step holds whatever the gradient."""
     rule, decay = comparison.replayed.arrays[group].rule, comparison.arrays[group].decay
     if not decay.any():  # it may be kept apart from the gradient, as in AdamW
-        decay = value_of(rule.formula, with_weights=True) - value_of(rule.formula) - rule.weights
+        decay = _kept(rule) - rule.weights
         decay = np.where(np.abs(decay) > 8 * np.spacing(np.abs(rule.weights) + np.abs(rule.step(1))), decay, 0)
     return decay
 
@@ -83,8 +88,7 @@ def _factor_of_the_decay_alone(comparison: Comparison, group: Group) -> int | No
 def _is_wiped(comparison: Comparison, group: Group) -> bool:
     """By what looks like a decay of 100%."""
     rule = comparison.replayed.arrays[group].rule
-    kept = value_of(rule.formula, with_weights=True) - value_of(rule.formula)
-    return bool(comparison.arrays[group].decay.any()) and is_same(rule.weights - kept, rule.weights, PLAINLY)
+    return bool(comparison.arrays[group].decay.any()) and is_same(rule.weights - _kept(rule), rule.weights, PLAINLY)
 
 
 def _grows(comparison: Comparison, group: Group) -> bool:
