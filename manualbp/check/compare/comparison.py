@@ -11,6 +11,7 @@ from manualbp.check.compare.ids import Sums
 from manualbp.check.compare.losses import Loss, Targets
 from manualbp.check.compare.replay import Replay
 from manualbp.check.compare.replayed import Replayed, Stepped
+from manualbp.check.compare.rules import value_of
 from manualbp.check.compare.steps import Step
 from manualbp.check.compare.terms import Source, Term
 from manualbp.check.compare.tolerances import NOISE, PLAINLY, ROUNDING, Likeness, is_same, likeness
@@ -79,37 +80,51 @@ class Comparison:
         """Whether JAX's gradient is. A step that is not finite beside one that is, differs from it."""
         return all(np.isfinite(each.gradient).all() for each in self.arrays.values())
 
+    def gradient_nodes(self, group: Group) -> set[int]:
+        """Those of the backward pass that an array's rule is fed."""
+        term = self.replayed.arrays[group].rule.input
+        nodes = {node for ids in (term.ids, *term.addends) for node in self.tape.operand(ids).nodes} if term else set()
+        return (nodes & self.step.passes) - self.forward
+
     def norms(self, group: Group) -> list[Term]:
         """The factors in an array's rule that are computed from its gradient, as in clipping by norm."""
         rule = self.replayed.arrays[group].rule
         shared = rule.read(Source.SHARED)
-        inputs = set(self.tape.operand(rule.input.ids).nodes) - self.forward if rule.input and shared else set()
+        inputs = self.gradient_nodes(group) if shared else set()
         since = min(inputs, default=len(self.tape.nodes))
         return [each for each in shared if inputs & self.tape.ancestors({self.tape.owner(int(each.ids[0]))}, since)]
 
     @cached_property
     def _kinds(self) -> dict[Group, object]:
         return {
-            group: (self.replayed.arrays[group].rule.kind, {each.values[0] for each in self.norms(group)})  # type: ignore[index]
+            group: (self.replayed.arrays[group].rule.kind, frozenset(value_of(each)[0] for each in self.norms(group)))
             for group in self.arrays
         }
 
     def _most_trusted(self, groups: list[Group]) -> float:
         def merit(group: Group) -> tuple[object, ...]:
             like = self.arrays[group].like
-            return like.error <= PLAINLY and like.factor != 0, like.count > 1, like.factor > 0, not group.is_bias, group
+            votes = (
+                sum(is_same(self.arrays[each].like.factor, like.factor) for each in groups) if like.count == 1 else 0
+            )
+            is_along = like.error <= PLAINLY and like.factor != 0
+            return is_along, like.count > 1, like.factor > 0, votes, not group.is_bias, group
 
         return self.arrays[max(groups, key=merit)].like.factor
 
     @cached_property
     def rate(self) -> float:
-        """That of the last layer which follows the gradient. It is negative if the step climbs."""
+        """That of the last layer which follows the gradient, or of most single numbers. Negative if the step climbs."""
         return self._most_trusted(list(self.arrays))
 
     def rate_for(self, group: Group) -> float:
         """The rate that this array should have, by the others that go by the same kind of rule."""
-        peers = [each for each in self.arrays if self._kinds[each] == self._kinds[group]]
-        return float(np.copysign(self._most_trusted(peers), self.rate))
+        return self._rates[self._kinds[group]]
+
+    @cached_property
+    def _rates(self) -> dict[object, float]:
+        peers = {kind: [each for each in self.arrays if self._kinds[each] == kind] for kind in self._kinds.values()}
+        return {kind: float(np.copysign(self._most_trusted(each), self.rate)) for kind, each in peers.items()}
 
     @cached_property
     def misses(self) -> dict[Group, float]:
@@ -184,6 +199,7 @@ def _compared(array: Stepped, gradient: Array, penalty: Array, floors: tuple[flo
     fed, decay, weights = array.rule.fed, array.rule.decay, array.rule.weights
     is_clipped = array.rule.fixed != 0
     if is_clipped.any():  # those entries show only their signs
+        fed = np.where(is_clipped, 0, fed)
         along = np.sign(fed @ gradient) or -1
         gradient = np.where(along * array.rule.fixed * gradient > 0, 0, gradient)
     found = Compared(fed, decay, gradient, penalty, likeness(fed, -gradient, floors))

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property, partial, reduce
+from operator import or_
 
 import numpy as np
 
@@ -32,6 +33,7 @@ class Replayed:
     step: Step
     recorded: Replay
     replay: Replay  # the same, unless the step is computed again
+    reads_rules: bool = True  # without, each array's step is taken as a whole
 
     @cached_property
     def without_epsilons(self) -> "Replayed | None":
@@ -61,8 +63,12 @@ class Replayed:
         for (group, old, new), nodes in zip(parts, updates, strict=True):
             weights = tape.operand(_as_read(step, old, new))
             values = self.replay.at(weights)
-            reader = Reader(step, self.replay, values, partial(_serves_only, step, served, served[nodes[0]]))
-            found[group] = Stepped(weights, nodes, Rule(reader.term(new, np.arange(len(new))), values), reader)
+            arrays = reduce(or_, (served[node] for node in nodes))
+            reader = Reader(step, self.replay, values, partial(_serves_only, step, served, arrays))
+            if not reader.term(new, entries := np.arange(len(new))).gateways:
+                reader = replace(reader, is_fed_constants=True, _known={})
+            formula = reader.term(new, entries) if self.reads_rules else reader.bare_step(new, entries)
+            found[group] = Stepped(weights, nodes, Rule(formula, values), reader)
         return found
 
 
@@ -117,8 +123,8 @@ def _as_read(step: Step, old: Ids, new: Ids) -> Ids:
 
 
 def _served(step: Step, updates: list[tuple[int, ...]]) -> dict[int, int]:
-    """For each node, a bit for each array whose update it feeds."""
-    served: dict[int, int] = defaultdict(int)
+    """For each node, a bit for each array whose update it feeds. Under -1 are all the bits."""
+    served: dict[int, int] = defaultdict(int, {-1: 2 ** len(updates) - 1})
     for number, nodes in enumerate(updates):
         for update in nodes:
             served[update] |= 1 << number
@@ -136,6 +142,7 @@ def _served(step: Step, updates: list[tuple[int, ...]]) -> dict[int, int]:
 def _serves_only(step: Step, served: dict[int, int], arrays: int, node: int) -> bool:
     """Whether the node can be part of those arrays' rule. The forward pass and the errors, h − y, never are."""
     made = step.tape.nodes[node]
-    is_error = made.name in SUMS and any(served[read] & ~arrays for read in made.reads) and node in step.meetings
+    is_shared = any(served[read] & ~arrays or served[read] == served[-1] for read in made.reads)
+    is_error = made.name in SUMS and is_shared and node in step.meetings
     is_of_this_step = node in step.passes or node in step.live or (node > step.start and node in step.moving)
     return is_of_this_step and not (is_error or made.site in step.forward_sites or served[node] & ~arrays)

@@ -116,7 +116,9 @@ class Rule:
         for term in self.formula.walk():
             for part in term.terms if term.operation == SPLIT else ():
                 is_fixed[part.entries] |= part.sources == {Source.CONSTANT}
-        return np.where(is_fixed & (self.fed == 0), np.nan_to_num(self.step(1)), 0)
+        steps = np.nan_to_num(self.step(1))
+        is_a_bound = np.abs(steps) == np.abs(steps).max() if not self.read(Source.SHARED) else False
+        return np.where(is_fixed & (is_a_bound | (self.fed == 0)), steps, 0)
 
     def read(self, source: Source) -> list[Term]:
         return [term for term in self.formula.walk() if term.source == source]

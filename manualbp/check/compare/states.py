@@ -20,7 +20,7 @@ class States:
     @classmethod
     def between(cls, before: Stepped, now: Stepped) -> "States":
         tape = now.reader.step.tape
-        is_aligned = _entries(tape, before) == _entries(tape, now)
+        is_aligned = _entries(tape, before) == _entries(tape, now) and _is_handed_on(before, now)
         reader = before.reader if is_aligned else replace(before.reader, weights=now.rule.weights, _known={})
         read = now.rule.read(Source.STATE)
         return cls(tape, {term: Rule(reader.term(term.ids, term.entries), term.ids) for term in read}, is_aligned)
@@ -48,6 +48,15 @@ class States:
     def _key(self, term: Term) -> object:
         """It is the same in every step."""
         return self.tape.nodes[self.tape.owner(int(term.ids[0]))].site, term.entries.tobytes()
+
+
+def _is_handed_on(before: Stepped, now: Stepped) -> bool:
+    """Whether the rows, or the single numbers, that the one step makes are those that the other reads, in order."""
+    if len(now.weights.nodes) == 1:
+        return True
+    step, results = now.reader.step, {update.node: update.result for update in before.reader.step.updates}
+    made, read = (list(map(step.tape.owner, ids.tolist())) for ids in (before.rule.formula.ids, now.weights.ids))
+    return all(results.get(a, b) == b for a, b in zip(made, read, strict=True) if b in step.parameters)
 
 
 def _entries(tape: Tape, array: Stepped) -> list[list[int]]:

@@ -7,7 +7,7 @@ from functools import cached_property
 from manualbp.check.record import chains
 from manualbp.check.record.tape import MARKS, PRODUCTS, REDRAWN, Node, Operand, Tape
 
-MEMORY = 20  # steps, as far as an optimizer may look back
+MEMORY = 100  # steps
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,7 @@ class Step:
     updates: list[Update]
     end: int  # where the next step's updates begin
     moving: set[int]  # all that depends on any of this training's updates. The rest is data
-    outdated: frozenset[int]  # weights that earlier steps have replaced
+    earlier: tuple[Update, ...]  # the updates of the last few steps of this training
     first_weights: frozenset[int] = frozenset()  # of a first step, which no update has made
 
     @cached_property
@@ -50,9 +50,15 @@ class Step:
 
     @cached_property
     def live(self) -> set[int]:
-        """All that is computed from these weights."""
-        found = self.tape.descendants(set(self.parameters), self.window)
-        return {index for index in found if self.tape.nodes[index].name not in MARKS}
+        """All that is computed from these weights, in this step. Another network's weights count as given.
+
+        The rows of an embedding may be many steps old, and what has fed those steps belongs to them.
+        """
+        tape, own, parameters = self.tape, {update.node for update in self.updates}, set(self.parameters)
+        others = {index for index in self.window if tape.nodes[index].site in tape.updates} - own
+        spent = others | tape.ancestors({update.node for update in self.earlier} & others, self.window.start)
+        found = tape.descendants(parameters, [index for index in self.window if index not in spent])
+        return {index for index in found if tape.nodes[index].name not in MARKS}
 
     @cached_property
     def passes(self) -> set[int]:
@@ -76,7 +82,8 @@ class Step:
     @cached_property
     def meetings(self) -> list[int]:
         """The nodes of the passes in which a value that is made of this step's weights alone meets data."""
-        pairs = ((index, meeting(self.tape.nodes[index], self.moving)) for index in sorted(self.passes & self.live))
+        nodes = (self.passes & self.live) - {update.node for update in self.updates}
+        pairs = ((index, meeting(self.tape.nodes[index], self.moving)) for index in sorted(nodes))
         return [index for index, pair in pairs if pair and self.moving.intersection(pair[0].nodes) <= self.live]
 
     @cached_property
@@ -112,10 +119,6 @@ class Step:
         """Those that read a value of the passes."""
         found = (index for index in self.window if self.tape.nodes[index].name == name)
         return [index for index in found if not self.passes.isdisjoint(self.tape.nodes[index].reads)]
-
-    @cached_property
-    def training_start(self) -> int:
-        return min(self.moving)
 
     def is_data(self, operand: Operand) -> bool:
         return self.moving.isdisjoint(operand.nodes)
@@ -171,14 +174,27 @@ def trainings(tape: Tape) -> list[Training]:
     found: list[Training] = []
     for lineage in lineages:
         first, last = lineage[0][0][0].node, lineage[-1][1]
-        moving = tape.descendants({update.result for run, _ in lineage for update in run}, range(first, last))
         before = max((run[-1].result for run in runs if run[-1].result < first), default=0)
-        steps, outdated = [], frozenset[int]()
+        moving = _moving(tape, [run for run, _ in lineage], range(before, last))
+        steps: list[Step] = []
         for run, end in lineage:
-            steps.append(Step(tape, run, end, moving, outdated))
-            outdated = frozenset(node for step in steps[-MEMORY:] for node in step.parameters)
+            earlier = tuple(update for step in steps[-MEMORY:] for update in step.updates)
+            steps.append(Step(tape, run, end, moving, earlier))
         found.append(Training(steps, range(before, last), len(found)))
     return found
+
+
+def _moving(tape: Tape, runs: list[list[Update]], span: range) -> set[int]:
+    """What depends on these updates, or on weights that they take over from another training.
+
+    With it goes what the first step hands to the second, such as a velocity, from lines that later depend on them.
+    """
+    updates = [update for run in runs for update in run]
+    olds = {node for each in updates if each.old for node in each.old.nodes if tape.nodes[node].site in tape.updates}
+    found = tape.descendants({update.result for update in updates} | olds, range(updates[0].node, span.stop))
+    sites = {tape.nodes[index].site for index in found}
+    handed_on = tape.ancestors({update.node for run in runs[1:2] for update in run}, since=span.start)
+    return found | {index for index in handed_on if tape.nodes[index].site in sites and tape.nodes[index].operands}
 
 
 def _runs(tape: Tape) -> list[list[Update]]:
@@ -206,7 +222,8 @@ def _runs(tape: Tape) -> list[list[Update]]:
         old = chains.old_values(tape, index, tape.updates)
         is_again = old is not None and not results.isdisjoint(old.nodes)
         is_next_turn = index in passed and old is not None and tape.nodes[old.nodes[0]].site == node.site
-        is_afresh = old is None and runs and runs[-1][0].old is not None and _is_unrelated(tape, index, runs[-1])
+        may_be_anothers = old is None or (len(node.shape) > 1 and not is_again)
+        is_afresh = may_be_anothers and runs and runs[-1][0].old is not None and _is_unrelated(tape, index, runs[-1])
         if not runs or index in judged or (is_again and (has_met or is_next_turn)) or is_afresh:
             runs.append([])
             results, touched, judged, passed, has_met = set(), set(), set(), set(), False
@@ -224,6 +241,6 @@ def _meets_data(node: Node, touched: set[int], moving: set[int]) -> bool:
 
 
 def _is_unrelated(tape: Tape, node: int, run: list[Update]) -> bool:
-    """Whether this is another network's first update, and not a parameter that joins in late."""
+    """Whether this is another network's update: it owes nothing to the weights that this run has stepped."""
     olds = {old for update in run if update.old for old in update.old.nodes}
     return olds.isdisjoint(tape.ancestors({node}, since=min(olds)))

@@ -41,6 +41,7 @@ class Term:
     terms: tuple["Term", ...] = ()
     source: Source | None = None  # if it has no operation
     values: Array | None = None  # likewise
+    addends: tuple[Ids, ...] = ()  # if it is a running sum, what was added before its own ids
 
     @cached_property
     def sources(self) -> frozenset[Source]:
@@ -66,6 +67,11 @@ class Term:
             seen.update(term.terms)
 
 
+def _signs(values: Array, weights: Array) -> Array:
+    """The slope of an L1 penalty, at the size of these values. If a mask has made it, it has no trace."""
+    return np.asarray(np.abs(values).max() * np.sign(weights))
+
+
 @dataclass(eq=False)
 class Reader:
     """Reads the formula of one array off the tape."""
@@ -74,6 +80,7 @@ class Reader:
     replay: Replay
     weights: Array
     is_own: Callable[[int], bool]  # whether a node serves this array alone
+    is_fed_constants: bool = False  # an error that a comparison chooses, such as (h > y) − ½, has no trace
     _known: dict[bytes, Term] = field(default_factory=dict)
 
     def term(self, ids: Ids, entries: Ids, depth: int = 0) -> Term:
@@ -82,6 +89,12 @@ class Reader:
         if key not in self._known:
             self._known[key] = self._new_term(ids, entries, depth)
         return self._known[key]
+
+    def bare_step(self, ids: Ids, entries: Ids) -> Term:
+        """The weights plus whatever changed them."""
+        step = self.replay.at(self.step.tape.operand(ids)) - self.weights
+        parts = zip((Source.WEIGHTS, Source.PASSES), (self.weights, step), strict=True)
+        return Term(ids, entries, "add", tuple(Term(ids, entries, source=s, values=values) for s, values in parts))
 
     def _before_redraws(self, ids: Ids) -> Ids:
         """An array that is stepped twice in one step was given random values in between."""
@@ -106,11 +119,14 @@ class Reader:
             return self._operation(ids, entries, depth + 1)
         values = self.replay.at(tape.operand(ids))
         is_weights = kind in (Source.PASSES, Source.STATE) and is_same(values, self.weights[entries], PLAINLY)
-        return Term(ids, entries, source=Source.WEIGHTS if is_weights else kind, values=values)
+        is_signs = kind == Source.CONSTANT and np.ptp(values) and is_same(values, _signs(values, self.weights[entries]))
+        return Term(ids, entries, source=Source.WEIGHTS if is_weights or is_signs else kind, values=values)
 
     def _source(self, owner: int, is_uniform: bool) -> Source:
         step, tape = self.step, self.step.tape
         if owner not in step.moving:
+            if self.is_fed_constants and owner > step.start and tape.nodes[owner].operands and not is_uniform:
+                return Source.PASSES
             made_now = tape.ancestors({owner}, since=step.window.start) if owner > step.window.start else ()
             draws = {each for each in made_now if tape.nodes[each].name == RANDOM}
             return Source.NOISE if draws - step.forward_inputs else Source.CONSTANT  # examples may be drawn afresh
@@ -135,9 +151,12 @@ class Reader:
             return Term(ids, entries, node.name, tuple(self.term(each, entries, depth) for each in operands))
         start, added = self._running_sum(operands[0], node.site)
         terms = [self.term(start, entries, depth), self.term(operands[1], entries, depth)]
-        if added is not None:
-            values = added + self.replay.at(tape.operand(operands[1]))
-            terms[1] = Term(operands[1], entries, source=Source.PASSES, values=values)
+        if added:
+            values = self.replay.at(tape.operand(operands[1])).copy()
+            for where, addend in added:
+                values[where] += self.replay.at(tape.operand(addend))
+            addends = tuple(addend for _, addend in added)
+            terms[1] = Term(operands[1], entries, source=Source.PASSES, values=values, addends=addends)
         # What is added is no factor.
         terms = [replace(each, source=Source.PASSES) if each.source == Source.SHARED else each for each in terms]
         return Term(ids, entries, node.name, tuple(terms))
@@ -150,9 +169,9 @@ class Reader:
                 column[where] = operand_ids(tape.nodes[owner], operand, entries)
         return found
 
-    def _running_sum(self, ids: Ids, site: int) -> tuple[Ids, Array | None]:
-        """Where a sum that this site adds to began, and what was added since. It may run over many examples."""
-        tape, added = self.step.tape, None
+    def _running_sum(self, ids: Ids, site: int) -> tuple[Ids, list[tuple[Ids, Ids]]]:
+        """Where a sum that this site adds to began, and what was added since to which of its entries."""
+        tape, added = self.step.tape, list[tuple[Ids, Ids]]()
         while True:
             ids, goes_on = self._before_redraws(ids), np.zeros(len(ids), bool)
             for owner, where, _ in by_owner(tape, ids):
@@ -161,5 +180,4 @@ class Reader:
             if not goes_on.any():
                 return ids, added
             ids[goes_on], terms = self._operands(ids[goes_on])
-            added = np.zeros(len(ids)) if added is None else added
-            added[goes_on] += self.replay.at(tape.operand(terms))
+            added.append((np.flatnonzero(goes_on), terms))

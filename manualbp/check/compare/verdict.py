@@ -1,15 +1,21 @@
 """The verdict on one training: `correct` is a yes to all four questions, and `wrong` is a no with a witness."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import pairwise, takewhile
 
 from manualbp.check.compare.comparison import Comparison
-from manualbp.check.compare.fault import Answer, Fault, Obstacle
+from manualbp.check.compare.fault import NOT_THE_GRADIENT, Answer, Fault, Obstacle
 from manualbp.check.compare.groups import Group
 from manualbp.check.compare.losses import FAMILIES
 from manualbp.check.compare.questions import changing, coverage, gradient, objective, penalty, unstepped, update
 from manualbp.check.compare.replay import Replay
+from manualbp.check.compare.replayed import Replayed
 from manualbp.check.compare.steps import Training
+from manualbp.check.compare.tolerances import ROUNDING, is_steady
 from manualbp.check.report.place import Place
+
+OF_THE_STEP = (NOT_THE_GRADIENT, update.UNSOUND)
+MISREAD = "Its steps go down the gradient, by an update that could not be followed."
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,9 +67,12 @@ def verdict_on(training: Training, replay: Replay, pinned: str) -> Verdict:
         unsound, changes = list(update.in_the_update(agreeing)), list(changing.in_what_changes(agreeing))
         answers += unsound or objective.in_the_direction(agreeing)  # a rule that is not sound has no direction
         answers += changes or objective.in_the_cost(evidence, followed.agreeing, pinned)
-        answers += penalty.in_the_penalty(followed.agreeing)
+        is_open = any(isinstance(each, Obstacle) for each in unsound)
+        answers += [] if is_open else penalty.in_the_penalty(followed.agreeing)
         answers += unstepped.in_the_unstepped(agreeing)
         answers += update.in_the_first_step(training, agreeing[0])
+    if any(isinstance(each, Fault) and each.reason in OF_THE_STEP for each in answers) and _is_plain_descent(steps):
+        return Verdict(training, [Obstacle(MISREAD, steps[0].step.updates[0].node)])
     held = followed.differing or followed.agreeing
     if not held:
         return Verdict(training, [*answers, *unseen])
@@ -71,3 +80,13 @@ def verdict_on(training: Training, replay: Replay, pinned: str) -> Verdict:
     name = (evidence.standard_twin(loss.key) or loss.key)[0] if loss.is_own else loss.key[0]
     own_loss = loss.node if loss.is_own else objective.reported(evidence).get(name)
     return Verdict(training, [*answers, *unseen], held, followed.choices, own_loss, FAMILIES.get(name, ""))
+
+
+def _is_plain_descent(steps: list[Replayed]) -> bool:
+    """A second opinion that reads no rule: whether each whole step follows one loss, at a rate that never rises."""
+    evidence = gradient.Evidence([replace(each, reads_rules=False) for each in steps])
+    for key in (key for key in evidence.keys if all(key in each.losses for each in evidence.steps)):
+        rates = [each.rate for each in takewhile(lambda each: each.agrees, evidence.compared(key))]
+        if len(rates) == len(steps) and all(0 < b <= a * (1 + ROUNDING) for a, b in pairwise(rates)):
+            return len(rates) >= gradient.TOO_FEW_TO_BE_CHANCE or is_steady(rates)
+    return False

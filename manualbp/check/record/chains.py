@@ -28,6 +28,7 @@ class Finder:
         self.impostors: set[int] = set()
         self._counts: Counter[int] = Counter()
         self._next_look: dict[int, float] = {}
+        self._links: dict[int, range] = {}  # by site, the nodes from one value of its chain to the next
 
     def is_update(self, index: int, next_turn: Callable[[int], int]) -> bool:
         """Each site is examined less often the more it has run, so the cost stays in proportion to the tape."""
@@ -48,7 +49,8 @@ class Finder:
                 tape.updates.add(site)
         elif _is_fed_back(tape, old, index, next_turn(old)):
             tape.updates.add(site)
-            self.impostors |= _impostors(tape, old, index)
+            self._links[site] = range(old, index)
+            self.impostors |= _impostors(tape, old, index, self._links)
             tape.updates -= self.impostors
 
 
@@ -124,7 +126,8 @@ def _is_fed_back(tape: Tape, old: int, new: int, turn_start: int) -> bool:
     lengths: dict[int, int] = {}  # of the longest way from `old`
     for index in range(old + 1, new + 1):
         node = tape.nodes[index]
-        reads = node.reads
+        is_a_velocity = node.name == REDRAWN and old in tape.nodes[new].reads and _fades(tape, index - 1)
+        reads = [index - 1] if is_a_velocity else node.reads  # which was taken for the weights
         if longest := max((lengths.get(read, 0) for read in reads), default=0):
             lengths[index] = longest + 1
         elif old in reads and (node.site < site or index >= turn_start):
@@ -132,19 +135,29 @@ def _is_fed_back(tape: Tape, old: int, new: int, turn_start: int) -> bool:
     return lengths.get(new, 0) >= SHORTEST_PASS
 
 
+def _fades(tape: Tape, index: int) -> bool:
+    """Whether its chain's last value is scaled before it is added to."""
+    return previous(tape, index, {tape.nodes[index].site}) not in (None, *tape.nodes[index].reads)
+
+
 def _is_twin(tape: Tape, index: int) -> bool:
-    """The line that steps a parameter is the same update when it is called from another place."""
+    """The line that steps a parameter is the same update when it is called from another place, on that parameter.
+
+    A method that adds one matrix to another also adds the biases to z. Then they are its other operand.
+    """
     node, old = tape.nodes[index], previous(tape, index, tape.updates)
-    if old is None or tape.nodes[old].name != REDRAWN or tape.nodes[old - 1].name != node.name:
+    if old is None or tape.nodes[old].name != REDRAWN or (update := tape.nodes[old - 1]).name != node.name:
         return False
-    return tape.sites[tape.nodes[old].site][-1:] == tape.sites[node.site][-1:] and old in node.reads
+    stepped = old_values(tape, old - 1, tape.updates)
+    is_in_its_place = any(old in a.nodes and b is stepped for a, b in zip(node.operands, update.operands, strict=False))
+    return is_in_its_place and tape.sites[update.site][-1:] == tape.sites[node.site][-1:]
 
 
-def _impostors(tape: Tape, old: int, new: int) -> set[int]:
+def _impostors(tape: Tape, old: int, new: int, links: dict[int, range]) -> set[int]:
     """Sites that were taken for updates, and that this link of a real parameter's chain shows to be none.
 
-    A residual connection starts afresh within the link. A velocity, in Nesterov's rule, is added to the parameter.
-    Adadelta's average of steps is read by the rule alone.
+    A velocity, in Nesterov's rule, is added to the parameter. Adadelta's average of steps is read by the rule alone.
+    A residual connection starts afresh within the link. So does an embedding's next row, but rows outlast a step.
     """
     site = tape.nodes[new].site
     others = tape.updates - {site}
@@ -154,9 +167,10 @@ def _impostors(tape: Tape, old: int, new: int) -> set[int]:
         if tape.nodes[read].site in others and previous(tape, read, {site}) is None:
             found.add(tape.nodes[read].site)
     if previous(tape, _real(tape, old), {site}) is not None:  # the first link also spans the other chains' starts
+        brief = {each for each in others if all(tape.nodes[index].site != site for index in links.get(each, ()))}
         for index in tape.ancestors({new}, since=old):
             node = tape.nodes[index]
-            if node.site in others and node.size > 1 and previous(tape, _real(tape, index), tape.updates) is None:
+            if node.site in brief and node.size > 1 and previous(tape, _real(tape, index), tape.updates) is None:
                 found.add(node.site)
     return found
 
@@ -166,8 +180,12 @@ def _read_by_the_rule_alone(tape: Tape, old: int, new: int) -> set[int]:
     size, rule, passes = tape.nodes[new].size, {new}, set[int]()
     if size == 1:
         return set()
-    for index in sorted(tape.ancestors({new}, since=old + 1), reverse=True):
+    for index in range(new, old, -1):
         node = tape.nodes[index]
+        if index not in rule and index not in passes:
+            continue
+        if node.name == REDRAWN:
+            (passes if index in passes else rule).add(index - 1)
         is_entrywise = not node.arguments and all(each.size in (1, size) for each in node.operands)
         if is_entrywise and index in rule and index not in passes:
             for operand in node.operands:  # a single number, such as a neuron's δ, comes from the passes

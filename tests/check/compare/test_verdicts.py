@@ -394,3 +394,32 @@ def test_a_bias_that_stays_still_only_because_it_is_0_is_not_passed():
 def test_a_decay_of_all_of_the_weights_is_wrong():
     report = watched(text := edited(SCRIPT, ("b2 -= 0.1 * db2", "b2 = b2 - 0.1 * db2 - b2")))
     assert (report.verdict, report.places[0].line) == ("wrong", line_of(text, "b2 = b2 -")), report
+
+
+def test_a_bias_that_is_overwritten_by_an_old_one_is_not_passed():
+    report = watched(edited(SCRIPT, ("b1 -= 0.1 * db1", "b1 = b2[:1]"), ("b2 -= 0.1 * db2", "b2 = b2 - 0.1 * db2")))
+    assert report.verdict == "unchecked" and "an earlier step has replaced" in report.reason, report
+
+
+@pytest.mark.parametrize(
+    ("slip", "reason"),
+    [
+        ("w[1] = w[0] - 0.1 * (out - y)", "by something other than its gradient"),
+        ("spare = 0.1 * (out - y)", "never takes it"),
+    ],
+)
+def test_an_entry_that_has_a_line_of_its_own(slip, reason):
+    text = """
+import numpy as np
+u, w = np.random.randn(), np.random.randn(2)
+for step in range(100):
+    x, y = np.random.randn(), np.random.rand()
+    a = np.tanh(u * x)
+    out = w[0] * a + w[1]
+    u = u - 0.1 * (out - y) * w[0] * (1 - a * a) * x
+    w[1] = w[1] - 0.1 * (out - y)
+    w[0] = w[0] - 0.1 * (out - y) * a
+"""
+    assert watched(text).verdict == "correct"
+    report = watched(edited(text, ("w[1] = w[1] - 0.1 * (out - y)", slip)))
+    assert report.verdict == "wrong" and reason in report.reason, report

@@ -18,6 +18,7 @@ from manualbp.check.compare.questions.unstepped import (
     network,
     thrown_away,
 )
+from manualbp.check.compare.steps import meeting
 from manualbp.check.compare.terms import Source
 from manualbp.check.compare.tolerances import is_same, likeness
 from manualbp.check.record.tape import CONSTANT, LOST, PRODUCTS, RANDOM, REDRAWN
@@ -30,6 +31,17 @@ def in_what_changes(agreeing: list[Comparison]) -> Iterator[Answer]:
     unlinked = [each for each in agreeing[1:] if not all(update.old for update in each.step.updates)]
     for comparison in (agreeing[0], *unlinked[-1:]):
         yield from _in_one_step(comparison)
+    yield from _outdated(agreeing[-1])
+
+
+def _outdated(comparison: Comparison) -> Iterator[Obstacle]:
+    """Weights that an earlier step has replaced are no copy of anything that the network has now."""
+    tape, olds = comparison.tape, (update.old for update in comparison.step.earlier if update.old)
+    replaced = {old.nodes[0] for old in olds if len(old.nodes) == 1 and old.size == tape.nodes[old.nodes[0]].size}
+    for index in sorted(comparison.network):
+        if not replaced.isdisjoint(tape.nodes[index].reads):
+            yield Obstacle("This reads weights that an earlier step has replaced.", index)
+            return
 
 
 def _in_one_step(comparison: Comparison) -> Iterator[Answer]:
@@ -59,7 +71,10 @@ def _read_by_site(comparison: Comparison) -> dict[int, list[int]]:
         for read in tape.nodes[index].reads
     }
     state = {node for rule in rules for term in rule.read(Source.STATE) for node in tape.operand(term.ids).nodes}
-    known = tape.updates | {tape.nodes[index].site for index in step.passes & comparison.forward}
+    state = tape.descendants(state, sorted(nodes - step.live))  # as Nesterov's rule looks ahead by it
+    known = tape.updates | {
+        tape.nodes[index].site for index in (step.passes & comparison.forward) | (inside - step.live)
+    }
     # A line that has stepped an array may, in this step, keep too little of it to be seen as its update.
     unlinked = {tape.nodes[update.node].site for update in step.updates if not update.old}
     found = defaultdict(list)
@@ -74,9 +89,9 @@ def _read_by_site(comparison: Comparison) -> dict[int, list[int]]:
 
 def _in_one_line(comparison: Comparison, olds: list[int], news: list[int]) -> Iterator[Answer]:
     step, tape, replay = comparison.step, comparison.tape, comparison.replay
-    made_of, targets = tape.ancestors(set(news), min(*olds, step.window.start)), comparison.replayed.targets
+    made_of = tape.ancestors(set(news), min(*olds, step.window.start))
     passes = made_of & step.live - set(step.parameters)
-    is_of_errors = not passes.isdisjoint(targets.nodes if targets else step.passes - comparison.forward)
+    is_of_errors = _holds_errors(comparison, passes)
     if not (is_of_errors or _is_stepped_blindly(comparison, olds, news, made_of)):
         return
     old, new = (np.concatenate([replay.value(each) for each in nodes]) for nodes in (olds, news))
@@ -102,6 +117,15 @@ def _in_one_line(comparison: Comparison, olds: list[int], news: list[int]) -> It
     found = places(tape, news[0], f"This does not step {name} down its gradient.")
     reason = f"It changes {name} by something other than its gradient."
     yield Fault("wrong-update", found, reason=reason) if is_fault else Obstacle(CHANGES, news[0])
+
+
+def _holds_errors(comparison: Comparison, nodes: set[int]) -> bool:
+    """Each line may subtract the targets afresh."""
+    step, targets = comparison.step, comparison.replayed.targets
+    if targets is None:
+        return not nodes.isdisjoint(step.passes - comparison.forward)
+    pairs = filter(None, (meeting(step.tape.nodes[index], step.moving) for index in nodes))
+    return any(not set(outputs.nodes).isdisjoint(targets.outputs.nodes) for outputs, _ in pairs)
 
 
 def _share_kept(comparison: Comparison, olds: list[int], news: list[int]) -> float:

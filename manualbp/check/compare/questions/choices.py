@@ -1,18 +1,18 @@
 """Steps that follow none of the losses as they stand, and are right.
 
-A loss may be printed in parts. And there are two choices that are no slips, if each is written as a setting of its own:
-a rate for each layer, and a window that truncates backprop through time.
+A loss may be printed in parts, and may hold another forward pass constant. And there are two choices that are no slips,
+if each is written as a setting of its own: a rate for each layer, and a window that truncates backprop through time.
 """
 
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import product, tee
+from itertools import permutations, product, tee
 
 import numpy as np
 
 from manualbp.check.compare.comparison import Comparison, compare, compare_arrays
-from manualbp.check.compare.fault import frames, places
+from manualbp.check.compare.fault import frames, place, places
 from manualbp.check.compare.groups import Group
 from manualbp.check.compare.ids import Sums
 from manualbp.check.compare.losses import OWN, Loss
@@ -28,8 +28,42 @@ Explained = tuple[list[Comparison], list[Place]]  # the steps, and a warning of 
 
 def explain(steps: Iterator[Comparison], own: Iterator[list[Comparison]]) -> Explained | None:
     """`steps` are beside the likeliest loss, and `own` has each beside all its own numbers. Most fail at the first."""
-    for_rates, for_a_window = tee(steps)
-    return _rates_of_their_own(for_rates) or _sum_of_its_numbers(own) or _window(for_a_window)
+    (for_rates, for_a_window), (for_a_sum, for_a_pass) = tee(steps), tee(own)
+    return (
+        _rates_of_their_own(for_rates) or _sum_of_its_numbers(for_a_sum) or _held(for_a_pass) or _window(for_a_window)
+    )
+
+
+def _held(steps: Iterator[list[Comparison]]) -> Explained | None:
+    """As an advantage is, or an old policy, or a teacher's outputs."""
+    found, warning = [], []
+    for parts in filter(None, steps):
+        tried = ((_holding(each, nodes), nodes) for each in parts for nodes in _passes_without_a_backward(each))
+        step, nodes = next(((step, nodes) for step, nodes in tried if step.agrees), (None, set[int]()))
+        if step is None:
+            return None
+        found.append(step)
+        warning = [place(frames(step.tape, max(nodes))[-1], "A forward pass from here was taken to be held constant.")]
+    return (found, warning) if found else None
+
+
+def _passes_without_a_backward(comparison: Comparison) -> Iterator[set[int]]:
+    """Where the loss has several calls of one forward pass: the nodes of each whose inner values nothing else reads."""
+    step, tape, parameters = comparison.step, comparison.tape, set(comparison.step.parameters)
+    stacks = {index: tape.sites[tape.nodes[index].site] for index in sorted(step.live - parameters)}
+    readers = (index for index in comparison.forward - parameters if parameters.intersection(tape.nodes[index].reads))
+    alike = (pair for pair in permutations({stacks[index] for index in readers}, 2) if pair[0][-1:] == pair[1][-1:])
+    for call in {next(a for a, b in zip(*pair, strict=False) if a != b) for pair in alike}:
+        nodes = {index for index, stack in stacks.items() if call in stack}
+        read = {index: nodes.intersection(tape.nodes[index].reads) for index in stacks.keys() - nodes}
+        results = {node for index in comparison.forward & read.keys() for node in read[index]}
+        if all(each <= results for each in read.values()):
+            yield nodes
+
+
+def _holding(comparison: Comparison, nodes: set[int]) -> Comparison:
+    adjoint = comparison.replay.sweep(comparison.loss.seeds, comparison.forward, stops=nodes)
+    return replace(comparison, arrays=compare_arrays(comparison.replayed, adjoint, adjoint))
 
 
 def _sum_of_its_numbers(steps: Iterator[list[Comparison]]) -> Explained | None:

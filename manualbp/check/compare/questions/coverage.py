@@ -65,6 +65,10 @@ def _gap(step: Step) -> Obstacle | None:
     for index in range(max(step.window.start - len(step.window), 0), step.updates[-1].node):  # with the step before
         if tape.nodes[index].name == REDRAWN and tape.nodes[index].site not in tape.updates:
             return Obstacle(NO_WEIGHT, index)
+    stepped = {update.result for update in step.updates if update.old}
+    for index in tape.ancestors({update.node for update in step.updates}, since=step.start) - stepped:
+        if tape.nodes[index].name == REDRAWN and not step.live.isdisjoint(tape.nodes[index - 1].reads):
+            return Obstacle(NO_WEIGHT, index)  # it cuts the passes, as a residual connection would
     return None
 
 

@@ -29,6 +29,7 @@ NO_LOSS = "No loss was found in its training: no number is made of its outputs, 
 NO_EVIDENCE = "These weights had a gradient of 0 in every step that was watched, so nothing was shown of them."
 NEARLY = "Its step is the gradient to three digits but not to six. Look for rounding, or a typed-out constant like e."
 ONCE = "One step differs from the gradient, and one is too few to be sure."
+OUTVOTED = "Some steps differ from the gradient, though most that run the same lines agree with it."
 UNPROVED = "Its step is the gradient of no standard loss, and of no number that it computes on the same forward pass."
 
 
@@ -45,7 +46,7 @@ class Evidence:
         return sorted(dict.fromkeys(key for each in self.steps for key in each.losses), key=lambda key: key[0] != OWN)
 
     def compared(self, key: Key, steps: list[Replayed] | None = None) -> Iterator[Comparison]:
-        """Without the steps that have no such loss, or show nothing."""
+        """Without the steps that have no such loss, or show nothing. A guessed loss that is flat is a bad guess."""
         for step in self.steps if steps is None else steps:
             if (step, key) not in self._known:
                 self._known[step, key] = None
@@ -53,7 +54,7 @@ class Evidence:
                     self._known[step, key] = compare(step, step.losses[key]) if key in step.losses else None
                 except Broken as error:
                     self.broken = error
-            if (found := self._known[step, key]) and found.arrays:
+            if (found := self._known[step, key]) and found.arrays and (key[0] == OWN or found.gradient.any()):
                 yield found
 
     def standard_twin(self, own: Key) -> Key | None:
@@ -91,9 +92,9 @@ class Followed:
 def follow(evidence: Evidence) -> Followed:
     agreeing, rest = list[Comparison](), evidence.steps
     for key in evidence.keys:
-        # Steps of one kind have one objective.
-        bound = {each.step.kind for each in agreeing if each.loss.is_own}
-        taken = {each.loss.key for each in agreeing if each.loss.is_own}
+        # Steps of one kind have one objective. A number from a pass of its own may be that by chance.
+        own = [each for each in agreeing if each.loss.is_own and each.network]
+        bound, taken = {each.step.kind for each in own}, {each.loss.key for each in own}
         found = _agreeing(evidence, key, [e for e in rest if e.step.kind not in bound or taken.isdisjoint(e.losses)])
         agreeing += found
         # A loss that is printed only now and then speaks for the other steps of its kind.
@@ -246,9 +247,22 @@ def _departure(evidence: Evidence, agreeing: list[Comparison], tried: Iterator[l
         if isinstance(found, Obstacle):
             obstacles.append(found)
             break
+        if _are_outvoted(differing, agreeing) and not any(fault.mistake for fault in found):
+            obstacles.append(Obstacle(OUTVOTED, differing[0].step.updates[0].node))
+            break
         if is_meant or _is_wrong_for_any_loss(witnesses, found):
             return Followed(agreeing, witnesses or plain, list(found))
     return Followed(agreeing, likeliest, obstacles[:1] or [Obstacle(UNPROVED, likeliest[0].step.updates[0].node)])
+
+
+def _are_outvoted(differing: list[Comparison], agreeing: list[Comparison]) -> bool:
+    """The same lines, on the same shapes, are right at most random weights. So these steps may be cut wrongly."""
+    right, wrong = (Counter(map(_lines_and_shapes, each)) for each in (agreeing, differing))
+    return all(right[each] > count for each, count in wrong.items())
+
+
+def _lines_and_shapes(comparison: Comparison) -> object:
+    return comparison.step.kind, frozenset(comparison.tape.nodes[index].shape for index in comparison.step.passes)
 
 
 def _is_wrong_for_any_loss(witnesses: list[Comparison], found: list[Fault]) -> bool:
@@ -285,6 +299,8 @@ def _shown(comparisons: list[Comparison]) -> set[object]:
 
 
 def _is_partly_followed(witnesses: list[Comparison]) -> bool:
-    """Whether one array points exactly along the gradient in several steps."""
+    """Whether one array points exactly along the gradient in several steps, or a single number at a steady rate."""
     counts = Counter(group for each in witnesses for group in each.aligned)
-    return any(count >= WITNESSES for count in counts.values())
+    singles = (group for group, array in witnesses[0].arrays.items() if array.like.count == 1) if witnesses else ()
+    rates = ([each.arrays[group].like.factor for each in witnesses if group in each.arrays] for group in singles)
+    return max(counts.values(), default=0) >= WITNESSES or any(all(e) and is_steady(e, ROUNDING) for e in rates)

@@ -11,7 +11,7 @@ from manualbp.check.compare.fault import UPHILL, Answer, Fault, Obstacle, places
 from manualbp.check.compare.losses import ENTROPY, OWN, SQUARES, Key
 from manualbp.check.compare.questions.gradient import FEW, Evidence
 from manualbp.check.compare.questions.other_rules import sampling
-from manualbp.check.compare.questions.own_loss import by_log_probabilities, squared_errors
+from manualbp.check.compare.questions.own_loss import by_log_probabilities, is_of_log_probabilities, squared_errors
 from manualbp.check.compare.replayed import Replayed
 from manualbp.check.compare.steps import meeting
 from manualbp.check.compare.tolerances import ALIKE, likeness
@@ -68,12 +68,15 @@ def _is_towards_the_targets(comparison: Comparison) -> bool | None:
         return comparison.rate > 0
     replayed, replay, sign = comparison.replayed, comparison.replay, np.sign(comparison.rate)
     for loss in replayed.losses.values():
-        if not loss.is_own and (standard := compare(replayed, loss)).agrees:
+        if loss.targets and loss.targets.outputs.size > 1 and (standard := compare(replayed, loss)).agrees:
             return standard.rate > 0
     pulls = []  # on each output, towards its target
-    if (targets := replayed.targets) and not comparison.forward.isdisjoint(targets.outputs.nodes):
+    targets = replayed.targets
+    is_an_error = targets and comparison.tape.nodes[targets.nodes[0]].name == "subtract"  # and no sigmoid's division
+    if targets and is_an_error and not comparison.forward.isdisjoint(targets.outputs.nodes):
         pulls.append(sign * comparison.adjoint.at(targets.outputs) * (replay.at(targets.outputs) - targets.values))
-    pulls += [-sign * by_log_probabilities(comparison)]  # whose target is 0
+    if is_of_log_probabilities(comparison):
+        pulls.append(-sign * by_log_probabilities(comparison))  # whose target is 0
     for pull in reversed(pulls):
         if pull.any() and ((pull >= 0).all() or (pull <= 0).all()):
             return bool(pull.sum() > 0)

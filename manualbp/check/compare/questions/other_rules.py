@@ -12,6 +12,7 @@ from manualbp.check.record.tape import CONSTANT, DECIDED, RANDOM, SAMPLED
 SOLVERS = {"linalg.inv", "linalg.pinv", "linalg.solve", "linalg.lstsq", "linalg.svd"}
 CLIPS = {"clip", "minimum", "maximum"}
 NO_WEIGHT = "A value was taken for a weight, and was none."
+STRAY_TERM = "Its step holds a term that is neither the gradient nor a decay of the weights."
 
 
 def excuse(comparison: Comparison) -> Obstacle | None:
@@ -22,15 +23,14 @@ def excuse(comparison: Comparison) -> Obstacle | None:
         return Obstacle("It draws samples from its own units, so its rule need be the gradient of nothing.", draw)
     if (factor := remembering_factor(comparison)) is not None:
         return Obstacle("Its update weighs this step against earlier ones, as conjugate gradients do.", factor)
+    departing = [comparison.replayed.arrays[group] for group in comparison.departing]
+    if departing and all(each.reader.is_fed_constants for each in departing) and _compares_errors(comparison):
+        return Obstacle("This step is chosen by a comparison, and so could not be followed.", departing[0].updates[0])
     for group, array in comparison.replayed.arrays.items():
         if group.is_bias and _is_a_state(comparison, array.weights.nodes[0]):
             return Obstacle(NO_WEIGHT, array.updates[0])
         if Source.WEIGHTS not in array.rule.formula.sources:
             return Obstacle("Its update is made in a way that could not be followed.", array.updates[0])
-    for index in comparison.forward & step.passes:  # a velocity that is read to look ahead passes for weights
-        olds = [read for read in tape.nodes[index].reads if read not in step.live]
-        if len(olds) == 1 and olds[0] in step.moving and tape.nodes[olds[0]].site == tape.nodes[index].site:
-            return Obstacle(NO_WEIGHT, index)
     inputs = [each.rule.input.ids for each in comparison.replayed.arrays.values() if each.rule.input]
     ends = {node for ids in inputs for node in tape.operand(ids).nodes}
     backward = (tape.ancestors(ends, since=step.window.start) & step.passes) - comparison.forward
@@ -47,6 +47,13 @@ def excuse(comparison: Comparison) -> Obstacle | None:
         if _clips(comparison, index):
             return Obstacle("It clips a value on the way, which changes the gradient on purpose.", index)
     return None
+
+
+def _compares_errors(comparison: Comparison) -> bool:
+    """Whether it compares outputs or gradients with something, as a hinge or a clip does. A ReLU's mask is neither."""
+    step, tape = comparison.step, comparison.tape
+    marks = (tape.nodes[index] for index in step.window if tape.nodes[index].name == DECIDED)
+    return any((step.live - (comparison.forward & step.passes)).intersection(mark.reads) for mark in marks)
 
 
 def _is_a_state(comparison: Comparison, node: int) -> bool:

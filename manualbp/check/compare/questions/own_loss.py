@@ -26,8 +26,18 @@ def is_a_loss_of_the_pass(own: Comparison) -> bool:
 
 def by_log_probabilities(own: Comparison) -> Array:
     """The number's slope by each logarithm of a probability that it is made of."""
-    nodes = [i for i in own.forward if own.tape.nodes[i].name == "log" and own.replay.value(i).max() < 0]
+    nodes = _log_probabilities(own)
     return own.adjoint.joined(nodes) if nodes else np.zeros(0)
+
+
+def is_of_log_probabilities(own: Comparison) -> bool:
+    """Whether the weights reach it through nothing else but a penalty. An entropy or a divergence is only a term."""
+    besides = own.replay.sweep(own.loss.seeds, own.forward - own.penalties, stops=_log_probabilities(own))
+    return not besides.joined(own.step.parameters).any()
+
+
+def _log_probabilities(own: Comparison) -> list[int]:
+    return [i for i in own.forward if own.tape.nodes[i].name == "log" and own.replay.value(i).max() < 0]
 
 
 def squared_errors(own: Comparison) -> Iterator[Targets]:

@@ -8,6 +8,7 @@ from manualbp.arrays import Array
 from manualbp.check.compare.comparison import Comparison
 from manualbp.check.compare.fault import Answer, Fault, Obstacle, places
 from manualbp.check.compare.groups import Group
+from manualbp.check.compare.questions.other_rules import STRAY_TERM
 from manualbp.check.compare.rules import Rule, value_of
 from manualbp.check.compare.terms import Source
 from manualbp.check.compare.tolerances import PLAINLY, is_same, likeness
@@ -18,10 +19,6 @@ ABSENT = "has no term for it"
 
 def in_the_penalty(agreeing: list[Comparison]) -> Iterator[Answer]:
     first = agreeing[0]
-    for term in (term for each in first.replayed.arrays.values() for term in each.rule.read(Source.STATE)):
-        if first.tape.nodes[node := first.tape.owner(int(term.ids[0]))].site in first.tape.updates:
-            yield Obstacle("Its update reads the weights of an earlier step, and so cannot be told from decay.", node)
-            return
     for group in first.arrays:
         if all(group in each.arrays and _grows(each, group) for each in agreeing[:2]):
             found = places(first.tape, _decay_node(first, group), "This adds a share of the weights to themselves.")
@@ -100,7 +97,7 @@ def _no_decay(comparison: Comparison, group: Group, term: Array) -> Answer:
     """A pull towards some other point than 0 may be meant. A constant is not."""
     node = _decay_node(comparison, group)
     if not is_same(term, term[0], PLAINLY):
-        return Obstacle("Its step holds a term that is neither the gradient nor a decay of the weights.", node)
+        return Obstacle(STRAY_TERM, node)
     found = places(comparison.tape, node, f"This adds {term[0]:.4g} to every weight, whatever the gradient.")
     return Fault("wrong-update", found, frozenset([group]), "Its step holds a constant besides the gradient.")
 

@@ -102,6 +102,7 @@ def in_the_unstepped(steps: list[Comparison]) -> Iterator[Answer]:
     yield from _grown(first)
     yield from _partly_stepped(first)
     yield from _numbers_left_out(first)
+    yield from _entries_left_out(first)
     yield from _stepped_in_vain(first)
     if first is last:
         return
@@ -183,6 +184,24 @@ def _partly_stepped(comparison: Comparison) -> Iterator[Fault]:
             return
 
 
+def _entries_left_out(comparison: Comparison) -> Iterator[Fault]:
+    """An entry that is read by itself and never stepped, as others of its array are, though its step is computed."""
+    step, tape = comparison.step, comparison.tape
+    singles = (each for index in comparison.network for each in tape.nodes[index].operands if each.size == 1)
+    still = {each.first: each for each in singles if step.is_data(each) and tape.nodes[each.nodes[0]].size > 1}
+    arrays = [node for node in {each.nodes[0] for each in still.values()} if is_trained_later(tape, node)]
+    gradients = gradients_of(comparison, arrays)
+    for entry in (each for each in still.values() if each.nodes[0] in arrays):
+        if (computed := _step_thrown_away(comparison, gradients.at(entry).ravel())) is not None:
+            name = variable(frames(tape, entry.nodes[0]), "an array")
+            found = places(tape, step.updates[-1].node, f"The updates leave an entry of {name} out.")
+            found += places(tape, computed, "This is its step, and no update uses it.")
+            yield Fault(
+                "wrong-update", found, reason=f"It computes the step of an entry of {name}, and never takes it."
+            )
+            return
+
+
 def _numbers_left_out(comparison: Comparison) -> Iterator[Fault]:
     """Plain numbers that one line has drawn for one layer, of which only some are stepped."""
     step, tape, level = comparison.step, comparison.tape, levels(comparison.step)
@@ -195,7 +214,8 @@ def _numbers_left_out(comparison: Comparison) -> Iterator[Fault]:
             each for each in nodes if tape.nodes[each].site in readers and _is_among(comparison, each, group, level)
         ):
             reads = tape.nodes[index].reads
-            if set(step.parameters).isdisjoint(reads) and any(tape.nodes[each].site in drawn_at for each in reads):
+            drawn = (each for each in reads if tape.nodes[each].site in drawn_at)
+            if set(step.parameters).isdisjoint(reads) and any(not is_trained_later(tape, each) for each in drawn):
                 found = places(tape, array.updates[0], "This steps only some of the layer's weights.")
                 yield Fault("wrong-update", found, frozenset([group]), "It never steps some weights of a layer.")
                 return

@@ -10,7 +10,7 @@ from manualbp.arrays import Array
 from manualbp.check.compare.comparison import Comparison
 from manualbp.check.compare.fault import Answer, Fault, Obstacle, frames, places, variable
 from manualbp.check.compare.groups import Group
-from manualbp.check.compare.questions.other_rules import remembering_factor
+from manualbp.check.compare.questions.other_rules import CLIPS, STRAY_TERM, remembering_factor
 from manualbp.check.compare.questions.unstepped import first_value
 from manualbp.check.compare.replay import Replay
 from manualbp.check.compare.rules import HUGE, TINY, Reading, Rule
@@ -33,6 +33,13 @@ Probe = Callable[[float], Array]  # the step for a multiple of the gradient
 
 def in_the_update(agreeing: list[Comparison]) -> Iterator[Answer]:
     """Under a line search or conjugate gradients, only the gradient that is fed is judged."""
+    for each in agreeing:
+        states = (
+            _node(each, term) for array in each.replayed.arrays.values() for term in array.rule.read(Source.STATE)
+        )
+        if old := next((node for node in states if each.tape.nodes[node].site in each.tape.updates), None):
+            yield Obstacle("Its update reads the weights of an earlier step, and so cannot be told from decay.", old)
+            return
     yield from _scaled_by_anothers_state(agreeing[-1])
     steps = sorted((each for each in agreeing if remembering_factor(each) is None), key=lambda each: each.step.end)
     for number, now in enumerate(steps):
@@ -90,8 +97,8 @@ def _flaw(step: Probe) -> tuple[str, float] | None:
 
 def _in_one_step(comparison: Comparison, group: Group) -> Iterator[Answer]:
     """From a state of 0."""
-    rule, fed = comparison.replayed.arrays[group].rule, comparison.arrays[group].fed
-    telling = _telling(fed)
+    rule = comparison.replayed.arrays[group].rule
+    fed, telling = rule.fed, _telling(rule.fed)
 
     def step(scale: float, term: Term | None = None) -> Array:
         values = rule.step(scale, _with_norms(comparison, group, scale), term)
@@ -102,6 +109,8 @@ def _in_one_step(comparison: Comparison, group: Group) -> Iterator[Answer]:
         return next((term for term in reversed(rule.above) if term.gateways and is_bad(term)), rule.formula)
 
     message, scale = _flaw(step) or ("", 1)
+    if message == NOT_FINITE and rule.read(Source.STATE) and not _starts_at_zero(comparison, rule):
+        return  # so this state is one that it never has
     if message == NOT_FINITE:
         term = birth(lambda term: not np.isfinite([step(1, term), step(-1, term)]).all())
         yield _unsound(comparison, group, _odd_state(rule, 1, under=term) or term, message)
@@ -144,8 +153,7 @@ def _odd_state(rule: Rule, scale: float, under: Term | None = None) -> Term | No
 def _with_norms(comparison: Comparison, group: Group, scale: float) -> Reading:
     """The norms that the rule divides by, if every array's gradient were `scale` times as large."""
     tape, norms = comparison.tape, comparison.norms(group)
-    inputs = [each.rule.input for each in comparison.replayed.arrays.values() if norms and each.rule.input]
-    nodes = {node for term in inputs for node in tape.operand(term.ids).nodes}
+    nodes = {node for each in comparison.replayed.arrays if norms for node in comparison.gradient_nodes(each)}
     after = tape.descendants(nodes, sorted(comparison.step.passes)) if nodes else set()
     replay = Replay(tape, after, {node: scale * comparison.replay.value(node) for node in nodes})
     values = {term: replay.at(tape.operand(term.ids)) for term in norms}
@@ -228,6 +236,11 @@ def _unsound(comparison: Comparison, group: Group, term: Term, message: str) -> 
     for mark in comparison.step.marks(DECIDED):
         if not in_the_rule.isdisjoint(tape.nodes[mark].reads):
             return Obstacle("Its update branches on the gradient's values, so it cannot be probed with others.", mark)
+    for each in array.rule.formula.walk() if message == NOT_OPPOSITE else ():
+        if each.operation in CLIPS and Source.WEIGHTS in each.sources:
+            return Obstacle("It bounds the weights within its update, which cannot be probed.", _node(comparison, each))
+    if message == NOT_OPPOSITE and np.ptp(np.nan_to_num(array.rule.step(0))):  # one number for all would be a slip
+        return Obstacle(STRAY_TERM, _node(comparison, term))
     name = variable(frames(tape, array.updates[0]), "the weights")
     found = places(tape, _node(comparison, term), message.replace("{}", name))
     return Fault("", found + places(tape, array.updates[0], f"This steps {name}."), frozenset([group]), UNSOUND)
