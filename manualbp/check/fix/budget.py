@@ -8,7 +8,7 @@ from math import inf
 from manualbp.arrays import Array
 from manualbp.check.compare.verdict import Verdict
 from manualbp.check.fix import screen
-from manualbp.check.fix.edits import Edit, tidied
+from manualbp.check.fix.edits import Edit, applied, tidied
 from manualbp.check.fix.kinds import OF_THE_FORWARD_PASS
 from manualbp.check.fix.suspects import Suspect
 from manualbp.check.launch import Child
@@ -42,7 +42,8 @@ class Attempt:
         return any(edit.kinds in OF_THE_FORWARD_PASS for edit in self.edits)
 
     def after(self, edit: Edit) -> "Attempt":
-        texts = self.texts | {edit.label: tidied(self.texts[edit.label], edit)}
+        old = self.texts[edit.label]
+        texts = self.texts | {edit.label: applied(old, [edit]) if edit.column < 0 else tidied(old, edit)}
         return Attempt(texts, (*self.edits, edit), history=(*self.history, texts))
 
 
@@ -86,13 +87,14 @@ def may_edit(label: str, options: Options) -> bool:
 def likeliest_first(bands: Iterator[Proposed], adjoints: Array, *, is_of_scale: bool = False) -> Iterator[list[Edit]]:
     """The cheapest band. Then, of the next two, the edits that give one of JAX's adjoints. Then all the rest.
 
-    Where only a factor is wrong, the edits that keep a value's proportions come first in their place.
+    Where only a factor is wrong, the commonest edits and those that keep a value's proportions come first.
     """
     rest = []
     for number, band in enumerate(islice(bands, 3)):
         hits, others = list[Edit](), list[Edit]()
         for edit, shares in band:
-            (hits if (not shares if is_of_scale else screen.has_an_adjoint(shares, adjoints)) else others).append(edit)
+            is_a_hit = not shares or edit.cost < COMMONEST if is_of_scale else screen.has_an_adjoint(shares, adjoints)
+            (hits if is_a_hit else others).append(edit)
         is_now = not is_of_scale and (number == 0 or not adjoints.size)
         likely = {*hits, *(edit for edit, shares in band if not shares)}  # a new factor gives no new proportions
         yield sorted(hits + others, key=lambda edit: edit.cost - A_HIT * (edit in likely)) if is_now else hits

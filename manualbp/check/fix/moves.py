@@ -1,10 +1,12 @@
-"""Edits that change the order of statements, or the block that one is in. They move whole lines."""
+"""Edits that reach beyond one statement: their order, the block that one is in, or two that go together."""
 
 import ast
 import re
 from collections.abc import Iterator
+from itertools import takewhile
+from typing import cast
 
-from manualbp.check.fix.edits import Edit, Source
+from manualbp.check.fix.edits import Edit, Source, applied
 from manualbp.mistakes.catalogue import CATALOGUE
 
 EARLY, NOT_RESET = CATALOGUE["weights-updated-early"].id, CATALOGUE["gradients-not-reset"].id
@@ -89,3 +91,53 @@ def computed_first(source: Source, update: ast.stmt, reader: ast.stmt) -> Iterat
         start, (value_start, end) = source.line_starts[update.lineno - 1], source.span(value)
         text = f"{_indent(source, update)}{name} = {source.of(value)}\n{source.text[start:value_start]}{name}"
         yield Edit(source.label, start, end, text, 2.5, update.lineno, mistake=EARLY)
+
+
+def old_weights_kept(source: Source, update: ast.stmt, readers: list[ast.stmt]) -> Iterator[Edit]:
+    """Where no order will do, the weights are copied before their update, and the error goes back through the copy."""
+    weights = _target(update)
+    while isinstance(weights, ast.Subscript):
+        weights = weights.value
+    if not isinstance(weights, ast.Name | ast.Attribute):
+        return
+    text, name = source.of(weights), _name(weights)
+    for alias in (each for each in source.statements if isinstance(each, ast.Assign)):
+        if source.of(alias.value) in (text, source.of(_target(update) or weights)) and alias.lineno < update.lineno:
+            end = source.span(alias.value)[1]  # it was meant as a copy
+            yield Edit(source.label, end, end, ".copy()", 0.9, alias.lineno, mistake=EARLY)
+    reads = [node for each in readers if each is not update for node in ast.walk(each) if _name(node) == name]
+    loops = takewhile(lambda each: isinstance(each, ast.For), source.enclosing(update))
+    first = cast(ast.stmt, [update, *(each for each in loops if not set(readers) - {update} & set(ast.walk(each)))][-1])
+    if not reads or re.search(rf"\bold_{name}\b", source.text) or _indent(source, first).strip():
+        return
+    start, starts = source.line_starts[first.lineno - 1], {source.span(cast(ast.expr, each))[1] for each in reads}
+    for number, copy in enumerate((f"{text}.copy()", f"[each.copy() for each in {text}]", text)):
+        kept = f"{_indent(source, first)}{text.removesuffix(name)}old_{name} = {copy}\n"
+        parts = [(start, start, kept), *((end - len(name), end - len(name), "old_") for end in starts)]
+        yield _joined(source, parts, 3 + number / 10, update.lineno, EARLY)
+
+
+def targets_exchanged(source: Source, first: ast.stmt, second: ast.stmt) -> Iterator[Edit]:
+    targets = [source.of(each) for each in map(_target, (first, second)) if each]
+    if len(targets) == 2:
+        changes = zip((first, second), targets, targets[::-1], strict=True)
+        parts = [(*source.span(each), source.of(each).replace(old, new)) for each, old, new in changes]
+        yield _joined(source, parts, 1, first.lineno)
+
+
+def _target(statement: ast.stmt) -> ast.expr | None:
+    match statement:
+        case ast.Assign([target]) | ast.AugAssign(target):
+            return target
+    return None
+
+
+def _name(node: ast.AST) -> str:
+    return getattr(node, "attr", getattr(node, "id", ""))
+
+
+def _joined(source: Source, parts: list[tuple[int, int, str]], cost: float, line: int, mistake: str = "") -> Edit:
+    """One edit of several spans, each with its new text."""
+    start, end = min(each[0] for each in parts), max(each[1] for each in parts)
+    edits = (Edit(source.label, left - start, right - start, text, cost, line) for left, right, text in parts)
+    return Edit(source.label, start, end, applied(source.text[start:end], edits), cost, line, mistake=mistake)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from manualbp.check.compare.comparison import compare
+from manualbp.check.compare.comparison import Comparison, compare
 from manualbp.check.compare.groups import UNREAD
 from manualbp.check.compare.questions.update import FROM_THE_START
 from manualbp.check.compare.replay import SUMS, Broken, Replay
@@ -19,6 +19,7 @@ from manualbp.check.compare.tolerances import is_same, is_steady
 from manualbp.check.compare.verdict import Verdict
 from manualbp.check.fix.edits import Edit, Source
 from manualbp.check.fix.kinds import OF_THE_FORWARD_PASS
+from manualbp.check.fix.screen import share_at_one_rate
 from manualbp.check.record.tape import RANDOM, Tape
 from manualbp.mistakes.families.handling import GRADIENTS_NOT_RESET, WRONG_UPDATE
 
@@ -53,6 +54,25 @@ def trains_no_less(before: Verdict | None, after: list[Verdict], *, is_of_forwar
         and (is_of_forward or _has_the_same_targets(before, each) or _has_the_same_loss(before, each))
         for each in after
     )
+
+
+def is_switched_off(edit: Edit, before: Verdict, after: list[Verdict]) -> bool:
+    """Whether the line gave the updates something, and no longer does. To silence a gradient is no way to mend it."""
+    now = [_counts(edit, step) for verdict in after for step in verdict.steps]
+    return edit.column >= 0 and _counts(edit, before.steps[0]) is True and False in now and True not in now
+
+
+def _counts(edit: Edit, comparison: Comparison) -> bool | None:
+    """Whether an update reads what the line computes, and no part of that is 0. None if it computes nothing."""
+    step, tape, replay = comparison.step, comparison.tape, comparison.replay
+    sites = {i for i, site in enumerate(tape.sites) if site and (site[-1].label, site[-1].line) == edit.spot[:2]}
+    span = range(step.start, step.updates[-1].node + 1)
+    made = [index for index in span if tape.nodes[index].site in sites and tape.nodes[index].operands]
+    if not made:
+        return None
+    feeding = tape.ancestors({update.node for update in step.updates}, step.window.start)
+    last = tape.nodes[made[-1]]
+    return made[-1] in feeding and all(replay.at(each).any() for each in (tape.whole(made[-1]), last.operands[-1]))
 
 
 def makes_the_same_arrays(crashed: Tape, after: Tape) -> bool:
@@ -171,7 +191,13 @@ def is_progress(before: Verdict | None, after: Verdict, edit: Edit) -> bool:
     old, new = _amiss(before), _amiss(after)
     were, are = ({fault.mistake for fault in verdict.faults} - {""} for verdict in (before, after))
     is_undone = edit.mistake in were - are or are < were
-    return new < old or (new == old and is_undone and before.faults[0].where != "cost")
+    is_nearer = _right_entries(after) > _right_entries(before)
+    return new < old or (new == old and (is_undone or is_nearer) and before.faults[0].where != "cost")
+
+
+def _right_entries(verdict: Verdict) -> float:
+    step = verdict.steps[0]
+    return share_at_one_rate(np.concatenate([each.rule.fed for each in step.replayed.arrays.values()]), step.gradient)
 
 
 def _amiss(verdict: Verdict) -> tuple[int, bool]:

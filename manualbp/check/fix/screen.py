@@ -22,9 +22,8 @@ from manualbp.check.record import chains
 from manualbp.check.record.tape import CONSTANT, Operand, Tape
 
 NOTHING = np.zeros(0)
-
-
 WHOLE = 1.0
+FEW_WEIGHTS = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +42,7 @@ class Screen:
     timing: dict[str, Any]
     arrays: list[Expected]
     adjoints: Array  # the proportions of each value that a right backward pass may reach, in order
+    again: "Screen | None" = None  # a second step, which must have the same rate. One output leaves no other sign
 
     @classmethod
     def of(cls, step: Comparison, timing: dict[str, Any], arrays: list[Expected]) -> "Screen":
@@ -58,15 +58,34 @@ class Screen:
         return self.score(np.concatenate([each.after for each in self.arrays]))
 
     @np.errstate(all="ignore")
+    def rate(self, weights: Array | None = None) -> float:
+        """Of the first array, with these weights or with the program's own."""
+        first = self.arrays[0]
+        after = first.after if weights is None else weights[: first.before.size]
+        return (_rate(first, after - first.before) if np.isfinite(after).all() else None) or np.nan
+
+    @np.errstate(all="ignore")
     def score(self, weights: Array | None) -> float:
-        """Half is for the arrays' directions, and half for their sharing one rate."""
+        """Half is for the arrays' directions, and half for their sharing one rate. Single entries count a little."""
         ends = np.cumsum([each.before.size for each in self.arrays])
         if weights is None or weights.size != ends[-1] or not np.isfinite(weights).all():
             return 0
-        pairs = zip(self.arrays, np.split(weights, ends[:-1]), strict=True)
-        rates = [rate for each, after in pairs if (rate := _rate(each, after - each.before)) is not None]
+        steps = weights - np.concatenate([each.before for each in self.arrays])
+        rates = [rate for rate in map(_rate, self.arrays, np.split(steps, ends[:-1])) if rate is not None]
         sharing = max((sum(is_same(a, b, PLAINLY) for a in rates) for b in rates if b > 0), default=0)
-        return (len(rates) + sharing) / (2 * len(self.arrays))
+        if sharing == len(self.arrays):
+            return WHOLE
+        entries = share_at_one_rate(steps, np.concatenate([each.gradient for each in self.arrays]))
+        return (len(rates) + sharing + entries / 2) / (2 * len(self.arrays))
+
+
+@np.errstate(all="ignore")
+def share_at_one_rate(steps: Array, gradient: Array) -> float:
+    """Of a network so small that each weight may have a line of its own."""
+    rates = -steps / gradient if len(steps) <= FEW_WEIGHTS else NOTHING
+    rates = rates[rates > 0]
+    counts = np.isclose(rates[:, None], rates, ROUNDING, 0).sum(axis=1)
+    return float(counts.max(initial=0) / len(steps))
 
 
 def early_step(training: Training, later: Comparison, skips: int) -> Comparison | None:
@@ -93,7 +112,7 @@ def _first_step(training: Training, later: Comparison) -> Step:
     moving = first.moving | tape.descendants(weights, range(min(weights, default=0), first.end))
     after = range(first.updates[-1].result + 1, first.end)  # its results are not redrawn, so the next pass follows on
     end = next((index for index in after if not first.results.isdisjoint(tape.nodes[index].reads)), first.end)
-    return Step(tape, updates, end, moving, frozenset(), frozenset(weights))
+    return Step(tape, updates, end, moving, (), frozenset(weights))
 
 
 def _first_weights(tape: Tape, update: int, read: set[int]) -> Operand | None:

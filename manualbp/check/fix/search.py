@@ -5,8 +5,12 @@ from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 from math import inf
 
+import numpy as np
+
+from manualbp.arrays import Array
 from manualbp.check.compare.questions.coverage import TOO_SHORT
 from manualbp.check.compare.summary import verdicts_on
+from manualbp.check.compare.tolerances import PLAINLY, is_same
 from manualbp.check.fix import proof, screen
 from manualbp.check.fix.budget import (
     COMMONEST,
@@ -96,7 +100,9 @@ class Search(Budgeted):
 
         screened = self._screen(suspects, attempt.texts)
         baseline = screened.baseline if screened else screen.WHOLE
-        work = self.unseen_work + _work(tape, verdict.training.steps[bool(screened and screened.skips)].end)
+        work = self.unseen_work + _work(
+            tape, verdict.training.steps[bool(screened and screened.skips)].updates[-1].node
+        )
         affordable = self.budget / (TO_SCREEN + work)  # where these edits are few, only the likeliest lines are tried
         furthest = inf if affordable > MANY_EDITS else ON_THE_WAY if affordable > MANY_EDITS / 3 else NEAR
         statements = [each for each in suspects.statements() if each.cost <= furthest]
@@ -116,29 +122,50 @@ class Search(Budgeted):
 
     def _screen(self, suspects: Suspects, texts: Texts) -> Screen | None:
         """On the first step or, if that hides the slip, as gains of 1 do, on the second. Failing that, the first."""
-        self._screening = None
         if suspects.changes_the_loss:
             return None
-        for skips in (0,) if suspects.step.agrees else (0, 1, 0):
-            step = screen.early_step(suspects.verdict.training, suspects.step, skips)
-            if step is None or not step.arrays:
-                continue
-            arrays, timing = screen.expected(step, suspects.keeps_state, suspects.sign), suspects.timing(step, skips)
-            self._use(texts)
-            is_found = self.child.ask(job="find_weights", step=timing, weights=[each.after for each in arrays])
-            found = Screen.of(step, timing, [each for each, has in zip(arrays, is_found, strict=False) if has])
-            if found.arrays and (found.baseline < screen.WHOLE and (not skips or found.arrays[0].is_linear)):
-                return found
-        return found if step and step.arrays and found.arrays else None
+        first = self._screen_of_a_step(suspects, texts, 0)
+        shows_it = first is not None and first.baseline < screen.WHOLE
+        if (shows_it or suspects.step.agrees) and not suspects.is_of_length:
+            return first
+        second = self._screen_of_a_step(suspects, texts, 1)
+        if second is None or not second.arrays[0].is_linear:
+            return first
+        if first and suspects.is_of_length and not is_same(second.rate(), first.rate(), PLAINLY):
+            return replace(first, again=second)
+        return second if second.baseline < screen.WHOLE and not shows_it else first
+
+    def _screen_of_a_step(self, suspects: Suspects, texts: Texts, skips: int) -> Screen | None:
+        step = screen.early_step(suspects.verdict.training, suspects.step, skips)
+        if step is None or not step.arrays:
+            return None
+        arrays, timing = screen.expected(step, suspects.keeps_state, suspects.sign), suspects.timing(step, skips)
+        self._use(texts)
+        self._screening = None
+        is_found = self.child.ask(job="find_weights", step=timing, weights=[each.after for each in arrays])
+        found = [each for each, has in zip(arrays, is_found, strict=False) if has]
+        return Screen.of(step, timing, found) if found else None
 
     def _scores(self, screened: Screen | None, edits: list[Edit], texts: Texts) -> list[float]:
         if screened is None:
             return [screen.WHOLE] * len(edits)
+        weights = dict(zip(edits, self._stepped(screened, edits, texts), strict=True))
+        scores = {edit: screened.score(each) for edit, each in weights.items()}
+        if screened.again and (whole := [edit for edit in scores if scores[edit] == screen.WHOLE]):
+            for edit, later in zip(whole, self._stepped(screened.again, whole, texts), strict=True):
+                rate = np.nan if later is None else screened.again.rate(later)
+                is_of_the_set_up = rate == screened.again.rate()  # which is over when the edit is switched on
+                scores[edit] *= is_same(rate, screened.rate(weights[edit]), PLAINLY) or (
+                    is_of_the_set_up and screened.rate(weights[edit]) != screened.rate()
+                )
+        return [scores[edit] for edit in edits]
+
+    def _stepped(self, screened: Screen, edits: list[Edit], texts: Texts) -> list[Array | None]:
         self._use(texts)
         if screened is not self._screening:
             self._screening = screened
             self.child.ask(job="find_weights", step=screened.timing, weights=[each.after for each in screened.arrays])
-        return list(map(screened.score, self.child.ask(job="early_steps", step=screened.timing, edits=edits)))
+        return list(self.child.ask(job="early_steps", step=screened.timing, edits=edits))
 
     def recorded(self, texts: Texts, max_work_untrained: float = MAX_WORK) -> Tape:
         self.child.ask(job="record", texts=texts, max_work_untrained=max_work_untrained)
@@ -167,6 +194,8 @@ class Search(Budgeted):
         if edit.shrinks and edit.kinds == SHAPES and not proof.keeps_the_data(edit, verdicts[-1]):
             return None
         if attempt.verdict is None and not proof.makes_the_same_arrays(attempt.tape, tape):
+            return None
+        if attempt.verdict and proof.is_switched_off(edit, attempt.verdict, verdicts):
             return None
         is_mended = not wrong or (attempt.verdict and wrong.training.number > attempt.verdict.training.number)
         if is_mended and not proof.trains_no_less(

@@ -4,12 +4,14 @@ import ast
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import dropwhile, islice
+from itertools import combinations, dropwhile, islice
 from typing import Any
 
 from manualbp.check.compare.comparison import Comparison, compare
+from manualbp.check.compare.fault import NOT_THE_GRADIENT
 from manualbp.check.compare.questions.objective import BROADCAST, DIFFERENT_TARGETS, WRONG_SIGN
 from manualbp.check.compare.questions.update import FROM_THE_START, UNSOUND
+from manualbp.check.compare.tolerances import is_same
 from manualbp.check.compare.verdict import Verdict
 from manualbp.check.fix import moves
 from manualbp.check.fix.edits import Edit, Source, Spot, header
@@ -20,7 +22,7 @@ from manualbp.mistakes.families.handling import WRONG_UPDATE
 
 Line = tuple[str, int]
 SHOWN, NEAR, ON_THE_WAY, ELSEWHERE = 0.0, 0.4, 0.8, 2.0  # what is added to the cost of an edit there
-MAX_REORDERED, NEIGHBOURS = 6, 5
+MAX_REORDERED, MAX_EXCHANGED, NEIGHBOURS = 6, 30, 5
 LOOKUPS = (ast.Name, ast.Attribute, ast.Subscript)  # which leave nothing on the tape
 
 
@@ -68,6 +70,12 @@ class Suspects:
         return self.step.step.passes - self.step.network - set(self.step.step.parameters)
 
     @cached_property
+    def _functions(self) -> set[str]:
+        """That the backward pass calls."""
+        tape = self.step.tape
+        return {frame.function for site in {tape.nodes[i].site for i in self._backward} for frame in tape.sites[site]}
+
+    @cached_property
     def updates(self) -> dict[Spot, ast.stmt]:
         return spots(self.sources, lines_of(self.step.tape, (each.node for each in self.step.step.updates), 1))
 
@@ -92,6 +100,12 @@ class Suspects:
         return bool(self.step.departing) and all(self.step.arrays[each].like.is_exact for each in self.step.departing)
 
     @property
+    def is_of_length(self) -> bool:
+        """Whether the step points the right way, and is only as long as its one output makes it."""
+        targets = self.step.replayed.targets
+        return self.step.agrees and targets is not None and targets.outputs.size == 1
+
+    @property
     def may_be_misplaced(self) -> bool:
         """Whether the order of statements could be at fault."""
         fault = self.verdict.faults[0]
@@ -107,7 +121,8 @@ class Suspects:
         stack = [(each.label, each.line) for each in step.tape.sites[step.tape.nodes[start].site][::-1]]
         spot = next(iter(spots(self.sources, stack[:1])), ("", 0, 0))
         outer = dropwhile(lambda line: spot in spots(self.sources, [line]), stack)  # a comprehension has a frame too
-        callers = [line for _, line in outer]
+        updating = lines_of(step.tape, range(step.step.updates[0].node, step.step.updates[-1].node))
+        callers = [line for _, line in outer] if spot in spots(self.sources, updating) else None
         return {"start": spot, "callers": callers, "updates": list(self.updates), "skips": skips}
 
     def _between(self, lines: list[Line]) -> list[Line]:
@@ -143,7 +158,8 @@ class Suspects:
             return [Suspect(spot, BACKWARD, cost) for spot, cost in costs.items()]
         if fault.reason == FROM_THE_START:
             return [Suspect(spot, BACKWARD, SHOWN) for spot in spots(self.sources, self._shown[:1])]
-        if self.step.agrees and not (fault.mistake or fault.in_shapes or fault.in_penalty or fault.reason == UNSOUND):
+        is_told = fault.mistake or fault.in_shapes or fault.in_penalty or fault.reason in (UNSOUND, NOT_THE_GRADIENT)
+        if self.step.agrees and not is_told:
             return []  # such as a rate that turns negative, which dropping the rate would seem to mend
         own, of_forward = lines_of(tape, self._backward, 1), lines_of(tape, self.step.network)
         helpers = set(own) & set(lines_of(tape, self.step.network, 1))  # what serves the forward pass well is right
@@ -195,6 +211,9 @@ class Suspects:
             found |= spots(
                 self.sources, [(label, e.body[-1].lineno) for e in idle if (label, e.lineno) not in on_the_tape]
             )
+        for label, source in self.sources.items():  # and one that is handed to a layer as its slope
+            handing = (each for each in source.statements if self._functions & _handed(each))
+            found |= spots(self.sources, [(label, each.lineno) for each in handing])
         ran_forward = set(lines_of(tape, tape.ancestors(self.step.network, window.start)))
         return {spot: each for spot, each in found.items() if spot[:2] not in others | ran_forward}
 
@@ -213,7 +232,8 @@ class Suspects:
         read = {name for spot in shown[:2] for name in _read(every[spot])}
         for spot, statement in every.items():
             is_around = any(statement in self.sources[each[0]].enclosing(every[each]) for each in shown[:1])
-            if costs[spot] == ON_THE_WAY and (is_around or read.intersection(_stored(statement))):
+            is_read = read.intersection(_stored(statement)) or self._functions & _handed(statement)
+            if costs[spot] == ON_THE_WAY and (is_around or is_read):
                 costs[spot] = NEAR
         return {spot: costs[spot] for spot in every} | {spot: SHOWN + number / 10 for number, spot in enumerate(shown)}
 
@@ -239,8 +259,28 @@ class Suspects:
             for (label, _, _), reader in shown[:1]:
                 for update in (each for spot, each in shown[1:] if spot[0] == label):
                     yield from self._before_the_update(self.sources[label], reader, update, list(updates.values()))
+            shown = list(spots(self.sources, [(label_of(each), each.line) for each in fault.places]).items())
+            for (label, _, _), update in (each for each in shown if each[0] in self.updates):
+                readers = [each for spot, each in shown if spot[0] == label]
+                yield from moves.old_weights_kept(self.sources[label], update, readers)
         elif moves.NOT_RESET in mistakes:
             yield from self._resets()
+        else:
+            yield from self._exchanges()
+
+    def _exchanges(self) -> Iterator[Edit]:
+        """Of two statements that each step one weight, by the gradient of the other."""
+        step, tape = self.step, self.step.tape
+        fed, due = {}, {}
+        for group in step.departing:
+            array, ids = step.arrays[group], step.replayed.arrays[group].rule.formula.ids
+            for at, node in enumerate(map(tape.owner, ids.tolist()) if len(ids) <= MAX_EXCHANGED else ()):
+                fed[node], due[node] = array.fed[at], -step.rate_for(group) * array.gradient[at]
+        for a, b in combinations(fed, 2):
+            if is_same(fed[a], due[b]) and is_same(fed[b], due[a]) and not is_same(fed[a], fed[b]):
+                pair = spots(self.sources, lines_of(tape, (a, b), 1))
+                if len(pair) == 2 and len(labels := {spot[0] for spot in pair}) == 1:
+                    yield from moves.targets_exchanged(self.sources[labels.pop()], *pair.values())
 
     def _before_the_update(
         self, source: Source, reader: ast.stmt, update: ast.stmt, updates: list[ast.stmt]
@@ -334,6 +374,13 @@ def _base(node: ast.AST) -> str:
     while isinstance(node, ast.Subscript):
         node = node.value
     return getattr(node, "attr", getattr(node, "id", ""))
+
+
+def _handed(statement: ast.stmt) -> set[str]:
+    """The names that it passes on or assigns, as they are."""
+    calls = (node for node in ast.walk(header(statement)) if isinstance(node, ast.Call))
+    values = [each for call in calls for each in (*call.args, *(keyword.value for keyword in call.keywords))]
+    return {_base(each) for each in (*values, getattr(statement, "value", statement))} - {""}
 
 
 def _stored(statement: ast.stmt) -> Iterator[str]:

@@ -33,7 +33,8 @@ from manualbp.check.source import files, reachable
 from manualbp.check.source.files import read_chunks, text_of
 
 CHEAPEST = 0.1  # that an edit costs, nearly always
-RUNS = 3  # of a statement, on which two edits must give the same values to count as one
+RUNS = (1, 2, 3, 7, 14, 30)  # of a statement, on which two edits must give the same values to count as one
+ENOUGH_FOR_ARRAYS = 3  # a loop over plain numbers may spend its first turns on inputs of 0
 MAX_RUNS = 300  # of one statement, while another is waited for
 MAX_ARRAYS = 30_000  # whose makers are noted before a crash
 PAST_A_CRASH = 4  # times that the line must run
@@ -91,11 +92,13 @@ class Trials:
                     in_range = (each for each in self._edits[spot, kinds] if low <= each.cost + cost < high)
                     edits += [replace(each, cost=each.cost + cost) for each in in_range]
                 tried[spot] = candidates(source, statement, sorted(edits, key=lambda edit: edit.cost))
-            if counts[spot] <= RUNS:
+            if counts[spot] in RUNS:
                 namespace = {**frame.f_globals, **frame.f_locals}
                 with self.runner.without_hooks(), drawing_nothing(namespace):
                     tried[spot] = run_each(tried[spot], namespace)
-            if counts[spot] > MAX_RUNS or min(counts[each] for each in waiting) >= RUNS:
+            has_arrays = any(any(each[0].proportions) for each in tried.values() if each)
+            enough = ENOUGH_FOR_ARRAYS if has_arrays else RUNS[-1]
+            if counts[spot] > MAX_RUNS or min(counts[each] for each in waiting) >= enough:
                 raise Stop
 
         if waiting:
@@ -133,7 +136,7 @@ class Trials:
         return self.runner.edited(edit.spot, new)
 
     def _after(self, step: dict[str, Any], look: Callable[[list[Any]], None]) -> None:
-        """A step is over when its first statement is reached again, by the same calls, after an update.
+        """A step is over when its first statement is reached again after an update, by the same calls if that matters.
 
         The steps that are skipped run without the edit, so that this one starts from the weights that are expected.
         """
@@ -147,7 +150,7 @@ class Trials:
         def at_the_start() -> None:
             nonlocal has_stepped, skips
             frames = reachable.users_frames(sys._getframe(1)) if has_stepped else []
-            if frames and [each.f_lineno for each in frames[1:]] == step["callers"]:
+            if frames and step["callers"] in (None, [each.f_lineno for each in frames[1:]]):
                 has_stepped, skips = False, skips - 1
                 self.runner.switch_edit(on=not skips)
             if skips < 0:

@@ -133,3 +133,78 @@ for step in range(200):
 def test_a_stray_term_in_the_error_is_not_matched_by_another(tmp_path):
     report = checked(tmp_path, edited(programs.load()["xor_no_loss"].source, ("y - out", "y - (out + b_out)")))
     assert (report.verdict, report.diff) == ("wrong", None), report
+
+
+NEURONS = """import math, random
+class Neuron:
+    def __init__(self, n, unit, slope):
+        self.weights = [random.gauss(0, 1) for _ in range(n)]
+        self.unit, self.slope = unit, slope
+    def forward(self, inputs):
+        self.inputs, self.z = inputs, sum(w * x for w, x in zip(self.weights, inputs))
+        return self.unit(self.z)
+    def learn(self, error):
+        self.delta = error * self.slope(self.z)
+        self.old_weights = self.weights.copy()
+        for i in range(len(self.weights)):
+            self.weights[i] -= 0.1 * self.delta * self.inputs[i]
+    def sent_back(self, i):
+        return self.old_weights[i] * self.delta
+def tanh(z):
+    return math.tanh(z)
+def tanh_prime(z):
+    return 1 - math.tanh(z) ** 2
+hidden = [Neuron(2, tanh, tanh_prime) for _ in range(2)]
+top = Neuron(2, tanh, tanh_prime)
+for step in range(200):
+    x, y = [random.gauss(0, 1), random.gauss(0, 1)], random.random()
+    out = top.forward([each.forward(x) for each in hidden])
+    loss = (out - y) ** 2
+    top.learn(out - y)
+    for i, each in enumerate(hidden):
+        each.learn(top.sent_back(i))
+"""
+
+
+@pytest.mark.parametrize(
+    "slips",
+    [
+        [("        self.old_weights = self.weights.copy()\n", ""), ("self.old_weights[i]", "self.weights[i]")],
+        [("self.weights.copy()", "self.weights")],
+        [("top = Neuron(2, tanh, tanh_prime)", "top = Neuron(2, tanh, tanh)")],
+    ],
+    ids=["no order will do", "a copy that is none", "a function is handed on as its own slope"],
+)
+def test_neurons_get_their_own_text_back(tmp_path, slips):
+    report = checked(tmp_path, edited(NEURONS, *slips))
+    assert after(report) == NEURONS, report
+
+
+ENTRIES = """import numpy as np
+W, v = np.random.randn(2, 2), np.random.randn(3)
+for step in range(200):
+    x, y, count = np.random.randn(2), np.random.rand(), 0
+    a = np.tanh(W @ x)
+    e = v[0] * a[0] + v[1] * a[1] + v[2] - y
+    d = e * v[:2] * (1 - a**2)
+    W[0, 0] -= 0.1 * d[0] * x[0]
+    W[0, 1] -= 0.1 * d[0] * x[1]
+    W[1, 0] -= 0.1 * d[1] * x[0]
+    W[1, 1] -= 0.1 * d[1] * x[1]
+    v[0] -= 0.1 * e * a[0]
+    v[1] -= 0.1 * e * a[1]
+    v[2] -= 0.1 * e
+"""
+
+
+@pytest.mark.parametrize(
+    "slips",
+    [
+        [("W[0, 1] -= 0.1 * d[0]", "W[1, 0] -= 0.1 * d[0]"), ("W[1, 0] -= 0.1 * d[1]", "W[0, 1] -= 0.1 * d[1]")],
+        [("v[2] -=", "v[1] -=")],  # and not by silencing the step that has gone astray
+    ],
+    ids=["two are exchanged", "one is stepped twice"],
+)
+def test_entries_with_lines_of_their_own(tmp_path, slips):
+    report = checked(tmp_path, edited(ENTRIES, *slips))
+    assert after(report) == ENTRIES, report

@@ -141,6 +141,8 @@ def names(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
     if isinstance(node, ast.Call) and (flags := e.scope.helpers.get(e.source.of(node.func))) is not None:
         yield from ((node, f"{text[:-1]}, {flag}=True)", 1.2) for flag in flags)
         yield from ((node.func, other, 1.5) for other in e.scope.helpers)
+    if isinstance(node, ast.expr) and text in e.scope.helpers and e.is_value(node):  # it is handed on
+        yield from ((node, other, 1 if text in other else 1.5) for other in e.scope.helpers)
 
 
 def repeated(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
