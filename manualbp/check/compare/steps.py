@@ -44,6 +44,11 @@ class Step:
     def is_redrawn(self) -> bool:
         return bool(self.parameters) and all(self.tape.nodes[node].name == REDRAWN for node in self.parameters)
 
+    @property
+    def is_sparse(self) -> bool:
+        """Whether its weights are a few of those that the last steps have made, as an embedding's rows are."""
+        return sum(update.result >= self.parameters[0] for update in self.earlier) > len(self.parameters)
+
     @cached_property
     def window(self) -> range:
         return range(self.parameters[0], self.end)

@@ -133,7 +133,11 @@ class Reader:
         if is_uniform:
             return Source.SHARED
         is_of_a_pass = owner in step.live or owner in step.passes or tape.nodes[owner].site in step.forward_sites
-        return Source.PASSES if is_of_a_pass else Source.STATE
+        return (
+            Source.PASSES
+            if is_of_a_pass or (tape.nodes[owner].name == REDRAWN and owner in step.forward_inputs)
+            else Source.STATE
+        )
 
     def _split(self, ids: Ids, entries: Ids, parts: list[tuple[Ids, Ids]], depth: int) -> Term:
         terms = (self.term(source[where], entries[where], depth) for source, where in parts if where.size)

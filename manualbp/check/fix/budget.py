@@ -62,11 +62,14 @@ class Budgeted:
             self.child.ask(job="start", texts=texts)
 
     def _proposed(self, suspects: list[Suspect], texts: Texts, costs: tuple[float, float] = (-inf, inf)) -> Proposed:
-        asked = [(each.spot, each.kinds, each.cost) for each in suspects if may_edit(each.spot[0], self.options)]
-        if not asked or (self.budget <= 0 and self._owed <= 0):
+        if self.budget <= 0 and self._owed <= 0:
             return []
-        self._use(texts)
-        found = self.child.ask(job="propose", suspects=asked, labels=list(texts), low=costs[0], high=costs[1])
+        found, (low, high) = [], costs
+        for steps_weights in (False, True):
+            chosen = (each for each in suspects if each.steps_weights == steps_weights)
+            if asked := [(each.spot, each.kinds, each.cost) for each in chosen if may_edit(each.spot[0], self.options)]:
+                self._use(texts)
+                found += self.child.ask(job="propose", suspects=asked, labels=list(texts), low=low, high=high)
         self.budget -= TO_PROPOSE * len(found)
         return sorted(((Edit(**edit), shares) for edit, shares in found), key=lambda each: each[0].cost)
 
@@ -84,20 +87,29 @@ def may_edit(label: str, options: Options) -> bool:
     return not (options.adapter and label.partition(", code cell")[0] == options.adapter.name)
 
 
-def likeliest_first(bands: Iterator[Proposed], adjoints: Array, *, is_of_scale: bool = False) -> Iterator[list[Edit]]:
+def likeliest_first(
+    bands: Iterator[Proposed], adjoints: Array, *, is_of_scale: bool = False, is_dear: bool = False
+) -> Iterator[list[Edit]]:
     """The cheapest band. Then, of the next two, the edits that give one of JAX's adjoints. Then all the rest.
 
-    Where only a factor is wrong, the commonest edits and those that keep a value's proportions come first.
+    Where only a factor is wrong, the commonest edits and those that keep a value's proportions come first. Where it
+    `is_dear` to try one, even the cheapest band must wait for the edits that give an adjoint.
     """
     rest = []
     for number, band in enumerate(islice(bands, 3)):
-        hits, others = list[Edit](), list[Edit]()
-        for edit, shares in band:
-            is_a_hit = not shares or edit.cost < COMMONEST if is_of_scale else screen.has_an_adjoint(shares, adjoints)
-            (hits if is_a_hit else others).append(edit)
-        is_now = not is_of_scale and (number == 0 or not adjoints.size)
-        likely = {*hits, *(edit for edit, shares in band if not shares)}  # a new factor gives no new proportions
-        yield sorted(hits + others, key=lambda edit: edit.cost - A_HIT * (edit in likely)) if is_now else hits
-        rest += [] if is_now else [others]
-    yield from rest
+        hits = {edit for edit, shares in band if screen.has_an_adjoint(shares, adjoints)}
+        scaling = {edit for edit, shares in band if not shares}  # a new factor gives no new proportions
+        edits = sorted((edit for edit, _ in band), key=lambda e: e.cost - A_HIT * (e in hits or e in scaling))
+        if is_of_scale:
+            first = [edit for edit in edits if edit in scaling or edit.cost < COMMONEST]
+        elif not adjoints.size or (number == 0 and not is_dear):
+            first = edits
+        else:
+            first = [edit for edit in edits if edit in hits] + [
+                e for e in edits if e.cost < COMMONEST and e not in hits
+            ]
+        yield first
+        taken = set(first)
+        rest.append([edit for edit in edits if edit not in taken])
+    yield from filter(None, rest)
     yield from ([edit for edit, _ in band] for band in bands)

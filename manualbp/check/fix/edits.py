@@ -116,7 +116,8 @@ def tidied(before: str, edit: Edit) -> str:
         closing = opening + next((i for i, depth in enumerate(depths) if not depth), 0)
         without = text[:opening] + text[opening + 1 : closing] + text[closing + 1 :]
         is_kept = text[opening : closing + 1] in kept and re.search(r"[-+*/@<>]", text[opening + 2 : closing])
-        if not is_kept and _meaning(without) == meaning:
+        is_all = text[:opening].endswith(("= ", "return ")) and not text[closing + 1 :].partition("\n")[0].strip()
+        if (is_all or not is_kept) and _meaning(without) == meaning:
             text = without
     return text
 

@@ -15,6 +15,7 @@ import numpy as np
 
 from manualbp.arrays import Array
 from manualbp.check.child.libraries import HOOK
+from manualbp.check.compare.tolerances import is_same
 from manualbp.check.fix.edits import Edit, Source, header
 from manualbp.check.fix.runner import statement_after
 from manualbp.check.fix.scopes import evaluated
@@ -29,6 +30,7 @@ class Tried:
     target: str  # of a `+=`, which that must fit
     outcomes: tuple[object, ...]  # the rest of the statement, and then a digest of each value
     proportions: tuple[float, ...] = ()
+    is_flat: bool = True  # whether each value so far was an array of one number
 
 
 def candidates(source: Source, statement: ast.stmt, edits: list[Edit]) -> list[Tried]:
@@ -74,11 +76,9 @@ def run_each(tried: list[Tried], namespace: dict[str, Any]) -> list[Tried]:
                 np.broadcast_to(value, old.shape)
             held = None if isinstance(value, np.ndarray) else getattr(value, "__dict__", None)  # as an engine's value
             shares = [proportions(value)] if isinstance(value, np.ndarray) and value.dtype.kind == "f" else []
-            found.append(
-                replace(
-                    each, outcomes=(*each.outcomes, _digest(held or value)), proportions=(*each.proportions, *shares)
-                )
-            )
+            is_flat = each.is_flat and bool(shares) and value.size > 1 and is_same(value, value.flat[0])
+            outcomes = (*each.outcomes, _digest(held or value))
+            found.append(replace(each, outcomes=outcomes, proportions=(*each.proportions, *shares), is_flat=is_flat))
         except Exception:
             continue
     return found
@@ -107,8 +107,10 @@ def _digest(value: Any) -> object:
 def distinct(tried: list[Tried]) -> list[tuple[Edit, list[float]]]:
     """Each edit with the proportions of the values that it gives, and that the statement as it stands does not."""
     cheapest: dict[object, Tried] = {}
+    was_flat = any(each.is_flat for each in tried if each.edit is None)
     for each in tried:
-        cheapest.setdefault(each.outcomes, each)
+        if was_flat or not each.is_flat or (each.edit and "_like(" in each.edit.text):  # nobody writes 1 as a + (1 − a)
+            cheapest.setdefault(each.outcomes, each)
     own = [round(share, 9) for each in tried if each.edit is None for share in each.proportions]
     new = ((each.edit, [s for s in each.proportions if s and round(s, 9) not in own]) for each in cheapest.values())
     return [(edit, shares) for edit, shares in new if edit]

@@ -20,6 +20,7 @@ from manualbp.check.compare.verdict import Verdict
 from manualbp.check.fix.edits import Edit, Source
 from manualbp.check.fix.kinds import OF_THE_FORWARD_PASS
 from manualbp.check.fix.screen import share_at_one_rate
+from manualbp.check.fix.suspects import label_of
 from manualbp.check.record.tape import RANDOM, Tape
 from manualbp.mistakes.families.handling import GRADIENTS_NOT_RESET, WRONG_UPDATE
 
@@ -71,8 +72,16 @@ def _counts(edit: Edit, comparison: Comparison) -> bool | None:
     if not made:
         return None
     feeding = tape.ancestors({update.node for update in step.updates}, step.window.start)
-    last = tape.nodes[made[-1]]
-    return made[-1] in feeding and all(replay.at(each).any() for each in (tape.whole(made[-1]), last.operands[-1]))
+    results = (index for index in made if index in feeding and tape.nodes[index].site == tape.nodes[made[-1]].site)
+    return any(replay.value(index).any() and replay.at(tape.nodes[index].operands[-1]).any() for index in results)
+
+
+def rates(verdicts: list[Verdict]) -> list[list[float]]:
+    """Of each training's steps, unless a norm scales them."""
+    scaled = [any(step.norms(group) for step in each.steps for group in step.arrays) for each in verdicts]
+    return [
+        [step.rate for step in each.steps] for each, is_scaled in zip(verdicts, scaled, strict=True) if not is_scaled
+    ]
 
 
 def makes_the_same_arrays(crashed: Tape, after: Tape) -> bool:
@@ -191,8 +200,13 @@ def is_progress(before: Verdict | None, after: Verdict, edit: Edit) -> bool:
     old, new = _amiss(before), _amiss(after)
     were, are = ({fault.mistake for fault in verdict.faults} - {""} for verdict in (before, after))
     is_undone = edit.mistake in were - are or are < were
-    is_nearer = _right_entries(after) > _right_entries(before)
+    was_here, is_here = (edit.spot[:2] in _first_lines(verdict) for verdict in (before, after))
+    is_nearer = _right_entries(after) > _right_entries(before) or (was_here and not is_here and were == are != set())
     return new < old or (new == old and (is_undone or is_nearer) and before.faults[0].where != "cost")
+
+
+def _first_lines(verdict: Verdict) -> set[tuple[str, int]]:
+    return {(label_of(place), place.line) for fault in verdict.faults for place in fault.places[:1]}
 
 
 def _right_entries(verdict: Verdict) -> float:

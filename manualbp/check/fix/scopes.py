@@ -1,6 +1,7 @@
 """What a running statement can see: the values and helpers in its scope, and the way to each array of weights."""
 
 import ast
+import dis
 import inspect
 import re
 from types import FrameType
@@ -79,6 +80,8 @@ def _flags(value: Any) -> tuple[str, ...] | None:
     parameters = inspect.signature(value).parameters.values()
     if sum(each.default is each.empty for each in parameters) != 1:
         return None
+    if any(each.opname in ("STORE_ATTR", "STORE_GLOBAL") for each in dis.get_instructions(value)):
+        return None  # to try it would change the running program
     is_plain = not re.search("train|fit|back(ward|prop)|update|forward|predict|plot|load|save", value.__name__)
     return tuple(each.name for each in parameters if each.default is False) if is_plain else None
 
@@ -93,4 +96,4 @@ def unread_names(sources: list[Source]) -> frozenset[str]:
             stored |= {text for text in own if not re.search(r"\[[^\]'\"]*\]$", text)}  # W[i] may be read as W[j]
             read |= {source.of(node) for node in nodes} - own
             stored |= {each.arg for each in statement.args.args} if isinstance(statement, ast.FunctionDef) else set()
-    return frozenset(stored - read)
+    return frozenset(stored - read - {"_"})

@@ -53,6 +53,11 @@ class Screen:
     def skips(self) -> int:
         return int(self.timing["skips"])
 
+    @property
+    def seen(self) -> int:
+        """How many weights have a gradient in this step."""
+        return sum(int(np.count_nonzero(each.gradient)) for each in self.arrays)
+
     @cached_property
     def baseline(self) -> float:
         return self.score(np.concatenate([each.after for each in self.arrays]))

@@ -20,7 +20,7 @@ class ScriptTrials(Trials):
         self._script = wire.unpacked(script)
         self.program.caller = partial(run_untraced, script=self._script)
 
-    def _tape(self, max_work_untrained: float) -> Tape:
+    def _tape(self, max_work_untrained: float, seed: int) -> Tape:
         results, untraced = [], self.program.caller
 
         def watch(namespace: dict[str, Any]) -> None:

@@ -11,6 +11,7 @@ from manualbp.arrays import Array
 from manualbp.check.compare.questions.coverage import TOO_SHORT
 from manualbp.check.compare.summary import verdicts_on
 from manualbp.check.compare.tolerances import PLAINLY, is_same
+from manualbp.check.compare.verdict import Verdict
 from manualbp.check.fix import proof, screen
 from manualbp.check.fix.budget import (
     COMMONEST,
@@ -29,7 +30,7 @@ from manualbp.check.fix.budget import (
     may_edit,
 )
 from manualbp.check.fix.edits import Edit, Source
-from manualbp.check.fix.kinds import OF_THE_FORWARD_PASS, SHAPES
+from manualbp.check.fix.kinds import FORWARD, OF_THE_FORWARD_PASS, SHAPES
 from manualbp.check.fix.screen import Screen
 from manualbp.check.fix.suspects import NEAR, ON_THE_WAY, Suspects, leading_to, spots, step_to_mend
 from manualbp.check.record import tape as tapes
@@ -38,6 +39,7 @@ from manualbp.check.record.tape import Tape
 
 PARTS = 2  # edits of one band that mend a part, from each of which the search goes on
 WORTH = 10  # the cost that is as bad as mending every array is good
+FURTHER = 0.3  # how much dearer edits are tried for a whole repair, before one that mends a part is taken
 MANY_EDITS, FEWEST_WATCHED = 400, 4
 
 
@@ -96,7 +98,7 @@ class Search(Budgeted):
         sources = {label: Source(label, text) for label, text in attempt.texts.items()}
         suspects = Suspects(verdict, step_to_mend(verdict), sources)
         yield from ((edit, True) for edit in sorted(suspects.moves(), key=lambda edit: edit.cost))
-        yield from ((edit, True) for edit, _ in self._proposed(suspects.forward(), attempt.texts))
+        yield from ((edit, edit.kinds != FORWARD) for edit, _ in self._proposed(suspects.forward(), attempt.texts))
 
         screened = self._screen(suspects, attempt.texts)
         baseline = screened.baseline if screened else screen.WHOLE
@@ -109,31 +111,34 @@ class Search(Budgeted):
         bands = (self._proposed(statements, attempt.texts, costs) for costs in pairwise(COSTS))
         adjoints = screened.adjoints if screened else screen.NOTHING
         parts: list[tuple[float, Edit]] = []
-        for number, edits in enumerate(likeliest_first(bands, adjoints, is_of_scale=suspects.is_of_scale)):
+        order = likeliest_first(bands, adjoints, is_of_scale=suspects.is_of_scale, is_dear=affordable < MANY_EDITS)
+        for number, edits in enumerate(order):
             for batch in self._batches(edits, work):
                 scored = list(zip(self._scores(screened, batch, attempt.texts), batch, strict=True))
                 yield from ((edit, True) for score, edit in scored if score == screen.WHOLE)
                 parts += [(score, edit) for score, edit in scored if baseline < score < screen.WHOLE]
-                yield from _best(parts, COMMONEST)
+                yield from _best(parts, max(COMMONEST, min(batch[-1].cost - FURTHER, USUAL)))
             is_late = number > 2 or self.budget < self.options.search / 2 or suspects.has_several
             yield from _best(parts, inf if is_late else USUAL)
             if number == 1 and self.budget > self.options.search / 2 and suspects.may_be_misplaced:
                 yield from ((edit, True) for edit in islice(suspects.reorderings(), FEWEST_WATCHED))
 
     def _screen(self, suspects: Suspects, texts: Texts) -> Screen | None:
-        """On the first step or, if that hides the slip, as gains of 1 do, on the second. Failing that, the first."""
+        """On the first step or, if that hides something, as inputs of 0 and gains of 1 do, on the second."""
         if suspects.changes_the_loss:
             return None
         first = self._screen_of_a_step(suspects, texts, 0)
-        shows_it = first is not None and first.baseline < screen.WHOLE
-        if (shows_it or suspects.step.agrees) and not suspects.is_of_length:
+        is_blind = first is None or first.baseline == screen.WHOLE
+        is_dim = is_blind or (first is not None and first.seen < np.count_nonzero(suspects.step.gradient) / 1.5)
+        if (suspects.step.agrees or not is_dim) and not suspects.is_of_length:
             return first
         second = self._screen_of_a_step(suspects, texts, 1)
         if second is None or not second.arrays[0].is_linear:
             return first
         if first and suspects.is_of_length and not is_same(second.rate(), first.rate(), PLAINLY):
             return replace(first, again=second)
-        return second if second.baseline < screen.WHOLE and not shows_it else first
+        shows_more = is_blind or (first is not None and second.seen > first.seen)
+        return second if second.baseline < screen.WHOLE and shows_more else first
 
     def _screen_of_a_step(self, suspects: Suspects, texts: Texts, skips: int) -> Screen | None:
         step = screen.early_step(suspects.verdict.training, suspects.step, skips)
@@ -167,8 +172,9 @@ class Search(Budgeted):
             self.child.ask(job="find_weights", step=screened.timing, weights=[each.after for each in screened.arrays])
         return list(self.child.ask(job="early_steps", step=screened.timing, edits=edits))
 
-    def recorded(self, texts: Texts, max_work_untrained: float = MAX_WORK) -> Tape:
-        self.child.ask(job="record", texts=texts, max_work_untrained=max_work_untrained)
+    def recorded(self, texts: Texts, max_work_untrained: float = MAX_WORK, seed: int = 1) -> Tape:
+        """At other random weights than a whole check draws."""
+        self.child.ask(job="record", texts=texts, max_work_untrained=max_work_untrained, seed=seed)
         with self.child.opened(tapes.TAPE_FILE) as file:
             return tapes.load(file, may_map=False)
 
@@ -202,7 +208,17 @@ class Search(Budgeted):
             attempt.verdict, verdicts, is_of_forward=edit.kinds in OF_THE_FORWARD_PASS
         ):
             return None
+        if not wrong and not self._has_rates_of_its_own(after.texts, verdicts):
+            return None
         return replace(after, tape=tape, verdict=wrong)
+
+    def _has_rates_of_its_own(self, texts: Texts, verdicts: list[Verdict]) -> bool:
+        """A slope that is summed over the examples passes for a rate. But that changes with the weights."""
+        rates = proof.rates(verdicts)
+        if all(np.ptp(each) <= PLAINLY * np.abs(each).max() for each in rates if each):
+            return True
+        again = proof.rates(verdicts_on(self.recorded(texts, seed=2), self.options.pins))
+        return all(is_same(a[0], b[0], PLAINLY) for a, b in zip(rates, again, strict=False) if a and b)
 
 
 def _best(parts: list[tuple[float, Edit]], dearest: float) -> Iterator[tuple[Edit, bool]]:

@@ -31,6 +31,7 @@ class Suspect:
     spot: Spot
     kinds: str
     cost: float
+    steps_weights: bool = False  # by a call. Then to evaluate its edits spoils the run for other statements
 
 
 def label_of(place: Place) -> str:
@@ -170,8 +171,9 @@ class Suspects:
         every |= self._feeding(every, {*of_forward, *self._loss_lines()})
         if fault.reason == UNSOUND:
             return [Suspect(spot, RULE, SHOWN) for spot in spots(self.sources, self._shown[:1])]
+        callers = spots(self.sources, lines_of(tape, (each.node for each in self.step.step.updates))).keys()
         return [
-            Suspect(spot, self._kinds, cost)
+            Suspect(spot, self._kinds, cost, spot in callers and spot not in self.updates)
             for spot, cost in sorted(self._costs(every).items(), key=lambda each: each[1])
         ]
 
@@ -204,9 +206,10 @@ class Suspects:
             found |= spots(
                 self.sources, [(label, each.lineno) for each in earlier if _read(statement) & {*_stored(each)}]
             )
-        on_the_tape = {(each.label, each.start) for site in tape.sites for each in site}
+        sites = {tape.nodes[index].site for index in self.step.step.passes}
+        on_the_tape = {(each.label, each.start) for site in sites for each in tape.sites[site]}
         called = {name for statement in backward.values() for name in _read(statement)}
-        for label, source in self.sources.items():  # a helper that hands back what it is given
+        for label, source in self.sources.items():  # a helper that only compares, or hands back what it is given
             idle = (e for e in source.statements if isinstance(e, ast.FunctionDef) and e.name in called)
             found |= spots(
                 self.sources, [(label, e.body[-1].lineno) for e in idle if (label, e.lineno) not in on_the_tape]
@@ -266,12 +269,11 @@ class Suspects:
         elif moves.NOT_RESET in mistakes:
             yield from self._resets()
         else:
-            yield from self._exchanges()
+            yield from dict.fromkeys(edit for step in self.verdict.steps for edit in self._exchanges(step))
 
-    def _exchanges(self) -> Iterator[Edit]:
+    def _exchanges(self, step: Comparison) -> Iterator[Edit]:
         """Of two statements that each step one weight, by the gradient of the other."""
-        step, tape = self.step, self.step.tape
-        fed, due = {}, {}
+        tape, fed, due = step.tape, {}, {}
         for group in step.departing:
             array, ids = step.arrays[group], step.replayed.arrays[group].rule.formula.ids
             for at, node in enumerate(map(tape.owner, ids.tolist()) if len(ids) <= MAX_EXCHANGED else ()):

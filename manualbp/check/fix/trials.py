@@ -196,18 +196,17 @@ class Trials:
                     found.append((text, value.shape, makers[id(value)][1] if id(value) in makers else None))
         return found
 
-    def record(self, texts: dict[str, str], max_work_untrained: float) -> None:
-        """Watch the program with these texts."""
+    def record(self, texts: dict[str, str], max_work_untrained: float, seed: int) -> None:
+        """Watch the program with these texts. The seed is that of the redrawn weights."""
         before = dict(files.EDITED)
         files.EDITED.update(texts)
         with open(Path(self.program.guard.overlay.scratch) / tape.TAPE_FILE, "wb") as file:
-            tape.save(self._tape(max_work_untrained), file)
+            tape.save(self._tape(max_work_untrained, seed), file)
         files.EDITED.clear()
         files.EDITED.update(before)
 
-    def _tape(self, max_work_untrained: float) -> tape.Tape:
-        """At other random weights than a whole check draws."""
-        recorder = Recorder(seed=1)
+    def _tape(self, max_work_untrained: float, seed: int) -> tape.Tape:
+        recorder = Recorder(seed=seed)
         recorder.below, recorder.pacer.max_work_untrained = sys._getframe(), max_work_untrained
 
         def execute(module: ModuleType, chunks: Any) -> None:

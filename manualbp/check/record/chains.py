@@ -28,7 +28,7 @@ class Finder:
         self.impostors: set[int] = set()
         self._counts: Counter[int] = Counter()
         self._next_look: dict[int, float] = {}
-        self._links: dict[int, range] = {}  # by site, the nodes from one value of its chain to the next
+        self._links: dict[int, set[int]] = {}  # by site, the sites that ran between two values of its chain
 
     def is_update(self, index: int, next_turn: Callable[[int], int]) -> bool:
         """Each site is examined less often the more it has run, so the cost stays in proportion to the tape."""
@@ -47,10 +47,15 @@ class Finder:
         if old is None:
             if _is_twin(tape, index):
                 tape.updates.add(site)
-        elif _is_fed_back(tape, old, index, next_turn(old)):
+            return
+        reader = min(
+            (node.site for node in tape.nodes[old:index] if old in node.reads), default=site
+        )  # the forward one
+        brief = {each for each, sites in self._links.items() if not sites >= {site, reader}} - {site}
+        if _is_fed_back(tape, old, index, next_turn(old), brief):
             tape.updates.add(site)
-            self._links[site] = range(old, index)
-            self.impostors |= _impostors(tape, old, index, self._links)
+            self._links[site] = {node.site for node in tape.nodes[old:index]}
+            self.impostors |= _impostors(tape, old, index, brief)
             tape.updates -= self.impostors
 
 
@@ -120,14 +125,19 @@ def _setting(tape: Tape, operand: Operand) -> float:
     return float(value[operand.first - tape.starts[operand.nodes[0]]])
 
 
-def _is_fed_back(tape: Tape, old: int, new: int, turn_start: int) -> bool:
-    """`turn_start` is the node at which a loop began its next turn after `old`."""
+def _is_fed_back(tape: Tape, old: int, new: int, turn_start: int, brief: set[int]) -> bool:
+    """`turn_start` is the node at which a loop began its next turn after `old`.
+
+    The way may lead through what was redrawn by mistake: a velocity, or one of the `brief` chains, whose links are
+    less than a step.
+    """
     site = tape.nodes[new].site
     lengths: dict[int, int] = {}  # of the longest way from `old`
     for index in range(old + 1, new + 1):
         node = tape.nodes[index]
-        is_a_velocity = node.name == REDRAWN and old in tape.nodes[new].reads and _fades(tape, index - 1)
-        reads = [index - 1] if is_a_velocity else node.reads  # which was taken for the weights
+        reads = node.reads
+        if node.name == REDRAWN and (node.site in brief or (old in tape.nodes[new].reads and _fades(tape, index - 1))):
+            reads = [index - 1]
         if longest := max((lengths.get(read, 0) for read in reads), default=0):
             lengths[index] = longest + 1
         elif old in reads and (node.site < site or index >= turn_start):
@@ -153,7 +163,7 @@ def _is_twin(tape: Tape, index: int) -> bool:
     return is_in_its_place and tape.sites[update.site][-1:] == tape.sites[node.site][-1:]
 
 
-def _impostors(tape: Tape, old: int, new: int, links: dict[int, range]) -> set[int]:
+def _impostors(tape: Tape, old: int, new: int, brief: set[int]) -> set[int]:
     """Sites that were taken for updates, and that this link of a real parameter's chain shows to be none.
 
     A velocity, in Nesterov's rule, is added to the parameter. Adadelta's average of steps is read by the rule alone.
@@ -167,8 +177,7 @@ def _impostors(tape: Tape, old: int, new: int, links: dict[int, range]) -> set[i
         if tape.nodes[read].site in others and previous(tape, read, {site}) is None:
             found.add(tape.nodes[read].site)
     if previous(tape, _real(tape, old), {site}) is not None:  # the first link also spans the other chains' starts
-        brief = {each for each in others if all(tape.nodes[index].site != site for index in links.get(each, ()))}
-        for index in tape.ancestors({new}, since=old):
+        for index in range(old, new) if brief & others else ():
             node = tape.nodes[index]
             if node.site in brief and node.size > 1 and previous(tape, _real(tape, index), tape.updates) is None:
                 found.add(node.site)

@@ -5,11 +5,14 @@ import pytest
 from submissions import CASES, watched
 
 OPEN = {  # those with a question that stays open, and why
+    "backtracking_armijo": "as a line search does",
     "ewc_two_tasks": "reads the weights of an earlier step",
     "fista_nonneg_ls": "bounds the weights",
+    "lasso_subgradient": "holds a term",
     "linear_chain_crf": "holds a term",
+    "lookahead_wrapper": "one step holds several",
+    "negative_sampling": "could not be followed",
     "ppo_clip_entropy_bandit": "climbs this number",
-    "stochastic_depth": "No loss was found",
     "svdpp_biases_dicts": "changes from step to step",
     "svrg_logistic": "No loss was found",
     "wgan_weight_clipping": "climbs this number",

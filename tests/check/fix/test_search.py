@@ -208,3 +208,24 @@ for step in range(200):
 def test_entries_with_lines_of_their_own(tmp_path, slips):
     report = checked(tmp_path, edited(ENTRIES, *slips))
     assert after(report) == ENTRIES, report
+
+
+@pytest.mark.parametrize(
+    ("right", "slip"),
+    [
+        ([("back * slope(z1)", "back * a1 * (1 - a1)")], ("back * a1 * (1 - a1)", "back * z1 * (1 - z1)")),
+        ([("h = sigmoid(z2)", "h = z2"), ("error * slope(z2)", "error")], ("d2 = error", "d2 = error * h * (1 - h)")),
+        ([], ("z2 = a1 @ W2", "z2 = z1 @ W2")),
+    ],
+    ids=["a slope of another value", "a slope too many", "the forward pass skips its activation"],
+)
+def test_no_slip_is_cancelled_by_another(tmp_path, right, slip):
+    report = checked(tmp_path, edited(SCRIPT, *right, slip))
+    assert after(report) == edited(SCRIPT, *right), report
+
+
+def test_a_method_that_keeps_what_it_is_given_is_not_tried_as_a_slope(tmp_path):
+    """It would break the run in which the other lines' edits are tried."""
+    right = edited(NEURONS, ("def forward(", "def fire("), (".forward(", ".fire("))
+    report = checked(tmp_path, edited(right, ("[i] * self.delta\n", "[i] + self.delta\n")))
+    assert after(report) == right, report

@@ -71,6 +71,7 @@ def _read_by_site(comparison: Comparison) -> dict[int, list[int]]:
         for read in tape.nodes[index].reads
     }
     state = {node for rule in rules for term in rule.read(Source.STATE) for node in tape.operand(term.ids).nodes}
+    state |= {read for node in state for read in tape.nodes[node].reads if read in step.moving}
     state = tape.descendants(state, sorted(nodes - step.live))  # as Nesterov's rule looks ahead by it
     known = tape.updates | {
         tape.nodes[index].site for index in (step.passes & comparison.forward) | (inside - step.live)

@@ -20,9 +20,13 @@ def steps_to_judge(training: Training, replay: Replay) -> tuple[list[Replayed], 
     """Steps of every kind, at random weights. Then why any kind has none that can be replayed."""
     whole: list[Replayed] = []
     gaps: dict[object, Obstacle] = {}
+    disturbed: list[Obstacle] = []
     counts, nodes, entries = Counter[object](), 0, 0
     for step in _most_telling_first(training):
         if counts[step.kind] >= ALWAYS and (len(whole) >= MAX_STEPS or nodes > MAX_NODES or entries > MAX_ENTRIES):
+            continue
+        if _was_disturbed(step):
+            disturbed = [Obstacle(NO_WEIGHT, step.updates[0].node)]
             continue
         try:
             if gap := _gap(step):
@@ -37,7 +41,7 @@ def steps_to_judge(training: Training, replay: Replay) -> tuple[list[Replayed], 
         entries += sum(step.tape.nodes[node].size for node in step.passes)
     unseen = [gap for kind, gap in gaps.items() if not counts[kind]]
     if len(whole) < 2:
-        return [], unseen or list(gaps.values()) or [TOO_SHORT]
+        return [], unseen or list(gaps.values()) or disturbed or [TOO_SHORT]
     return sorted(whole, key=lambda each: each.step.end), unseen
 
 
@@ -56,15 +60,18 @@ def _most_telling_first(training: Training) -> list[Step]:
     )
 
 
+def _was_disturbed(step: Step) -> bool:
+    """Whether a value was redrawn in it, or in the step before, that was later found to be no weight."""
+    nodes = step.tape.nodes[max(step.window.start - len(step.window), 0) : step.updates[-1].node]
+    return any(node.name == REDRAWN and node.site not in step.tape.updates for node in nodes)
+
+
 def _gap(step: Step) -> Obstacle | None:
     tape = step.tape
     for index in step.window:
         node = tape.nodes[index]
         if node.name == ESCAPE and not all(_is_only_shown(step, read) for read in node.reads):
             return lost_trace(index, "a value of the network goes into code that cannot be followed")
-    for index in range(max(step.window.start - len(step.window), 0), step.updates[-1].node):  # with the step before
-        if tape.nodes[index].name == REDRAWN and tape.nodes[index].site not in tape.updates:
-            return Obstacle(NO_WEIGHT, index)
     stepped = {update.result for update in step.updates if update.old}
     for index in tape.ancestors({update.node for update in step.updates}, since=step.start) - stepped:
         if tape.nodes[index].name == REDRAWN and not step.live.isdisjoint(tape.nodes[index - 1].reads):

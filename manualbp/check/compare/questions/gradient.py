@@ -30,6 +30,7 @@ NO_EVIDENCE = "These weights had a gradient of 0 in every step that was watched,
 NEARLY = "Its step is the gradient to three digits but not to six. Look for rounding, or a typed-out constant like e."
 ONCE = "One step differs from the gradient, and one is too few to be sure."
 OUTVOTED = "Some steps differ from the gradient, though most that run the same lines agree with it."
+SPARSE = "It steps a few rows at a time, and its steps could not be told apart well enough to be judged."
 UNPROVED = "Its step is the gradient of no standard loss, and of no number that it computes on the same forward pass."
 
 
@@ -214,10 +215,18 @@ def _likeliest_first(evidence: Evidence) -> list[Key]:
             key in twins,
             is_a_loss_of_the_pass(tried[0]),
             key[0] != OWN,
+            key[0] == "squares" and _applies_a_slope(tried[0]),
             float(nearness),
         )
 
     return sorted(evidence.keys, key=promise, reverse=True)
+
+
+def _applies_a_slope(comparison: Comparison) -> bool:
+    """Whether the errors are at once multiplied by something of the network's. Cross-entropy needs no such factor."""
+    step, nodes = comparison.step, comparison.tape.nodes
+    readers = (nodes[index] for index in step.readers[comparison.loss.node])
+    return any(node.name == "multiply" and all(map(step.is_live, node.operands)) for node in readers)
 
 
 def _departure(evidence: Evidence, agreeing: list[Comparison], tried: Iterator[list[Comparison]]) -> Followed:
@@ -247,18 +256,20 @@ def _departure(evidence: Evidence, agreeing: list[Comparison], tried: Iterator[l
         if isinstance(found, Obstacle):
             obstacles.append(found)
             break
-        if _are_outvoted(differing, agreeing) and not any(fault.mistake for fault in found):
-            obstacles.append(Obstacle(OUTVOTED, differing[0].step.updates[0].node))
+        if (doubt := _doubt_of_the_cut(differing, agreeing)) and not any(fault.mistake for fault in found):
+            obstacles.append(Obstacle(doubt, differing[0].step.updates[0].node))
             break
         if is_meant or _is_wrong_for_any_loss(witnesses, found):
             return Followed(agreeing, witnesses or plain, list(found))
     return Followed(agreeing, likeliest, obstacles[:1] or [Obstacle(UNPROVED, likeliest[0].step.updates[0].node)])
 
 
-def _are_outvoted(differing: list[Comparison], agreeing: list[Comparison]) -> bool:
-    """The same lines, on the same shapes, are right at most random weights. So these steps may be cut wrongly."""
+def _doubt_of_the_cut(differing: list[Comparison], agreeing: list[Comparison]) -> str:
+    """Why these steps may differ only since we have cut them wrongly, if there is a reason."""
+    if any(each.step.is_sparse for each in differing):
+        return SPARSE
     right, wrong = (Counter(map(_lines_and_shapes, each)) for each in (agreeing, differing))
-    return all(right[each] > count for each, count in wrong.items())
+    return OUTVOTED if all(right[each] > count for each, count in wrong.items()) else ""
 
 
 def _lines_and_shapes(comparison: Comparison) -> object:

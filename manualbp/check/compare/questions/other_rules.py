@@ -7,7 +7,7 @@ from manualbp.check.compare.fault import Obstacle
 from manualbp.check.compare.replay import spread
 from manualbp.check.compare.steps import Step
 from manualbp.check.compare.terms import Source
-from manualbp.check.record.tape import CONSTANT, DECIDED, RANDOM, SAMPLED
+from manualbp.check.record.tape import CONSTANT, DECIDED, PRODUCTS, RANDOM, SAMPLED
 
 SOLVERS = {"linalg.inv", "linalg.pinv", "linalg.solve", "linalg.lstsq", "linalg.svd"}
 CLIPS = {"clip", "minimum", "maximum"}
@@ -33,6 +33,10 @@ def excuse(comparison: Comparison) -> Obstacle | None:
             return Obstacle("Its update is made in a way that could not be followed.", array.updates[0])
     inputs = [each.rule.input.ids for each in comparison.replayed.arrays.values() if each.rule.input]
     ends = {node for ids in inputs for node in tape.operand(ids).nodes}
+    if comparison.loss.is_own and ends and ends <= comparison.forward:
+        return Obstacle("It tries its loss along the gradient, as a line search does.", comparison.loss.node)
+    if (again := _inner_step(comparison)) is not None:
+        return Obstacle("Its errors come back into this forward pass, so that one step holds several.", again)
     backward = (tape.ancestors(ends, since=step.window.start) & step.passes) - comparison.forward
     of_weights = {tape.nodes[node].site for node in comparison.forward.intersection(step.parameters)}
     from_state = tape.descendants(_state_read(comparison, backward), sorted(backward))
@@ -54,6 +58,15 @@ def _compares_errors(comparison: Comparison) -> bool:
     step, tape = comparison.step, comparison.tape
     marks = (tape.nodes[index] for index in step.window if tape.nodes[index].name == DECIDED)
     return any((step.live - (comparison.forward & step.passes)).intersection(mark.reads) for mark in marks)
+
+
+def _inner_step(comparison: Comparison) -> int | None:
+    """Where the step's first product is made again, of weights that its own errors have changed."""
+    tape, passes, errors = comparison.tape, sorted(comparison.step.passes), comparison.errors
+    products = [index for index in passes if tape.nodes[index].name in PRODUCTS and tape.nodes[index].arguments]
+    after = tape.descendants(set(errors.nodes[:1]), passes) if errors else set()
+    again = (index for index in products[1:] if tape.nodes[index].site == tape.nodes[products[0]].site)
+    return next((index for index in again if index in after), None)
 
 
 def _is_a_state(comparison: Comparison, node: int) -> bool:

@@ -20,7 +20,7 @@ ABSENT = "has no term for it"
 def in_the_penalty(agreeing: list[Comparison]) -> Iterator[Answer]:
     first = agreeing[0]
     for group in first.arrays:
-        if all(group in each.arrays and _grows(each, group) for each in agreeing[:2]):
+        if all(_grows(each, group) for each in agreeing if group in each.arrays):
             found = places(first.tape, _decay_node(first, group), "This adds a share of the weights to themselves.")
             yield Fault("penalty-sign", found, reason="Its weight decay makes the weights grow.", in_penalty=True)
             return

@@ -42,19 +42,20 @@ def network(comparison: Comparison) -> set[int]:
 def _read_as_weights(comparison: Comparison) -> dict[int, bool]:
     """What multiplies weights is data, and so is an array with an entry of its own for each example."""
     step, tape = comparison.step, comparison.tape
-    nodes, parameters = network(comparison), set(step.parameters)
-    of_data, found, data = _of_data(comparison, nodes), dict[int, bool](), set[int]()
+    nodes = network(comparison)
+    of_data, found, targets = _of_data(comparison, nodes), dict[int, bool](), comparison.replayed.targets
+    data = {read for index in (targets.nodes if targets else ()) for read in tape.nodes[index].reads}
     for index in sorted(nodes & of_data):
         node = tape.nodes[index]
         given = [each for each in node.operands if of_data.isdisjoint(each.nodes) and step.live.isdisjoint(each.nodes)]
         given = [each for each in given if len(each.nodes) == 1 and _is_whole(tape, each)]
         is_product = node.name in PRODUCTS
-        if is_product and not parameters.isdisjoint(node.reads):
+        if is_product and any(tape.nodes[read].site in tape.updates for read in node.reads):
             data.update(node.reads)
         elif is_product and node.arguments and len(given) == 2:
             found |= dict.fromkeys(_shared_by_the_examples(comparison, nodes, given), True)
         else:
-            is_shared = bool(node.arguments) or comparison.replayed.targets is not None
+            is_shared = bool(node.arguments) or targets is not None
             found |= {each.nodes[0]: is_product for each in given if is_shared or 1 < each.size < node.size}
     return {node: value for node, value in found.items() if node not in data and tape.nodes[node].name != CONSTANT}
 

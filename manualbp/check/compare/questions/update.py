@@ -239,7 +239,9 @@ def _unsound(comparison: Comparison, group: Group, term: Term, message: str) -> 
     for each in array.rule.formula.walk() if message == NOT_OPPOSITE else ():
         if each.operation in CLIPS and Source.WEIGHTS in each.sources:
             return Obstacle("It bounds the weights within its update, which cannot be probed.", _node(comparison, each))
-    if message == NOT_OPPOSITE and np.ptp(np.nan_to_num(array.rule.step(0))):  # one number for all would be a slip
+    on_top = np.nan_to_num(array.rule.step(0))
+    is_of_one_sign = len(on_top) > 1 and not np.ptp(np.sign(array.rule.weights))  # then an L1 penalty looks constant
+    if message == NOT_OPPOSITE and (np.ptp(on_top) or (on_top.any() and is_of_one_sign)):  # or it is a slip
         return Obstacle(STRAY_TERM, _node(comparison, term))
     name = variable(frames(tape, array.updates[0]), "the weights")
     found = places(tape, _node(comparison, term), message.replace("{}", name))

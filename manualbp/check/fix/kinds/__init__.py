@@ -7,16 +7,18 @@ from dataclasses import replace
 from manualbp.check.fix.edits import Edit
 from manualbp.check.fix.kinds.arithmetic import assignments, constants, indices, names, operators, removals, repeated
 from manualbp.check.fix.kinds.editor import Editor, Kind
-from manualbp.check.fix.kinds.forward import softmax_axes, standard_functions, unused_biases
+from manualbp.check.fix.kinds.forward import skipped_activations, softmax_axes, standard_functions, unused_biases
 from manualbp.check.fix.kinds.missing import (
     borrowed,
     divisors,
     entropies,
     factors,
+    is_a_slope,
     neighbours,
     slopes,
     standard_slopes,
     terms,
+    written_slopes,
 )
 from manualbp.check.fix.kinds.rules import decays, powers, unpenalised_biases
 from manualbp.check.fix.kinds.shaping import parts, reshapes, shapes
@@ -33,6 +35,7 @@ KINDS: dict[str, list[Kind]] = {
         *ANYWHERE,
         repeated,
         slopes,
+        written_slopes,
         standard_slopes,
         borrowed,
         divisors,
@@ -42,7 +45,7 @@ KINDS: dict[str, list[Kind]] = {
     ],
     PENALTY: [assignments, *ANYWHERE, decays, unpenalised_biases],
     RULE: [powers, neighbours],
-    FORWARD: [standard_functions],
+    FORWARD: [standard_functions, skipped_activations],
     UNUSED: [unused_biases],
     SOFTMAX: [softmax_axes],
     SHAPES: [shapes, reshapes, parts, indices],
@@ -54,4 +57,8 @@ KINDS[NO_LOSS] = [each for each in KINDS[BACKWARD] if each is not terms]
 
 
 def edits_of(editor: Editor, statement: ast.stmt, kinds: str) -> Iterator[Edit]:
-    return (replace(edit, kinds=kinds, shrinks=kind is parts) for kind, edit in editor.edits(statement, KINDS[kinds]))
+    for kind, edit in editor.edits(statement, KINDS[kinds]):
+        # With no loss to go by, to drop the output's slope would change the loss, and so cancel a slip further down.
+        old = editor.source.text[edit.start : edit.end]
+        drops_a_slope = kinds == NO_LOSS and kind is removals and is_a_slope(old) and not is_a_slope(edit.text)
+        yield replace(edit, kinds=kinds, cost=edit.cost + drops_a_slope, shrinks=kind is parts)

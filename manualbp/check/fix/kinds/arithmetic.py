@@ -8,7 +8,7 @@ from manualbp.check.fix.kinds.editor import Change, Editor, is_a_count, is_produ
 
 SYMBOLS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.MatMult: "@", ast.Pow: "**"}
 OTHER_OPERATORS = {"+": "-*", "-": "+*", "*": "/@+-", "/": "*", "@": "*", "**": "*"}
-COMPARISONS = (">", "<=", "<", ">=", "==", "!=")
+ORDERS = (">", "<=", "<", ">=")
 
 
 def assignments(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
@@ -41,8 +41,8 @@ def removals(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
         case ast.UnaryOp(ast.USub(), operand):
             yield node, e(operand), 0.15  # where a sign can be mended in many lines, this is the likeliest
         case ast.BinOp(left, op, right):
-            is_usual = is_a_count(e, right) if isinstance(op, ast.Div) else e.source.of(right) == "1"
-            yield node, e(left), 1.55 if is_usual else 1.5 + size(right)
+            is_usual = isinstance(op, ast.Div) and is_a_count(e, right)
+            yield node, e(left), 1.35 if e.source.of(right) == "1" else 1.55 if is_usual else 1.5 + size(right)
             if not isinstance(op, ast.Pow):
                 is_a_rate = e.scope.shapes.get(e.source.of(left)) == () and not is_a_count(e, left)
                 yield node, e(right), 1.5 + size(left) + is_a_rate / 2
@@ -65,13 +65,14 @@ def operators(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
             if symbol == "*" and e.scope.shapes.get(e.source.of(left)) == ():
                 yield node, f"{e(right)} / {e(left)}", 1.3
             if symbol in "-/":
-                yield node, f"{e(right)} {symbol} {e(left)}", 1
+                yield node, f"{e(right)} {symbol} {e(left)}", 1 + isinstance(left, ast.Constant) / 2  # 1 − a is meant
             if isinstance(left, ast.BinOp) and type(left.op) in SYMBOLS:  # brackets that are missing
                 yield node, f"{e(left.left)} {SYMBOLS[type(left.op)]} ({e(left.right)} {symbol} {e(right)})", 2.5
             if isinstance(right, ast.BinOp) and type(right.op) in SYMBOLS:
                 yield node, f"({e(left)} {symbol} {e(right.left)}) {SYMBOLS[type(right.op)]} {e(right.right)}", 2.5
-        case ast.Compare(left, [_], [right]):
-            yield from ((node, f"{e(left)} {each} {e(right)}", 1 + i / 20) for i, each in enumerate(COMPARISONS))
+        case ast.Compare(left, [op], [right]):
+            tests = (*ORDERS, *(("==", "!=") if isinstance(op, ast.Eq | ast.NotEq) else ()))
+            yield from ((node, f"{e(left)} {each} {e(right)}", 1 + i / 20) for i, each in enumerate(tests))
     if isinstance(node, ast.expr) and e.is_whole(node, ast.Mult, ast.MatMult, ast.Div, ast.Add, ast.Sub):
         yield node, f"-{e(node)}" if not is_product(node) else f"-{e.source.of(node)}", 1.95
 
@@ -89,9 +90,8 @@ def constants(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
                 cost = 1.3 + rank / 20 + _is_a_share(value)  # to change a rate is to cancel a slip
                 yield node, repr(type(value)(other) if other == int(other) else other), cost
             written = {each.value for each in ast.walk(e.source.tree) if isinstance(each, ast.Constant)}
-            yield from (
-                (node, repr(each), 1.8) for each in sorted(filter(_is_a_share, written), key=repr) if _is_a_share(value)
-            )
+            shares = sorted(filter(_is_a_share, written), key=repr) if _is_a_share(value) or not value else ()
+            yield from ((node, repr(each), 1.8) for each in shares)  # a leak may have been left at 0
         case ast.Constant(str(value)) if isinstance(e.source.parents[node], ast.BinOp | ast.Call):
             yield from (
                 (node, f'"{each}"', 2) for each in ("full", "valid", "same") if value in ("full", "valid", "same")
@@ -137,12 +137,18 @@ def names(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
         is_measured = any(isinstance(each, ast.expr) and is_a_count(e, each) for each in e.source.enclosing(node))
         for name, shape in e.near(node).items():
             is_alike = shape == e.scope.shapes.get(text, shape)
-            yield node, name, (1.4 if is_alike else 2.2) + (1 if is_measured else e.scope.rarity(name))
+            cost = 2.2 if not is_alike else 1.4 if shape else 1.2 if _stem(name) == _stem(text) else 1.6
+            yield node, name, cost + (1 if is_measured else e.scope.rarity(name))
     if isinstance(node, ast.Call) and (flags := e.scope.helpers.get(e.source.of(node.func))) is not None:
         yield from ((node, f"{text[:-1]}, {flag}=True)", 1.2) for flag in flags)
         yield from ((node.func, other, 1.5) for other in e.scope.helpers)
     if isinstance(node, ast.expr) and text in e.scope.helpers and e.is_value(node):  # it is handed on
         yield from ((node, other, 1 if text in other else 1.5) for other in e.scope.helpers)
+
+
+def _stem(name: str) -> str:
+    """Among many single numbers, w6 is likeliest to stand for w7, and x[j] for x[i]."""
+    return re.sub(r"\d+|\[.*", "", name)
 
 
 def repeated(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:

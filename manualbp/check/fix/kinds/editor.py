@@ -3,12 +3,14 @@
 import ast
 import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 
 from manualbp.check.fix.edits import Edit, Source, header
 
 IDIOM, SPOILS = 0.6, 0.25  # the second is less, since a slip is often made twice
+RATE = re.compile(r"(self\.)?(lr|eta|alpha|l\w*_?rate)", re.IGNORECASE)
 Change = tuple[ast.expr | ast.stmt, str, float]  # a node, the text that takes its place, and the cost
 
 
@@ -25,7 +27,7 @@ class Scope:
 
     def rarity(self, name: str) -> float:
         if name in self.unread:
-            return -1
+            return -1 if name in self.own or self.shapes.get(name) else 0
         return 0 if name in self.own else 0.7
 
 
@@ -43,7 +45,10 @@ class Editor:
             for kind, (old, text, cost) in ((each, change) for each in kinds for change in each(self, node)):
                 text = f"({text})" if isinstance(old, ast.expr) and not isinstance(old, ast.Tuple) else text
                 left, right = self.source.span(old)
-                becomes_usual = _pattern(self.source.text[start:left] + text + self.source.text[right:end]) in others
+                new = self.source.text[start:left] + text + self.source.text[right:end]
+                if "/" in new and _odd_divisors(new) - _odd_divisors(self.source.text[start:end]):
+                    continue
+                becomes_usual = _pattern(new) in others
                 cost += (SPOILS if is_usual else IDIOM) * (is_usual - becomes_usual)
                 yield kind, Edit(self.source.label, left, right, text, cost, statement.lineno, statement.col_offset)
 
@@ -83,6 +88,27 @@ class Editor:
 
 
 Kind = Callable[[Editor, ast.expr | ast.stmt], Iterator[Change]]
+
+
+@lru_cache(maxsize=2)
+def _odd_divisors(text: str) -> frozenset[str]:
+    """Nobody divides by a learning rate, or by a factor of the same product. That can only cancel a slip."""
+    found = set()
+    with suppress(SyntaxError):
+        for node in (each for each in ast.walk(ast.parse(text)) if isinstance(each, ast.BinOp | ast.AugAssign)):
+            if isinstance(node.op, ast.Div | ast.Mult):
+                above, below = _fraction(node)
+                found |= {each for each in below if each in above or RATE.fullmatch(each)}
+    return frozenset(found)
+
+
+def _fraction(node: ast.AST) -> tuple[set[str], set[str]]:
+    """The factors of its numerator, and of its denominator."""
+    match node:
+        case ast.BinOp(left, ast.Mult() | ast.Div() as op, right) | ast.AugAssign(left, ast.Div() as op, right):
+            (a, b), (c, d) = _fraction(left), _fraction(right)[:: -1 if isinstance(op, ast.Div) else 1]
+            return a | c, b | d
+    return {ast.unparse(node)} if not isinstance(node, ast.Constant) else set(), set()
 
 
 def _pattern(text: str) -> str:

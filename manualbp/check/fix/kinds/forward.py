@@ -9,7 +9,7 @@ from manualbp.check.fix.kinds.shaping import other_calls
 
 
 def standard_functions(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
-    """A forward pass is its author's intent, so only a sigmoid is restored."""
+    """Only a sigmoid is restored."""
     match node:
         case ast.BinOp(
             ast.Constant(1), ast.Div(), ast.BinOp(ast.Constant(1), ast.Add() | ast.Sub(), ast.Call(exp, [z]))
@@ -22,6 +22,20 @@ def standard_functions(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]
 def unused_biases(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
     if isinstance(node, ast.expr) and e.is_whole(node, ast.Add, ast.Sub) and isinstance(node, ast.BinOp | ast.Call):
         yield from ((node, f"{e(node)} + {name}", 1) for name in e.scope.unread if name in e.scope.shapes)
+
+
+def skipped_activations(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
+    """A layer reads z, though a line above has computed g(z)."""
+    if not (isinstance(node, ast.Name | ast.Attribute) and e.is_value(node) and e.scope.shapes.get(e.source.of(node))):
+        return
+    statement = next(each for each in e.source.enclosing(node) if isinstance(each, ast.stmt))
+    block = e.source.block_of(statement)
+    for earlier in block[: block.index(statement)]:
+        match earlier:
+            case ast.Assign([target], ast.Call(_, given)) if e.source.of(node) in map(e.source.of, given):
+                name = e.source.of(target)
+                if e.scope.shapes.get(name) == e.scope.shapes[e.source.of(node)] and name not in e.source.of(statement):
+                    yield node, name, 0.6
 
 
 def softmax_axes(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:

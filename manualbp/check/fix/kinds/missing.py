@@ -3,7 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import combinations, permutations
 
 from manualbp.check.fix.kinds.editor import Change, Editor, is_a_count, is_product, size
 
@@ -27,7 +27,7 @@ def factors(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
                 else f"{e(node)} * {name}",
                 2.3 + cost - is_number / 2,
             )
-            yield node, f"{e(node)} / {name}", 2.35 + cost - is_number / 2 - is_top / 10
+            yield node, f"{e(node)} / {name}", 2.85 + cost - is_number - is_top / 10
             yield from [(node, f"{e(node)} / (1 - {name})", 2.9 + cost)] if is_number else []
             for slope in _slopes(e, name) if cost < 0.5 else ():
                 yield node, f"{e(node)} * {slope[0]}", slope[1] + cost - is_top / 10
@@ -36,6 +36,9 @@ def factors(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
             yield from ((node, f"{e(node)} / {count}", 3) for count in (f"len({name})", f"{name}.shape[1]"))
     elif e.source.of(node) in e.scope.shapes:
         yield node, f"{e(node)} ** 2", 2.4
+    match e.source.parents[node]:
+        case ast.BinOp(ast.Constant(1), ast.Sub()):
+            yield node, f"{e(node)} ** 2", 1.6  # tanh's slope
     for name in (name for name, shape in e.scope.shapes.items() if len(shape) == 2 and name in e.scope.own):
         yield from [(node, f"{e(node)} @ {name}.T", 2.9)] if e.scope.shapes.get(e.source.of(node)) else []
     if e.is_whole(node, ast.Add, ast.Sub):
@@ -73,12 +76,29 @@ def slopes(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
             )
     if e.source.of(node) in e.scope.shapes:
         yield from ((node, f"{helper}({e(node)})", 2.4) for helper in e.scope.helpers)
-        is_handed = isinstance(parent, ast.Call) and _is_a_slope(e.source.of(parent.func))
+        is_handed = isinstance(parent, ast.Call) and is_a_slope(e.source.of(parent.func))
         alike = [name for name, shape in e.scope.shapes.items() if shape == e.scope.shapes[e.source.of(node)]]
         for name in (name for name in alike if is_handed and name in e.scope.own):
-            yield from ((node, f"{helper}({name})", 1.5) for helper in e.scope.helpers if not _is_a_slope(helper))
+            yield from ((node, f"{helper}({name})", 1.5) for helper in e.scope.helpers if not is_a_slope(helper))
     if e.scope.numpy and e.is_whole(node, ast.Mult) and not isinstance(node, ast.Call):
         yield from ((node, f"{e.scope.numpy}.{name}({e(node)})", 3) for name in ("exp", "sqrt", "tanh"))
+
+
+def written_slopes(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
+    """Where the factors a * (1 - a) stand in a product: without them, of another value, or tanh's in their place."""
+    if not (isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult) and e.is_whole(node, ast.Mult)):
+        return
+    chain = _factors(node)
+    for a, complement in permutations(chain, 2):
+        match complement:
+            case ast.BinOp(ast.Constant(1), ast.Sub(), same) if e.source.of(same) == (text := e.source.of(a)):
+                rest = [e(each) for each in chain if each not in (a, complement)]
+                yield from [(node, " * ".join(rest), 1.1)] if rest else []
+                yield node, " * ".join([*rest, f"(1 - {e(a)} ** 2)"]), 1.2
+                yield node, " * ".join([*rest, f"({e(a)} > 0)"]), 1.3
+                shape = e.scope.shapes.get(text)
+                for name in (name for name, each in e.near(node).items() if each == shape and name in e.scope.own):
+                    yield node, " * ".join([*rest, f"{name} * (1 - {name})"]), 1.45
 
 
 def standard_slopes(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
@@ -87,6 +107,7 @@ def standard_slopes(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
         given = [each.arg for each in home.args.args if each.arg in e.scope.shapes]
         for name in given if len(given) == 1 else ():
             yield from ((node.value, each, 1) for each in (f"{name} * (1 - {name})", f"1 - {name} ** 2"))
+            yield node.value, f"1.0 * ({name} > 0)", 1.2
 
 
 def borrowed(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
@@ -96,7 +117,7 @@ def borrowed(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
     own = set(ast.walk(next(each for each in e.source.enclosing(node) if isinstance(each, ast.stmt))))
     array, index = _array_and_index(e, node)
     for other in (each for each in ast.walk(_home(e, node)) if each not in own):
-        if isinstance(other, ast.Call) and other.args and _is_a_slope(e.source.of(other)):
+        if isinstance(other, ast.Call) and other.args and is_a_slope(e.source.of(other)):
             shapes = {e.scope.shapes.get(e.source.of(each)) for each in (node, other.args[0])}
             is_alike = len(shapes - {None}) < 2 and e.source.of(other.func) in e.scope.helpers
             yield from [(node, f"{e(node)} * {e(other)}", 1.6)] if is_alike else []
@@ -149,7 +170,7 @@ def _home(e: Editor, node: ast.AST) -> ast.stmt:
     return next((each for each in around if isinstance(each, ast.FunctionDef)), around[-1])
 
 
-def _is_a_slope(text: str) -> bool:
+def is_a_slope(text: str) -> bool:
     """By its name, which only decides how soon it is tried."""
     return bool(re.search(r"der|prime|grad|slope|diff|\bd_?(sig|tan|relu|act)", text, re.IGNORECASE))
 
