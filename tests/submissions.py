@@ -7,8 +7,9 @@ import linecache
 import random
 import sys
 import warnings
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
+from types import ModuleType
 from unittest.mock import patch
 
 import numpy as np
@@ -71,9 +72,12 @@ def watched(text, **pins):
     tree = ast.Module([rewritten(statement) for statement in ast.parse(text).body], [])
     random.seed(0)
     np.random.seed(0)  # noqa: NPY002
-    with patch.dict(vars(builtins)), suppress(Enough), warnings.catch_warnings(action="ignore"):
+    main, others = ModuleType("__main__"), sys.modules["__main__"]
+    with patch.dict(vars(builtins)), suppress(Enough), warnings.catch_warnings(action="ignore"), ExitStack() as stack:
+        stack.callback(sys.modules.update, __main__=others)
+        sys.modules["__main__"] = main  # or its classes would be taken for pytest's
         install_hooks(recorder)
-        exec(compile(tree, "train.py", "exec"), {"__name__": "__main__"})
+        exec(compile(tree, "train.py", "exec"), vars(main))
     return report_on_tape(recorder.tape, "train.py", Pins(**pins))
 
 
