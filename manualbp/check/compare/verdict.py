@@ -8,6 +8,7 @@ from manualbp.check.compare.fault import NOT_THE_GRADIENT, Answer, Fault, Obstac
 from manualbp.check.compare.groups import Group
 from manualbp.check.compare.losses import FAMILIES
 from manualbp.check.compare.questions import changing, coverage, gradient, objective, penalty, unstepped, update
+from manualbp.check.compare.questions.evidence import TOO_FEW_TO_BE_CHANCE, Evidence
 from manualbp.check.compare.replay import Replay
 from manualbp.check.compare.replayed import Replayed
 from manualbp.check.compare.steps import Training
@@ -60,7 +61,7 @@ def verdict_on(training: Training, replay: Replay, pinned: str) -> Verdict:
     steps, unseen = coverage.steps_to_judge(training, replay)
     if not steps:
         return Verdict(training, list(unseen))
-    evidence = gradient.Evidence(steps)
+    evidence = Evidence(steps)
     followed = gradient.follow(evidence)
     answers: list[Answer] = [*objective.in_the_shapes(steps[0]), *followed.answers]
     if agreeing := sorted(followed.agreeing, key=lambda each: each.step.end):
@@ -84,9 +85,9 @@ def verdict_on(training: Training, replay: Replay, pinned: str) -> Verdict:
 
 def _is_plain_descent(steps: list[Replayed]) -> bool:
     """A second opinion that reads no rule: whether each whole step follows one loss, at a rate that never rises."""
-    evidence = gradient.Evidence([replace(each, reads_rules=False) for each in steps])
+    evidence = Evidence([replace(each, reads_rules=False) for each in steps])
     for key in (key for key in evidence.keys if all(key in each.losses for each in evidence.steps)):
         rates = [each.rate for each in takewhile(lambda each: each.agrees, evidence.compared(key))]
         if len(rates) == len(steps) and all(0 < b <= a * (1 + ROUNDING) for a, b in pairwise(rates)):
-            return len(rates) >= gradient.TOO_FEW_TO_BE_CHANCE or is_steady(rates)
+            return len(rates) >= TOO_FEW_TO_BE_CHANCE or is_steady(rates)
     return False

@@ -1,19 +1,23 @@
 """What every search shares. Edits are tried in the order of their cost, up to a fixed amount of work."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from math import inf
+from pathlib import Path
 
 from manualbp.arrays import Array
 from manualbp.check.compare.verdict import Verdict
+from manualbp.check.failure import Unusable
 from manualbp.check.fix import screen
 from manualbp.check.fix.edits import Edit, applied, tidied
 from manualbp.check.fix.kinds import OF_THE_FORWARD_PASS
 from manualbp.check.fix.suspects import Suspect
-from manualbp.check.launch import Child
+from manualbp.check.launch import Child, child, file_request
 from manualbp.check.options import Options
 from manualbp.check.record.tape import Tape
+from manualbp.terminal import progress
 
 MAX_EDITS, MAX_PROOFS = 6, 2  # one slip may be in each layer's line
 BATCH, FEWEST_SCREENED = 40, 25  # edits
@@ -81,6 +85,15 @@ class Budgeted:
             self._owed -= len(batch)
             self.tick(len(batch))
             yield batch
+
+
+@contextmanager
+def trying(module: str, path: Path, options: Options) -> Iterator[tuple[Child, Callable[[int], object]]]:
+    """A child that tries edits, and what counts them in a terminal. If the child fails, the search just ends."""
+    with child(f"manualbp.check.fix.{module}", options) as trials, progress(None, "edit") as bar:
+        trials.ask(**file_request(path, options), arguments=options.arguments)
+        with suppress(Unusable):
+            yield trials, bar.update
 
 
 def may_edit(label: str, options: Options) -> bool:

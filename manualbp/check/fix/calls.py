@@ -1,10 +1,12 @@
 """The search in a course's function. One failing case screens each edit: the standard cost and gradient are known."""
 
-from collections.abc import Callable, Container
+import ast
+import re
+from collections.abc import Callable, Container, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -12,11 +14,12 @@ import numpy as np
 from manualbp.arrays import Array
 from manualbp.check.child import wire
 from manualbp.check.compare.tolerances import PLAINLY, is_same, likeness
-from manualbp.check.fix.budget import COSTS, MAX_EDITS, Attempt, Budgeted, Texts, likeliest_first
-from manualbp.check.fix.edits import Source
+from manualbp.check.fix import moves
+from manualbp.check.fix.budget import COSTS, MAX_EDITS, Attempt, Budgeted, Texts, likeliest_first, may_edit
+from manualbp.check.fix.edits import Edit, Source, Spot
 from manualbp.check.fix.kinds import BACKWARD, PENALTY
 from manualbp.check.fix.outcomes import proportions
-from manualbp.check.fix.suspects import ON_THE_WAY, Line, leading_to
+from manualbp.check.fix.suspects import ON_THE_WAY, Line, all_spots, leading_to
 from manualbp.check.record.pacing import ENTRIES_TO_A_UNIT
 from manualbp.check.standard.judging.comparison import Comparison
 from manualbp.check.standard.judging.observations import CallFailed, Observation, Point
@@ -49,12 +52,25 @@ class CallSearch(Budgeted):
         suspects = [each for each in leading_to(sources, shown, kinds, ON_THE_WAY) if each.spot in counts]
         bands = (self._proposed(suspects, attempt.texts, costs) for costs in pairwise(COSTS))
         work = 3 * sum(counts.values()) + len(point.case.X) * sum(map(np.size, wanted)) / ENTRIES_TO_A_UNIT
-        for edits in likeliest_first(bands, self._adjoints(point)) if len(attempt.edits) < MAX_EDITS else ():
+        if len(attempt.edits) >= MAX_EDITS:
+            return None
+        for edit in self._out_of_loops(sources, counts):
+            if self._agreeing(self._start(attempt.after(edit).texts, point)["outcomes"], point) > right:
+                return self._mended(attempt.after(edit), shown, point, kinds)
+        self._start(attempt.texts, point)
+        for edits in likeliest_first(bands, self._adjoints(point)):
             for batch in self._batches(edits, work):
                 found = [self._agreeing(each, point) for each in self.child.ask(job="outcomes", edits=batch)]
                 if better := [(len(pieces), edit) for pieces, edit in zip(found, batch, strict=True) if pieces > right]:
                     return self._mended(attempt.after(max(better, key=lambda each: each[0])[1]), shown, point, kinds)
         return None
+
+    def _out_of_loops(self, sources: dict[str, Source], counts: Container[Spot]) -> Iterator[Edit]:
+        """A division, and all that follows it, may belong after the loop over the examples."""
+        for (label, _, _), statement in (each for each in all_spots(sources).items() if each[0] in counts):
+            is_in_a_loop = isinstance(sources[label].parents[statement], ast.For)
+            if is_in_a_loop and re.search("/|divide", sources[label].of(statement)) and may_edit(label, self.options):
+                yield from islice(moves.reindented(sources[label], statement), 1)
 
     @cached_property
     def _caller(self) -> Caller:

@@ -1,7 +1,6 @@
 """From a report to the same report with its proved fix, if one is found."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
 from dataclasses import replace
 from difflib import SequenceMatcher
 from pathlib import Path
@@ -12,22 +11,21 @@ from manualbp.check.compare.blame.departures import TAKES_IT
 from manualbp.check.compare.summary import verdicts_on
 from manualbp.check.compare.verdict import Verdict
 from manualbp.check.compare.watching import Recording
-from manualbp.check.failure import Cause, Unusable
-from manualbp.check.fix.budget import USUAL, Attempt, Texts
+from manualbp.check.failure import Cause
+from manualbp.check.fix.budget import USUAL, Attempt, Texts, trying
 from manualbp.check.fix.calls import CallSearch
 from manualbp.check.fix.edits import Source
 from manualbp.check.fix.moves import EARLY
 from manualbp.check.fix.patch import with_fix
 from manualbp.check.fix.search import Search
 from manualbp.check.fix.suspects import all_spots, label_of, spots
-from manualbp.check.launch import Child, child, file_request
+from manualbp.check.launch import Child
 from manualbp.check.options import Options
 from manualbp.check.report.advice import STOPPED
 from manualbp.check.report.place import Place
 from manualbp.check.report.report import OTHER_FAULTS, RESULTS, Finding, Part, Report
 from manualbp.check.source.crashes import Crash
 from manualbp.check.standard.judging.comparison import Comparison
-from manualbp.terminal import progress
 
 PROVED = "With this change it was run afresh, and each step that was watched is the gradient of its loss."
 PROVED_BY_CALLS = "With this change it was called afresh, and agrees with JAX on every random network."
@@ -50,7 +48,7 @@ def fixed_training(report: Report, path: Path, recording: Recording, options: Op
         proofs.append(recheck(_for_a_proof(options, after)))
         return proofs[-1].verdict == "correct"
 
-    with _trials("trials", path, options) as (trials, tick):
+    with trying("trials", path, options) as (trials, tick):
         if shrinking:
             trials.ask(job="shrink", shrinking=shrinking)
         search = Search(trials, options, options.search, tick, prove, shrinking.length if shrinking else 0)
@@ -72,7 +70,7 @@ def fixed_module(report: Report, path: Path, script: str, options: Options, rech
         proof = recheck(_for_a_proof(options, after))
         return proof.verdict == "correct" and (proof.called, proof.understood) == (report.called, report.understood)
 
-    with _trials("script_trials", path, options) as (trials, tick):
+    with trying("script_trials", path, options) as (trials, tick):
         trials.ask(job="use_script", script=script)
         search = Search(trials, options, options.search, tick, prove)
         tape = search.recorded({})
@@ -91,7 +89,7 @@ def fixed_function(report: Report, path: Path, comparison: Comparison, options: 
         proof = recheck(_for_a_proof(options, after))
         return proof.verdict == "correct" and (proof.called, proof.network) == (report.called, report.network)
 
-    with _trials("call_trials", path, options) as (trials, tick):
+    with trying("call_trials", path, options) as (trials, tick):
         search = CallSearch(trials, options, options.search, tick, prove, comparison)
         texts = search.texts()
         # A course sets its helpers too, so a line that hands one the wrong value is mended before the helper is.
@@ -102,15 +100,6 @@ def fixed_function(report: Report, path: Path, comparison: Comparison, options: 
         if found and (repaired := _with_edits(report, path, texts, found, PROVED_BY_CALLS, options)).diff:
             return _led_by_the_edits(repaired, texts, found)
     return report
-
-
-@contextmanager
-def _trials(module: str, path: Path, options: Options) -> Iterator[tuple[Child, Callable[[int], object]]]:
-    """A child that tries edits, and what counts them in a terminal. If the child fails, the search just ends."""
-    with child(f"manualbp.check.fix.{module}", options) as trials, progress(None, "edit") as bar:
-        trials.ask(**file_request(path, options), arguments=options.arguments)
-        with suppress(Unusable):
-            yield trials, bar.update
 
 
 def _first_wrong(verdicts: list[Verdict]) -> Verdict | None:

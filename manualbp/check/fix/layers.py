@@ -2,7 +2,6 @@
 
 import ast
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain, islice, pairwise
 from pathlib import Path
@@ -10,14 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from manualbp.check.compare.tolerances import is_same
-from manualbp.check.failure import Unusable
 from manualbp.check.fix import moves
-from manualbp.check.fix.budget import COSTS, MAX_EDITS, MAX_PROOFS, Budgeted, Texts
+from manualbp.check.fix.budget import COSTS, MAX_EDITS, MAX_PROOFS, Budgeted, Texts, trying
 from manualbp.check.fix.edits import Edit, Source, Spot, header, tidied
 from manualbp.check.fix.kinds import BACKWARD, SOFTMAX
 from manualbp.check.fix.patch import with_fix
 from manualbp.check.fix.suspects import ON_THE_WAY, SHOWN, Suspect, label_of, lines_of, spots
-from manualbp.check.launch import child, file_request
 from manualbp.check.layers.blame import WHOLE_BATCH, nodes_of
 from manualbp.check.layers.finding import Layer
 from manualbp.check.layers.judge import Judged, Mismatch
@@ -25,7 +22,6 @@ from manualbp.check.layers.route import Layers, judged_layers
 from manualbp.check.options import Options
 from manualbp.check.report.report import Report
 from manualbp.check.source.outline import last_name
-from manualbp.terminal import progress
 
 PROVED = "With this change {} was run afresh, and gives JAX's gradients."
 
@@ -39,10 +35,9 @@ def fixed_layers(report: Report, path: Path, layers: Layers, options: Options, *
     tapes = [each.mismatch.trial.tape for each in wrong.values() if each.mismatch]
     before = {label: text for tape in tapes for label, text in tape.texts.items()}
     texts, mended = before, list[Layer]()
-    with suppress(Unusable), child("manualbp.check.fix.layer_trials", options) as trials, progress(None, "edit") as bar:
-        trials.ask(**file_request(path, options), arguments=())
+    with trying("layer_trials", path, options) as (trials, tick):
         for layer, found in wrong.items():
-            search = LayerSearch(trials, options, options.search / len(wrong), bar.update, path, layer, runs)
+            search = LayerSearch(trials, options, options.search / len(wrong), tick, path, layer, runs)
             found = found if texts is before else search.judged(texts)  # its lines may have moved
             if after := search.repaired(texts, found):
                 texts, mended = after, [*mended, layer]

@@ -7,6 +7,7 @@ from itertools import takewhile
 from typing import cast
 
 from manualbp.check.fix.edits import Edit, Source, applied
+from manualbp.check.fix.mentions import base_name
 from manualbp.mistakes.catalogue import CATALOGUE
 
 EARLY, NOT_RESET = CATALOGUE["weights-updated-early"].id, CATALOGUE["gradients-not-reset"].id
@@ -100,17 +101,18 @@ def old_weights_kept(source: Source, update: ast.stmt, readers: list[ast.stmt]) 
         weights = weights.value
     if not isinstance(weights, ast.Name | ast.Attribute):
         return
-    text, name = source.of(weights), _name(weights)
+    text, name = source.of(weights), base_name(weights)
     for alias in (each for each in source.statements if isinstance(each, ast.Assign)):
         if source.of(alias.value) in (text, source.of(_target(update) or weights)) and alias.lineno < update.lineno:
             end = source.span(alias.value)[1]  # it was meant as a copy
             yield Edit(source.label, end, end, ".copy()", 0.9, alias.lineno, mistake=EARLY)
-    reads = [node for each in readers if each is not update for node in ast.walk(each) if _name(node) == name]
+    nodes = (node for each in readers if each is not update for node in ast.walk(each))
+    reads = [node for node in nodes if isinstance(node, ast.Name | ast.Attribute) and base_name(node) == name]
     loops = takewhile(lambda each: isinstance(each, ast.For), source.enclosing(update))
     first = cast(ast.stmt, [update, *(each for each in loops if not set(readers) - {update} & set(ast.walk(each)))][-1])
     if not reads or re.search(rf"\bold_{name}\b", source.text) or _indent(source, first).strip():
         return
-    start, starts = source.line_starts[first.lineno - 1], {source.span(cast(ast.expr, each))[1] for each in reads}
+    start, starts = source.line_starts[first.lineno - 1], {source.span(each)[1] for each in reads}
     for number, copy in enumerate((f"{text}.copy()", f"[each.copy() for each in {text}]", text)):
         kept = f"{_indent(source, first)}{text.removesuffix(name)}old_{name} = {copy}\n"
         parts = [(start, start, kept), *((end - len(name), end - len(name), "old_") for end in starts)]
@@ -130,10 +132,6 @@ def _target(statement: ast.stmt) -> ast.expr | None:
         case ast.Assign([target]) | ast.AugAssign(target):
             return target
     return None
-
-
-def _name(node: ast.AST) -> str:
-    return getattr(node, "attr", getattr(node, "id", ""))
 
 
 def _joined(source: Source, parts: list[tuple[int, int, str]], cost: float, line: int, mistake: str = "") -> Edit:

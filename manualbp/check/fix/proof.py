@@ -50,7 +50,7 @@ def trains_no_less(before: Verdict | None, after: list[Verdict], *, is_of_forwar
         and len(each.choices) <= len(before.choices)
         and (each.own_loss is not None or not _reports_a_loss(before))
         and _keeps_its_states(before, each)
-        and (is_of_forward or _settled_loss(before) in ("", each.family))
+        and (is_of_forward or _settled_loss(before) in ("", each.family) or each.steps[0].loss.is_own)
         and (is_of_forward or _keeps_the_forward_pass(before, each))
         and (is_of_forward or _has_the_same_targets(before, each) or _has_the_same_loss(before, each))
         for each in after

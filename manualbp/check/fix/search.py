@@ -31,6 +31,7 @@ from manualbp.check.fix.budget import (
 )
 from manualbp.check.fix.edits import Edit, Source
 from manualbp.check.fix.kinds import FORWARD, OF_THE_FORWARD_PASS, SHAPES
+from manualbp.check.fix.rearranging import rearrangements, reorderings
 from manualbp.check.fix.screen import Screen
 from manualbp.check.fix.suspects import NEAR, ON_THE_WAY, Suspects, leading_to, spots, step_to_mend
 from manualbp.check.record import tape as tapes
@@ -97,7 +98,7 @@ class Search(Budgeted):
         assert verdict
         sources = {label: Source(label, text) for label, text in attempt.texts.items()}
         suspects = Suspects(verdict, step_to_mend(verdict), sources)
-        yield from ((edit, True) for edit in sorted(suspects.moves(), key=lambda edit: edit.cost))
+        yield from ((edit, True) for edit in sorted(rearrangements(suspects), key=lambda edit: edit.cost))
         yield from ((edit, edit.kinds != FORWARD) for edit, _ in self._proposed(suspects.forward(), attempt.texts))
 
         screened = self._screen(suspects, attempt.texts)
@@ -121,7 +122,7 @@ class Search(Budgeted):
             is_late = number > 2 or self.budget < self.options.search / 2 or suspects.has_several
             yield from _best(parts, inf if is_late else USUAL)
             if number == 1 and self.budget > self.options.search / 2 and suspects.may_be_misplaced:
-                yield from ((edit, True) for edit in islice(suspects.reorderings(), FEWEST_WATCHED))
+                yield from ((edit, True) for edit in islice(reorderings(suspects), FEWEST_WATCHED))
 
     def _screen(self, suspects: Suspects, texts: Texts) -> Screen | None:
         """On the first step or, if that hides something, as inputs of 0 and gains of 1 do, on the second."""

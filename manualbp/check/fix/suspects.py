@@ -1,28 +1,28 @@
 """Where to edit, and how: the statements of the backward pass and the update, the likeliest first."""
 
 import ast
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations, dropwhile, islice
+from itertools import dropwhile, islice
 from typing import Any
 
 from manualbp.check.compare.comparison import Comparison, compare
 from manualbp.check.compare.fault import NOT_THE_GRADIENT
 from manualbp.check.compare.questions.objective import BROADCAST, DIFFERENT_TARGETS, WRONG_SIGN
 from manualbp.check.compare.questions.update import FROM_THE_START, UNSOUND
-from manualbp.check.compare.tolerances import is_same
 from manualbp.check.compare.verdict import Verdict
 from manualbp.check.fix import moves
-from manualbp.check.fix.edits import Edit, Source, Spot, header
+from manualbp.check.fix.edits import Source, Spot
 from manualbp.check.fix.kinds import AIM, BACKWARD, FORWARD, NO_LOSS, PENALTY, RULE, SHAPES, SOFTMAX, UNUSED
-from manualbp.check.record.tape import PRODUCTS, Tape
+from manualbp.check.fix.mentions import handed_names, read_names, stored_names
+from manualbp.check.record.tape import Tape
 from manualbp.check.report.place import Place
 from manualbp.mistakes.families.handling import WRONG_UPDATE
 
 Line = tuple[str, int]
 SHOWN, NEAR, ON_THE_WAY, ELSEWHERE = 0.0, 0.4, 0.8, 2.0  # what is added to the cost of an edit there
-MAX_REORDERED, MAX_EXCHANGED, NEIGHBOURS = 6, 30, 5
+NEIGHBOURS = 5
 LOOKUPS = (ast.Name, ast.Attribute, ast.Subscript)  # which leave nothing on the tape
 
 
@@ -63,18 +63,18 @@ class Suspects:
     sources: dict[str, Source]
 
     @cached_property
-    def _shown(self) -> list[Line]:
+    def shown(self) -> list[Line]:
         return [(label_of(place), place.line) for fault in self.verdict.faults for place in fault.places]
 
     @cached_property
-    def _backward(self) -> set[int]:
+    def backward(self) -> set[int]:
         return self.step.step.passes - self.step.network - set(self.step.step.parameters)
 
     @cached_property
     def _functions(self) -> set[str]:
         """That the backward pass calls."""
         tape = self.step.tape
-        return {frame.function for site in {tape.nodes[i].site for i in self._backward} for frame in tape.sites[site]}
+        return {frame.function for site in {tape.nodes[i].site for i in self.backward} for frame in tape.sites[site]}
 
     @cached_property
     def updates(self) -> dict[Spot, ast.stmt]:
@@ -146,7 +146,7 @@ class Suspects:
         if fault.where == "cost":
             return [Suspect(spot, AIM, SHOWN) for spot in spots(self.sources, self._loss_lines())]
         if fault.reason == BROADCAST:
-            return [Suspect(spot, SHAPES, SHOWN) for spot in spots(self.sources, self._shown[:1])]
+            return [Suspect(spot, SHAPES, SHOWN) for spot in spots(self.sources, self.shown[:1])]
         if fault.mistake == WRONG_UPDATE.id and self.step.agrees:  # of an array that is not among those compared
             beside = [
                 (label, each.lineno)
@@ -154,23 +154,23 @@ class Suspects:
                 for each in self._near(label, update)
             ]
             costs = dict.fromkeys(spots(self.sources, beside), NEAR) | dict.fromkeys(
-                spots(self.sources, self._shown[:1]), SHOWN
+                spots(self.sources, self.shown[:1]), SHOWN
             )
             return [Suspect(spot, BACKWARD, cost) for spot, cost in costs.items()]
         if fault.reason == FROM_THE_START:
-            return [Suspect(spot, BACKWARD, SHOWN) for spot in spots(self.sources, self._shown[:1])]
+            return [Suspect(spot, BACKWARD, SHOWN) for spot in spots(self.sources, self.shown[:1])]
         is_told = fault.mistake or fault.in_shapes or fault.in_penalty or fault.reason in (UNSOUND, NOT_THE_GRADIENT)
         if self.step.agrees and not is_told:
             return []  # such as a rate that turns negative, which dropping the rate would seem to mend
-        own, of_forward = lines_of(tape, self._backward, 1), lines_of(tape, self.step.network)
+        own, of_forward = lines_of(tape, self.backward, 1), lines_of(tape, self.step.network)
         helpers = set(own) & set(lines_of(tape, self.step.network, 1))  # what serves the forward pass well is right
         spared = helpers | (set(of_forward) - set(own))
-        lines = [line for line in lines_of(tape, self._backward) if line not in spared]
+        lines = [line for line in lines_of(tape, self.backward) if line not in spared]
         lines = [line for line in self._between(lines) if line not in spared]
         every = spots(self.sources, [line for line in lines if line not in self._loss_lines()])
         every |= self._feeding(every, {*of_forward, *self._loss_lines()})
         if fault.reason == UNSOUND:
-            return [Suspect(spot, RULE, SHOWN) for spot in spots(self.sources, self._shown[:1])]
+            return [Suspect(spot, RULE, SHOWN) for spot in spots(self.sources, self.shown[:1])]
         callers = spots(self.sources, lines_of(tape, (each.node for each in self.step.step.updates))).keys()
         return [
             Suspect(spot, self._kinds, cost, spot in callers and spot not in self.updates)
@@ -197,25 +197,26 @@ class Suspects:
     def _feeding(self, backward: dict[Spot, ast.stmt], others: set[Line]) -> dict[Spot, ast.stmt]:
         """Statements that only the backward pass reads, and that owe nothing to the weights."""
         tape, window = self.step.tape, self.step.step.window
-        made = {read for index in self._backward for read in tape.nodes[index].reads if read in window}
+        made = {read for index in self.backward for read in tape.nodes[index].reads if read in window}
         found = spots(self.sources, lines_of(tape, tape.ancestors(made, window.start) - self.step.step.passes, 1))
         for (label, _, _), statement in backward.items():
             source = self.sources[label]
             block = [each for parent in islice(source.enclosing(statement), 2) for each in getattr(parent, "body", ())]
             earlier = (each for each in block if isinstance(each, ast.Assign) and isinstance(each.value, LOOKUPS))
             found |= spots(
-                self.sources, [(label, each.lineno) for each in earlier if _read(statement) & {*_stored(each)}]
+                self.sources,
+                [(label, each.lineno) for each in earlier if read_names(statement) & {*stored_names(each)}],
             )
         sites = {tape.nodes[index].site for index in self.step.step.passes}
         on_the_tape = {(each.label, each.start) for site in sites for each in tape.sites[site]}
-        called = {name for statement in backward.values() for name in _read(statement)}
+        called = {name for statement in backward.values() for name in read_names(statement)}
         for label, source in self.sources.items():  # a helper that only compares, or hands back what it is given
             idle = (e for e in source.statements if isinstance(e, ast.FunctionDef) and e.name in called)
             found |= spots(
                 self.sources, [(label, e.body[-1].lineno) for e in idle if (label, e.lineno) not in on_the_tape]
             )
         for label, source in self.sources.items():  # and one that is handed to a layer as its slope
-            handing = (each for each in source.statements if self._functions & _handed(each))
+            handing = (each for each in source.statements if self._functions & handed_names(each))
             found |= spots(self.sources, [(label, each.lineno) for each in handing])
         ran_forward = set(lines_of(tape, tape.ancestors(self.step.network, window.start)))
         return {spot: each for spot, each in found.items() if spot[:2] not in others | ran_forward}
@@ -227,15 +228,15 @@ class Suspects:
         is_telling = wrong and wrong.isdisjoint(self.step.aligned)  # of two rates, either may be the wrong one
         right = [each for group, each in arrays.items() if is_telling and group not in wrong]
         fed = {node for each in right if each.rule.input for node in tape.operand(each.rule.input.ids).nodes}
-        innocent = self._backward & tape.ancestors(fed, since=self.step.step.window.start)  # a norm would tie them all
+        innocent = self.backward & tape.ancestors(fed, since=self.step.step.window.start)  # a norm would tie them all
         innocent |= {node for each in right for term in each.rule.above for node in tape.operand(term.ids).nodes}
-        cleared = set(lines_of(tape, innocent, 1)) - set(lines_of(tape, self._backward - innocent, 2))
+        cleared = set(lines_of(tape, innocent, 1)) - set(lines_of(tape, self.backward - innocent, 2))
         costs = dict.fromkeys(every, ON_THE_WAY) | dict.fromkeys(spots(self.sources, cleared), ELSEWHERE)
-        shown = [spot for spot in spots(self.sources, self._shown[:3]) if spot in every]
-        read = {name for spot in shown[:2] for name in _read(every[spot])}
+        shown = [spot for spot in spots(self.sources, self.shown[:3]) if spot in every]
+        read = {name for spot in shown[:2] for name in read_names(every[spot])}
         for spot, statement in every.items():
             is_around = any(statement in self.sources[each[0]].enclosing(every[each]) for each in shown[:1])
-            is_read = read.intersection(_stored(statement)) or self._functions & _handed(statement)
+            is_read = read.intersection(stored_names(statement)) or self._functions & handed_names(statement)
             if costs[spot] == ON_THE_WAY and (is_around or is_read):
                 costs[spot] = NEAR
         return {spot: costs[spot] for spot in every} | {spot: SHOWN + number / 10 for number, spot in enumerate(shown)}
@@ -245,107 +246,13 @@ class Suspects:
         ends = {loss.node for loss in self.step.replayed.losses.values() if loss.is_own}
         own = (tape.ancestors(ends, step.window.start) & step.live) - step.passes
         passes = lines_of(tape, step.passes, 1)
-        shown = self._shown if self.verdict.faults[0].where == "cost" else []
+        shown = self.shown if self.verdict.faults[0].where == "cost" else []
         return [line for line in [*shown, *lines_of(tape, own, 1)] if line not in passes]
 
     def forward(self) -> list[Suspect]:
         kinds = [UNUSED] if self.step.agrees else [FORWARD] if self.step.aligned else [FORWARD, SOFTMAX]
         every = spots(self.sources, lines_of(self.step.tape, self.step.network, 1))
         return [Suspect(spot, each, SHOWN) for spot in every for each in kinds]
-
-    def moves(self) -> Iterator[Edit]:
-        mistakes = {fault.mistake for fault in self.verdict.faults}
-        updates = spots(self.sources, lines_of(self.step.tape, (each.node for each in self.step.step.updates)))
-        if moves.EARLY in mistakes:
-            fault = next(each for each in self.verdict.faults if each.mistake == moves.EARLY)
-            shown = list(spots(self.sources, [(label_of(each), each.line) for each in fault.places[:2]]).items())
-            for (label, _, _), reader in shown[:1]:
-                for update in (each for spot, each in shown[1:] if spot[0] == label):
-                    yield from self._before_the_update(self.sources[label], reader, update, list(updates.values()))
-            shown = list(spots(self.sources, [(label_of(each), each.line) for each in fault.places]).items())
-            for (label, _, _), update in (each for each in shown if each[0] in self.updates):
-                readers = [each for spot, each in shown if spot[0] == label]
-                yield from moves.old_weights_kept(self.sources[label], update, readers)
-        elif moves.NOT_RESET in mistakes:
-            yield from self._resets()
-        else:
-            yield from dict.fromkeys(edit for step in self.verdict.steps for edit in self._exchanges(step))
-
-    def _exchanges(self, step: Comparison) -> Iterator[Edit]:
-        """Of two statements that each step one weight, by the gradient of the other."""
-        tape, fed, due = step.tape, {}, {}
-        for group in step.departing:
-            array, ids = step.arrays[group], step.replayed.arrays[group].rule.formula.ids
-            for at, node in enumerate(map(tape.owner, ids.tolist()) if len(ids) <= MAX_EXCHANGED else ()):
-                fed[node], due[node] = array.fed[at], -step.rate_for(group) * array.gradient[at]
-        for a, b in combinations(fed, 2):
-            if is_same(fed[a], due[b]) and is_same(fed[b], due[a]) and not is_same(fed[a], fed[b]):
-                pair = spots(self.sources, lines_of(tape, (a, b), 1))
-                if len(pair) == 2 and len(labels := {spot[0] for spot in pair}) == 1:
-                    yield from moves.targets_exchanged(self.sources[labels.pop()], *pair.values())
-
-    def _before_the_update(
-        self, source: Source, reader: ast.stmt, update: ast.stmt, updates: list[ast.stmt]
-    ) -> Iterator[Edit]:
-        around = list(source.enclosing(reader))
-        whole = next((each for each in [update, *source.enclosing(update)] if source.parents.get(each) in around), None)
-        if isinstance(whole, ast.stmt):
-            late = [each for each in self._reading_stepped_weights if each in source.parents]
-            stepping = [
-                each
-                for each in source.statements
-                if any(node in updates for node in ast.walk(each))
-                and not (each in around or any(node in late for node in ast.walk(each)))
-            ]
-            for edit in moves.later(source, whole, [whole, *stepping]):
-                left = sum(
-                    source.span(each)[1] > edit.end for each in late if source.parents[whole] in source.enclosing(each)
-                )
-                yield from [replace(edit, cost=edit.cost + left)] if source.span(reader)[1] <= edit.end else []
-            yield from moves.computed_first(source, whole, reader)
-
-    @cached_property
-    def _reading_stepped_weights(self) -> list[ast.stmt]:
-        step, tape = self.step.step, self.step.tape
-        readers = (index for index in self._backward if not step.results.isdisjoint(tape.nodes[index].reads))
-        return list(
-            spots(self.sources, lines_of(tape, (i for i in readers if tape.nodes[i].name in PRODUCTS), 1)).values()
-        )
-
-    def _resets(self) -> Iterator[Edit]:
-        """The statements that start the sums afresh: those that assign what the backward pass adds to."""
-        adding = spots(self.sources, lines_of(self.step.tape, self._backward, 1))
-        for label, source in self.sources.items():
-            sums = {
-                _base(each.target)
-                for spot, each in adding.items()
-                if spot[0] == label and isinstance(each, ast.AugAssign)
-            }
-            sums -= {_base(each.target) for each in self.updates.values() if isinstance(each, ast.AugAssign)}
-            resets = [each for each in source.statements if isinstance(each, ast.Assign) and sums & set(_stored(each))]
-            for parent in dict.fromkeys(source.parents[each] for each in resets):
-                yield from moves.into_the_next_loop(source, [each for each in resets if source.parents[each] is parent])
-
-    def reorderings(self) -> Iterator[Edit]:
-        """A statement that comes too soon: it moves past a later one that it shares a changing value with."""
-        every = spots(
-            self.sources, [each.spot[:2] for each in self.statements() if each.cost <= ON_THE_WAY][:MAX_REORDERED]
-        )
-        for (label, _, _), statement in every.items():
-            source, stored = self.sources[label], set(_stored(statement))
-            is_in_place = isinstance(statement, ast.AugAssign) or bool(
-                stored & _read(getattr(statement, "value", statement))
-            )
-            is_in_place = is_in_place or any(
-                isinstance(each, ast.Subscript) for each in getattr(statement, "targets", ())
-            )
-            for edit, other in moves.past_each(source, statement):
-                inner = [each for each in ast.walk(other) if isinstance(each, ast.stmt)]
-                is_written_later = _read(statement) & {name for each in inner for name in _stored(each)}
-                if is_written_later or (is_in_place and stored & {name for each in inner for name in _read(each)}):
-                    yield edit
-        for (label, _, _), statement in spots(self.sources, self._shown[:1]).items():
-            yield from moves.reindented(self.sources[label], statement)
 
 
 def all_spots(sources: dict[str, Source]) -> dict[Spot, ast.stmt]:
@@ -356,8 +263,8 @@ def leading_to(sources: dict[str, Source], lines: list[Line], kinds: str, per_st
     """The statements on these lines, those that assign what they read, and so on back."""
     every, found = all_spots(sources), dict.fromkeys(spots(sources, lines), SHOWN)
     for distance in range(1, 6):
-        names = {name for spot in found for name in _read(every[spot])}
-        makers = (spot for spot, each in every.items() if names & set(_stored(each)))
+        names = {name for spot in found for name in read_names(every[spot])}
+        makers = (spot for spot, each in every.items() if names & set(stored_names(each)))
         found = dict.fromkeys(makers, min(distance * per_step, ELSEWHERE)) | found
     suspects = [Suspect(spot, kinds, found.get(spot, ELSEWHERE)) for spot in every]
     return sorted(suspects, key=lambda each: each.cost)
@@ -369,27 +276,3 @@ def _span(node: ast.stmt) -> range:
 
 def _around(source: Source, line: int) -> list[ast.AST]:
     return [each for statement in source.statements_on(line) for each in source.enclosing(statement)]
-
-
-def _base(node: ast.AST) -> str:
-    """`W` of `self.W[l]`."""
-    while isinstance(node, ast.Subscript):
-        node = node.value
-    return getattr(node, "attr", getattr(node, "id", ""))
-
-
-def _handed(statement: ast.stmt) -> set[str]:
-    """The names that it passes on or assigns, as they are."""
-    calls = (node for node in ast.walk(header(statement)) if isinstance(node, ast.Call))
-    values = [each for call in calls for each in (*call.args, *(keyword.value for keyword in call.keywords))]
-    return {_base(each) for each in (*values, getattr(statement, "value", statement))} - {""}
-
-
-def _stored(statement: ast.stmt) -> Iterator[str]:
-    nodes = ast.walk(header(statement))
-    return (_base(node) for node in nodes if isinstance(getattr(node, "ctx", None), ast.Store))
-
-
-def _read(part: ast.stmt | ast.expr) -> set[str]:
-    nodes = ast.walk(header(part) if isinstance(part, ast.stmt) else part)
-    return {_base(node) for node in nodes} - {"", "self"}

@@ -9,7 +9,7 @@ import numpy as np
 from manualbp.check.compare.comparison import Comparison, compare
 from manualbp.check.compare.fault import UPHILL, Answer, Fault, Obstacle, places
 from manualbp.check.compare.losses import ENTROPY, OWN, SQUARES, Key
-from manualbp.check.compare.questions.gradient import FEW, Evidence
+from manualbp.check.compare.questions.evidence import FEW, Evidence
 from manualbp.check.compare.questions.other_rules import sampling
 from manualbp.check.compare.questions.own_loss import by_log_probabilities, is_of_log_probabilities, squared_errors
 from manualbp.check.compare.replayed import Replayed

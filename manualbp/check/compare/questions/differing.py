@@ -1,0 +1,159 @@
+"""Question 1, for steps that follow no loss: which one was meant, and whether they prove a fault."""
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain
+
+import numpy as np
+
+from manualbp.check.compare.blame import departures
+from manualbp.check.compare.comparison import Comparison
+from manualbp.check.compare.fault import Answer, Fault, Obstacle
+from manualbp.check.compare.losses import ENTROPY, OWN, SQUARES, Key
+from manualbp.check.compare.questions import other_rules
+from manualbp.check.compare.questions.evidence import (
+    FEW,
+    TOO_FEW_TO_BE_CHANCE,
+    WITNESSES,
+    Evidence,
+    Followed,
+)
+from manualbp.check.compare.questions.own_loss import is_a_loss_of_the_pass
+from manualbp.check.compare.tolerances import PLAINLY, ROUNDING, is_steady, likeness
+
+NEARLY = "Its step is the gradient to three digits but not to six. Look for rounding, or a typed-out constant like e."
+ONCE = "One step differs from the gradient, and one is too few to be sure."
+OUTVOTED = "Some steps differ from the gradient, though most that run the same lines agree with it."
+SPARSE = "It steps a few rows at a time, and its steps could not be told apart well enough to be judged."
+UNPROVED = "Its step is the gradient of no standard loss, and of no number that it computes on the same forward pass."
+
+
+def likeliest_first(evidence: Evidence) -> list[Key]:
+    """The loss that the last layer follows, and then most others. A standard one has outputs, to name a mistake by."""
+    twins = {evidence.standard_twin(key) for key in evidence.keys if key[0] == OWN}
+
+    def promise(key: Key) -> tuple[float, ...]:
+        tried = list(evidence.compared(key, [each for each in evidence.steps if key in each.losses][:WITNESSES]))
+        if not tried:
+            return (-1,)
+        aligned = np.mean([len(each.aligned) for each in tried])
+        nearness = -np.mean([min(array.like.error for array in each.arrays.values()) for each in tried])
+        starts_there = all(max(each.arrays, key=lambda group: group.height) in each.aligned for each in tried)
+        return (
+            starts_there,
+            float(aligned),
+            all(not each.forward.isdisjoint(a.weights.nodes) for each in tried for a in each.replayed.arrays.values()),
+            is_steady([each.rate for each in tried]),
+            key in twins,
+            is_a_loss_of_the_pass(tried[0]),
+            key[0] != OWN,
+            key[0] == "squares" and _applies_a_slope(tried[0]),
+            float(nearness),
+        )
+
+    return sorted(evidence.keys, key=promise, reverse=True)
+
+
+def _applies_a_slope(comparison: Comparison) -> bool:
+    """Whether the errors are at once multiplied by something of the network's. Cross-entropy needs no such factor."""
+    step, nodes = comparison.step, comparison.tape.nodes
+    readers = (nodes[index] for index in step.readers[comparison.loss.node])
+    return any(node.name == "multiply" and all(map(step.is_live, node.operands)) for node in readers)
+
+
+def departure(evidence: Evidence, agreeing: list[Comparison], tried: Iterator[list[Comparison]]) -> Followed:
+    """Steps that follow no loss are a fault only with a sign that the loss they depart from was the one meant."""
+    reported = {twin for key in evidence.keys if key[0] == OWN and (twin := evidence.standard_twin(key))}
+    obstacles: list[Answer] = []
+    likeliest = next(tried)
+    for differing in chain([likeliest], tried):
+        excuses = {each: other_rules.excuse(each) for each in differing}
+        plain = [each for each in differing if not excuses[each]]
+        witnesses = [each for each in plain if each.departing]
+        if agreeing and not plain and {group for each in differing for group in each.arrays} <= _shown(agreeing):
+            return Followed(agreeing)
+        obstacles += filter(None, excuses.values())
+        is_standard = differing[0].loss.key in reported and differing[0].loss.family in (SQUARES, ENTROPY)
+        is_reported = is_standard or is_a_loss_of_the_pass(differing[0])
+        if len(witnesses) >= WITNESSES or (witnesses and agreeing):
+            found = departures.in_the_passes(witnesses, differing)
+            is_meant = is_reported or _is_partly_followed(witnesses) or bool(agreeing)
+        elif len(plain) >= TOO_FEW_TO_BE_CHANCE and all(each.agrees for each in plain):
+            found, is_meant = departures.in_the_length(plain), is_reported
+        else:
+            obstacles.append(Obstacle(ONCE if witnesses else NEARLY, differing[0].step.updates[0].node))
+            if witnesses and len(differing) == 1:  # a number that is printed only once says nothing of the rest
+                continue
+            break
+        if isinstance(found, Obstacle):
+            obstacles.append(found)
+            break
+        if (doubt := _doubt_of_the_cut(differing, agreeing)) and not any(fault.mistake for fault in found):
+            obstacles.append(Obstacle(doubt, differing[0].step.updates[0].node))
+            break
+        if is_meant or _is_wrong_for_any_loss(witnesses, found):
+            return Followed(agreeing, witnesses or plain, list(found))
+    return Followed(agreeing, likeliest, obstacles[:1] or [Obstacle(UNPROVED, likeliest[0].step.updates[0].node)])
+
+
+def _doubt_of_the_cut(differing: list[Comparison], agreeing: list[Comparison]) -> str:
+    """Why these steps may differ only since we have cut them wrongly, if there is a reason."""
+    if any(each.step.is_sparse for each in differing):
+        return SPARSE
+    right, wrong = (Counter(map(_lines_and_shapes, each)) for each in (agreeing, differing))
+    return OUTVOTED if all(right[each] > count for each, count in wrong.items()) else ""
+
+
+def _lines_and_shapes(comparison: Comparison) -> object:
+    return comparison.step.kind, frozenset(comparison.tape.nodes[index].shape for index in comparison.step.passes)
+
+
+def _is_wrong_for_any_loss(witnesses: list[Comparison], found: list[Fault]) -> bool:
+    if any(fault.mistake for fault in found) or departures.starts_right(witnesses):
+        return True
+    return len(witnesses) >= WITNESSES and all(map(_departs_from_its_own_delta, witnesses[:WITNESSES]))
+
+
+def _departs_from_its_own_delta(comparison: Comparison) -> bool:
+    """Whatever the loss, the δ that gives the last layer's step settles the step of every layer below."""
+    step, tape, replay, arrays = comparison.step, comparison.tape, comparison.replay, comparison.replayed.arrays
+    top = max(arrays, key=lambda group: group.height)
+    readers = [i for node in arrays[top].weights.nodes for i in step.readers[node] if i in comparison.forward]
+    if len(readers) != 1 or not tape.nodes[readers[0]].arguments or arrays[top].weights.size < 2:
+        return False
+    z, below = tape.whole(readers[0]), tape.ancestors(set(readers), step.window.start) & comparison.forward
+    if any(set(step.parameters) & set(tape.nodes[i].reads) - _biases(comparison) for i in comparison.forward - below):
+        return False  # another way leads from the weights to the outputs
+    results = []
+    for index in (each for each in step.passes - comparison.forward if tape.nodes[each].shape == z.shape):
+        adjoint = replay.sweep([(z, replay.value(index))], below)
+        likes = {group: likeness(each.rule.fed, adjoint.at(each.weights)) for group, each in arrays.items()}
+        if likes[top].is_exact:
+            results.append(any(like.error > PLAINLY for group, like in likes.items() if group.level < top.level))
+    return bool(results) and all(results)
+
+
+def _biases(comparison: Comparison) -> set[int]:
+    return {node for group, each in comparison.replayed.arrays.items() if group.is_bias for node in each.weights.nodes}
+
+
+def _shown(comparisons: list[Comparison]) -> set[object]:
+    return {group for each in comparisons for group in each.arrays}
+
+
+def _is_partly_followed(witnesses: list[Comparison]) -> bool:
+    """Whether one array points exactly along the gradient in several steps, or a single number at a steady rate."""
+    counts = Counter(group for each in witnesses for group in each.aligned)
+    singles = (group for group, array in witnesses[0].arrays.items() if array.like.count == 1) if witnesses else ()
+    rates = ([each.arrays[group].like.factor for each in witnesses if group in each.arrays] for group in singles)
+    return max(counts.values(), default=0) >= WITNESSES or any(all(e) and is_steady(e, ROUNDING) for e in rates)
+
+
+def first_few(comparisons: Iterator[Comparison]) -> list[Comparison]:
+    """Up to the few that plainly differ."""
+    found: list[Comparison] = []
+    for each in comparisons:
+        found.append(each)
+        if sum(bool(each.departing) for each in found) >= FEW and not other_rules.excuse(each):
+            break
+    return found
