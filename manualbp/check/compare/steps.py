@@ -227,8 +227,8 @@ def _runs(tape: Tape) -> list[list[Update]]:
         old = chains.old_values(tape, index, tape.updates)
         is_again = old is not None and not results.isdisjoint(old.nodes)
         is_next_turn = index in passed and old is not None and tape.nodes[old.nodes[0]].site == node.site
-        may_be_anothers = old is None or (len(node.shape) > 1 and not is_again)
-        is_afresh = may_be_anothers and runs and runs[-1][0].old is not None and _is_unrelated(tape, index, runs[-1])
+        may_be_anothers = runs and runs[-1][0].old and (old is None or (len(node.shape) > 1 and not is_again))
+        is_afresh = may_be_anothers and _is_unrelated(tape, index, runs[-1], moving if old else set())
         if not runs or index in judged or (is_again and (has_met or is_next_turn)) or is_afresh:
             runs.append([])
             results, touched, judged, passed, has_met = set(), set(), set(), set(), False
@@ -245,7 +245,8 @@ def _meets_data(node: Node, touched: set[int], moving: set[int]) -> bool:
     return pair is not None and moving.isdisjoint(pair[1].nodes)
 
 
-def _is_unrelated(tape: Tape, node: int, run: list[Update]) -> bool:
-    """Whether this is another network's update: it owes nothing to the weights that this run has stepped."""
+def _is_unrelated(tape: Tape, node: int, run: list[Update], moving: set[int]) -> bool:
+    """Whether this is another network's update: it reads none of this run's weights, nor what is `moving` for both."""
     olds = {old for update in run if update.old for old in update.old.nodes}
-    return olds.isdisjoint(tape.ancestors({node}, since=min(olds)))
+    mine = tape.ancestors({node}, since=min(olds))
+    return olds.isdisjoint(mine) and not mine & moving & tape.ancestors({each.node for each in run}, since=min(olds))

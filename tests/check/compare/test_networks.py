@@ -187,3 +187,9 @@ def test_a_value_that_is_wrongly_taken_for_a_weight_gives_no_false_verdict(monke
 def test_dropout_that_is_not_sent_back_is_named():
     text, edit = NETWORKS["dropout"]
     assert [mistake.id for mistake in watched(edited(text, edit)).mistakes] == ["dropout-not-sent-back"]
+
+
+def test_a_layer_whose_step_owes_nothing_to_the_layer_above_is_still_judged():
+    step = "a = np.tanh(X @ U)\ne = a @ V - Y\nprint(np.sum(e**2))\nback = 1 - a**2\ndV = a.T @ e\ndU = X.T @ back"
+    report = watched(text := program({"V": (5, 3), "U": (4, 5)}, step))
+    assert (report.verdict, report.places[0].line) == ("wrong", line_of(text, "back = ")), report

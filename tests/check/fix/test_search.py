@@ -229,3 +229,11 @@ def test_a_method_that_keeps_what_it_is_given_is_not_tried_as_a_slope(tmp_path):
     right = edited(NEURONS, ("def forward(", "def fire("), (".forward(", ".fire("))
     report = checked(tmp_path, edited(right, ("[i] * self.delta\n", "[i] + self.delta\n")))
     assert after(report) == right, report
+
+
+def test_a_courses_division_leaves_the_loop_over_the_examples(tmp_path):
+    right = edited(
+        NG, ("    J = total / m\n", "    D1 /= m\n    D2 /= m\n    J = total / m\n"), ("D1 / m, D2 / m", "D1, D2")
+    )
+    report = checked(tmp_path, edited(right, ("    D1 /= m\n    D2", "        D1 /= m\n        D2")), "ex4.py")
+    assert after(report) == right, report

@@ -14,6 +14,7 @@ from manualbp.check.compare.blame.scaling import in_the_factor
 from manualbp.check.compare.comparison import Comparison
 from manualbp.check.compare.fault import Fault, Obstacle, Values, place, variable
 from manualbp.check.compare.groups import Group
+from manualbp.check.compare.steps import meeting
 from manualbp.check.compare.tolerances import PLAINLY
 from manualbp.check.record.tape import PRODUCTS
 from manualbp.check.report.place import Place
@@ -142,8 +143,8 @@ def _in_the_direction(backward: Backward, fits: list[Comparison], group: Group) 
             return Obstacle(UNKNOWN_RULE, wrong)
 
     mistake = name_by_step(fits, group) or name_of(fits, group)
-    if mistake == "wrong-update" or (wrong is None and right is None):
-        found = [] if mistake else backward.at(_without_the_error(backward, group), "This is not the gradient.")
+    if mistake == "wrong-update" or (right is None and (wrong is None or not (mistake or _reads_targets(backward)))):
+        found = [] if mistake else _without_the_error(backward, group)
         found += backward.at_update(group, f"This steps {backward.name(group)} by what is not its gradient.")
     elif wrong is None or mistake in LEFT_OUT:
         found = backward.at(right, "This is the last value that is right. What should be done to it next is missing.")
@@ -153,25 +154,44 @@ def _in_the_direction(backward: Backward, fits: list[Comparison], group: Group) 
     return Fault(mistake, found, values=values)
 
 
-def _without_the_error(backward: Backward, group: Group) -> int | None:
-    """For a step that owes nothing to the error: the δ that its last product reads, or else what its rule is fed."""
-    fit, nodes = backward.fit, backward.tape.nodes
-    computed = fit.step.passes - fit.forward
-    end = max(backward.ends(group) - fit.forward, default=None)
-    made_of = backward.tape.ancestors({end}, since=fit.step.start) & computed if end else set()
-    product = max((index for index in made_of if nodes[index].arguments), default=None)
-    return max(computed.intersection(nodes[product].reads), default=product) if product else end
+def _reads_targets(backward: Backward) -> bool:
+    """Whether the outputs meet data, which no single literal is, in the backward pass."""
+    fit = backward.fit
+    pairs = (meeting(fit.tape.nodes[index], fit.step.moving) for index in fit.step.meetings if index not in fit.network)
+    return any(pair and (pair[1].size > 1 or not fit.loss.is_own) for pair in pairs)
+
+
+def _without_the_error(backward: Backward, group: Group) -> list[Place]:
+    """For a step that owes nothing to the error: the first line after the forward pass that goes into it."""
+    fit, tape = backward.fit, backward.tape
+    since = max(fit.forward & fit.step.passes - set(fit.step.parameters), default=fit.step.start) + 1
+    made_of = tape.ancestors(backward.ends(group), since) - fit.forward
+    stacks = [backward.stack(index) for index in sorted(made_of) if index >= since and tape.nodes[index].operands]
+    if not stacks:
+        return []
+    later = {stack[0].function for stack in stacks if stack[0].function != stacks[0][0].function}
+    caller = next((frame for frame in stacks[0][1:2] if frame.function in later), None)  # of a slope, which is right
+    return [place(caller or stacks[0][0], "This is not the gradient.")]
 
 
 def _wrong_value_places(backward: Backward, wrong: int, mistake: str) -> list[Place]:
     own = backward.at(wrong, "Here the backward pass first differs from JAX's.")
     slope = _slope_places(backward, wrong, mistake) if mistake in IN_THE_SLOPE else []
+    own = backward.at(_stray_term(backward, wrong), "This is added to the errors, and is made of none.") + own
     frame, *callers = backward.stack(wrong)
     if not callers:
         return slope + own
     if not slope and _serves_others(backward, wrong, mistake):
         return [place(callers[0], f"This hands {frame.function} the wrong value."), *own]
     return [*slope, *own, place(callers[0], "It is called from here.")]
+
+
+def _stray_term(backward: Backward, wrong: int) -> int | None:
+    """A value of the backward pass that stands among the errors, in a sum or in one array, and holds no error."""
+    fit, node = backward.fit, backward.tape.nodes[wrong]
+    together = [node.reads] if node.name == "add" else [each.nodes for each in node.operands]
+    among = (read for reads in together if not backward.carrying.isdisjoint(reads) for read in reads)
+    return next((read for read in among if read in fit.step.passes - fit.forward - backward.carrying), None)
 
 
 def _serves_others(backward: Backward, node: int, mistake: str) -> bool:

@@ -8,7 +8,7 @@ from manualbp.check.compare.questions.written import never_reached
 from manualbp.check.compare.replay import Broken, Replay
 from manualbp.check.compare.replayed import Replayed, replayed
 from manualbp.check.compare.steps import Step, Training
-from manualbp.check.record.tape import ESCAPE, REDRAWN, Tape
+from manualbp.check.record.tape import ESCAPE, PRODUCTS, REDRAWN, Tape
 
 ALWAYS = 3  # steps of each kind. More are judged while they are cheap
 MAX_STEPS, MAX_NODES, MAX_ENTRIES = 12, 30_000, 20_000_000
@@ -72,6 +72,8 @@ def _gap(step: Step) -> Obstacle | None:
         node = tape.nodes[index]
         if node.name == ESCAPE and not all(_is_only_shown(step, read) for read in node.reads):
             return lost_trace(index, "a value of the network goes into code that cannot be followed")
+    if not any(tape.nodes[index].name in PRODUCTS for index in step.live):
+        return Obstacle("This update could not be matched with a forward pass.", step.updates[0].node)
     stepped = {update.result for update in step.updates if update.old}
     for index in tape.ancestors({update.node for update in step.updates}, since=step.start) - stepped:
         if tape.nodes[index].name == REDRAWN and not step.live.isdisjoint(tape.nodes[index - 1].reads):

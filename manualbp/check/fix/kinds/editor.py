@@ -46,7 +46,7 @@ class Editor:
                 text = f"({text})" if isinstance(old, ast.expr) and not isinstance(old, ast.Tuple) else text
                 left, right = self.source.span(old)
                 new = self.source.text[start:left] + text + self.source.text[right:end]
-                if "/" in new and _odd_divisors(new) - _odd_divisors(self.source.text[start:end]):
+                if "/" in text and _odd_divisors(new) - _odd_divisors(self.source.text[start:end]):
                     continue
                 becomes_usual = _pattern(new) in others
                 cost += (SPOILS if is_usual else IDIOM) * (is_usual - becomes_usual)
