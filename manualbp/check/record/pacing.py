@@ -2,6 +2,7 @@
 
 - Each new value of a parameter (`chains.py`) is replaced by a random one (`redrawing.py`).
 - Once a training has taken some steps in a row, its loops skip to a few late turns (`loops.py`), and to the last.
+- Before that, a training is not left for what its loss does at those weights.
 - A long loop after a training is left. No step on redrawn weights is ever made from what such a loop gave.
 - A step that is too dear, for a long loop or large arrays, ends the run. It is tried smaller (`shrinking.py`).
 - The run ends when it has done too much work.
@@ -20,7 +21,7 @@ from manualbp.check.record import chains
 from manualbp.check.record.loops import Loop
 from manualbp.check.record.redrawing import Redrawer
 from manualbp.check.record.shrinking import Shrinking
-from manualbp.check.record.tape import GIVEN, PRODUCTS, REDRAWN, Node, Tape
+from manualbp.check.record.tape import DECIDED, GIVEN, PRODUCTS, REDRAWN, Node, Tape
 
 ENTRIES_TO_A_UNIT, BYTES_TO_A_UNIT = 2000, 5000  # that are read or made, and that the tape keeps
 IDLE_TURN = 0.02  # the work of a turn, besides its operations
@@ -113,6 +114,15 @@ class Pacer:
             raise
         finally:
             self.loops.remove(loop)
+
+    def leaves(self, condition: object) -> bool:
+        """Whether a loop's `break` is taken. A redrawn weight can make the loss rise, or look small, far too soon."""
+        if not condition:
+            return False
+        loop, last = self.loops[-1] if self.loops else self._whole, self.tape.nodes[-1]
+        is_of_this_test = [frame.line for frame in self.tape.sites[last.site][-1:]] == [sys._getframe(1).f_lineno]
+        is_by_chance = is_of_this_test and last.name == DECIDED and not self.tape.by_chance.isdisjoint(last.reads)
+        return not (is_by_chance and loop.trains and loop.stepping_turns and not self._has_enough(self._trainings()[0]))
 
     def _count_work(self) -> None:
         for node in self.tape.nodes[self._counted :]:

@@ -14,8 +14,8 @@ from manualbp.check.record.recorder import Recorder
 from manualbp.check.record.traced import call, has_trace, plain, source
 
 # Names that end in two underscores are not mangled inside a class.
-CALL, KEEP, TURNS, FOREVER, PLAIN, INDEXED, PRODUCT = (
-    f"__manualbp_{name}__" for name in ("call", "keep", "turns", "forever", "plain", "indexed", "product")
+CALL, KEEP, TURNS, FOREVER, LEAVES, PLAIN, INDEXED, PRODUCT = (
+    f"__manualbp_{name}__" for name in ("call", "keep", "turns", "forever", "leaves", "plain", "indexed", "product")
 )
 
 
@@ -26,6 +26,7 @@ def install_hooks(recorder: Recorder, around: Callable[[Any, Any], Any] = lambda
         KEEP: partial(source, recorder),
         TURNS: recorder.pacer.turns,
         FOREVER: partial(repeat, None),
+        LEAVES: recorder.pacer.leaves,
         PLAIN: plain,
         INDEXED: partial(_joined, recorder),
         PRODUCT: partial(_product, recorder),
@@ -91,10 +92,17 @@ class _Rewriter(ast.NodeTransformer):
         node.iter = _hooked(TURNS, node.iter)
         return node
 
+    def visit_If(self, node: ast.If) -> ast.AST:
+        self.generic_visit(node)
+        if isinstance(node.body[-1], ast.Break):
+            node.test = _hooked(LEAVES, node.test)
+        return node
+
     def visit_While(self, node: ast.While) -> ast.AST:
         self.generic_visit(node)
         if node.orelse:
             return node
-        ending = ast.copy_location(ast.If(ast.UnaryOp(ast.Not(), node.test), [ast.Break()], []), node)
+        is_over = ast.copy_location(ast.UnaryOp(ast.Not(), node.test), node.test)
+        ending = ast.copy_location(ast.If(_hooked(LEAVES, is_over), [ast.Break()], []), node)
         turn = ast.Name("__manualbp_turn__", ast.Store())
         return ast.copy_location(ast.For(turn, _hooked(TURNS, _hooked(FOREVER)), [ending, *node.body], []), node)

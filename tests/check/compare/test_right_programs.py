@@ -5,14 +5,15 @@ import pytest
 from submissions import CASES, watched
 
 OPEN = {  # those with a question that stays open, and why
-    "backtracking_armijo": "as a line search does",
     "ewc_two_tasks": "reads the weights of an earlier step",
     "fista_nonneg_ls": "bounds the weights",
     "lasso_subgradient": "holds a term",
     "linear_chain_crf": "holds a term",
     "lookahead_wrapper": "one step holds several",
+    "lsgan_simultaneous": "as two players do",
     "negative_sampling": "could not be followed",
     "ppo_clip_entropy_bandit": "climbs this number",
+    "sarsa_tiles": "taken for a weight",
     "svdpp_biases_dicts": "changes from step to step",
     "svrg_logistic": "No loss was found",
     "wgan_weight_clipping": "climbs this number",

@@ -19,6 +19,7 @@ from manualbp.check.record.recorder import Recorder
 from manualbp.check.record.rewrite import install_hooks, rewritten
 from manualbp.check.record.shrinking import Shrinker, Shrinking
 from manualbp.check.record.tape import REDRAWN
+from submissions import watched
 
 START = """
 import itertools
@@ -248,3 +249,19 @@ def test_a_busy_machine_uses_up_no_time():
 def test_a_sleep_as_long_as_the_limit_ends_it():
     clock = Clock(30)
     assert [clock.overrun(used=0.5, passed=10) for _ in range(4)] == ["", "", "", WAITING]
+
+
+def test_a_loop_that_ends_by_its_count_is_not_kept_going():
+    """Its last value is a comparison of the outputs, as in a loop that ends by its loss."""
+    text = """
+import numpy as np
+X, y, w = np.random.randn(3, 2), np.random.rand(3), np.random.randn(2)
+for epoch in range(20):
+    i = 0
+    while i < 3:
+        out = np.tanh(X[i] @ w)
+        w -= 0.1 * (out - y[i]) * (1 - out**2) * X[i]
+        i += 1
+        is_high = out > 0.5
+"""
+    assert watched(text).verdict == "correct"

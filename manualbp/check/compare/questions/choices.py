@@ -7,7 +7,7 @@ if each is written as a setting of its own: a rate for each layer, and a window 
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import permutations, product, tee
+from itertools import product, tee
 
 import numpy as np
 
@@ -43,21 +43,25 @@ def _held(steps: Iterator[list[Comparison]]) -> Explained | None:
         if step is None:
             return None
         found.append(step)
-        warning = [place(frames(step.tape, max(nodes))[-1], "A forward pass from here was taken to be held constant.")]
+        warning = [place(frames(step.tape, min(nodes))[-1], "A forward pass from here was taken to be held constant.")]
     return (found, warning) if found else None
 
 
 def _passes_without_a_backward(comparison: Comparison) -> Iterator[set[int]]:
-    """Where the loss has several calls of one forward pass: the nodes of each whose inner values nothing else reads."""
+    """Where several passes start from the same weights: the nodes of each whose inner values nothing else reads."""
     step, tape, parameters = comparison.step, comparison.tape, set(comparison.step.parameters)
-    stacks = {index: tape.sites[tape.nodes[index].site] for index in sorted(step.live - parameters)}
-    readers = (index for index in comparison.forward - parameters if parameters.intersection(tape.nodes[index].reads))
-    alike = (pair for pair in permutations({stacks[index] for index in readers}, 2) if pair[0][-1:] == pair[1][-1:])
-    for call in {next(a for a, b in zip(*pair, strict=False) if a != b) for pair in alike}:
-        nodes = {index for index, stack in stacks.items() if call in stack}
-        read = {index: nodes.intersection(tape.nodes[index].reads) for index in stacks.keys() - nodes}
-        results = {node for index in comparison.forward & read.keys() for node in read[index]}
-        if all(each <= results for each in read.values()):
+    live = sorted(index for index in step.live - parameters if index < step.updates[-1].node)
+    starts = defaultdict(set)  # by site
+    for index in comparison.forward - parameters:
+        if step.live.intersection(tape.nodes[index].reads) <= parameters:
+            starts[tape.nodes[index].site].add(index)
+    read = {site: parameters & {r for each in nodes for r in tape.nodes[each].reads} for site, nodes in starts.items()}
+    for site in (site for site in starts if any(read[site] & read[other] for other in starts if other != site)):
+        others = tape.descendants(set().union(*(starts[other] for other in starts if other != site)), live)
+        nodes = tape.descendants(starts[site], live) - others
+        handed = {index: nodes.intersection(tape.nodes[index].reads) for index in others}
+        results = {node for index in comparison.forward & others for node in handed[index]}
+        if all(each <= results for each in handed.values()):
             yield nodes
 
 

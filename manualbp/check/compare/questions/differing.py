@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
@@ -19,11 +20,12 @@ from manualbp.check.compare.questions.evidence import (
     Followed,
 )
 from manualbp.check.compare.questions.own_loss import is_a_loss_of_the_pass
-from manualbp.check.compare.tolerances import PLAINLY, ROUNDING, is_steady, likeness
+from manualbp.check.compare.tolerances import ALIKE, PLAINLY, ROUNDING, is_steady, likeness
 
 NEARLY = "Its step is the gradient to three digits but not to six. Look for rounding, or a typed-out constant like e."
 ONCE = "One step differs from the gradient, and one is too few to be sure."
 OUTVOTED = "Some steps differ from the gradient, though most that run the same lines agree with it."
+PLAYERS = "Its arrays follow different losses in one step, as two players do. Step them one after the other."
 SPARSE = "It steps a few rows at a time, and its steps could not be told apart well enough to be judged."
 UNPROVED = "Its step is the gradient of no standard loss, and of no number that it computes on the same forward pass."
 
@@ -88,12 +90,26 @@ def departure(evidence: Evidence, agreeing: list[Comparison], tried: Iterator[li
         if isinstance(found, Obstacle):
             obstacles.append(found)
             break
-        if (doubt := _doubt_of_the_cut(differing, agreeing)) and not any(fault.mistake for fault in found):
+        if (doubt := _doubt_of_the_cut(differing, agreeing)) and not found[0].mistake:
             obstacles.append(Obstacle(doubt, differing[0].step.updates[0].node))
+            break
+        if witnesses and all(_follows_its_own_numbers(evidence, each) for each in witnesses):
+            obstacles.append(Obstacle(PLAYERS, differing[0].step.updates[0].node))
             break
         if is_meant or _is_wrong_for_any_loss(witnesses, found):
             return Followed(agreeing, witnesses or plain, list(found))
     return Followed(agreeing, likeliest, obstacles[:1] or [Obstacle(UNPROVED, likeliest[0].step.updates[0].node)])
+
+
+def _follows_its_own_numbers(evidence: Evidence, comparison: Comparison) -> bool:
+    """Whether the arrays that depart from this loss of the program's follow another, which the rest do not."""
+    keys = (key for key in comparison.replayed.losses if key[0] == OWN and key != comparison.loss.key)
+    for other in (each for key in keys for each in evidence.compared(key, [comparison.replayed])):
+        arrays = {group: other.arrays[group] for group in comparison.departing if group in other.arrays}
+        is_another = likeness(other.gradient, comparison.gradient).error > ALIKE
+        if is_another and len(arrays) == len(comparison.departing) and replace(other, arrays=arrays).agrees:
+            return comparison.loss.is_own and sum(each.like.count for each in arrays.values()) > 1
+    return False
 
 
 def _doubt_of_the_cut(differing: list[Comparison], agreeing: list[Comparison]) -> str:

@@ -33,8 +33,6 @@ def excuse(comparison: Comparison) -> Obstacle | None:
             return Obstacle("Its update is made in a way that could not be followed.", array.updates[0])
     inputs = [each.rule.input.ids for each in comparison.replayed.arrays.values() if each.rule.input]
     ends = {node for ids in inputs for node in tape.operand(ids).nodes}
-    if comparison.loss.is_own and ends and ends <= comparison.forward:
-        return Obstacle("It tries its loss along the gradient, as a line search does.", comparison.loss.node)
     if (again := _inner_step(comparison)) is not None:
         return Obstacle("Its errors come back into this forward pass, so that one step holds several.", again)
     backward = (tape.ancestors(ends, since=step.window.start) & step.passes) - comparison.forward
