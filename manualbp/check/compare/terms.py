@@ -67,11 +67,6 @@ class Term:
             seen.update(term.terms)
 
 
-def _signs(values: Array, weights: Array) -> Array:
-    """The slope of an L1 penalty, at the size of these values. If a mask has made it, it has no trace."""
-    return np.asarray(np.abs(values).max() * np.sign(weights))
-
-
 @dataclass(eq=False)
 class Reader:
     """Reads the formula of one array off the tape."""
@@ -119,8 +114,7 @@ class Reader:
             return self._operation(ids, entries, depth + 1)
         values = self.replay.at(tape.operand(ids))
         is_weights = kind in (Source.PASSES, Source.STATE) and is_same(values, self.weights[entries], PLAINLY)
-        is_signs = kind == Source.CONSTANT and np.ptp(values) and is_same(values, _signs(values, self.weights[entries]))
-        return Term(ids, entries, source=Source.WEIGHTS if is_weights or is_signs else kind, values=values)
+        return Term(ids, entries, source=Source.WEIGHTS if is_weights else kind, values=values)
 
     def _source(self, owner: int, is_uniform: bool) -> Source:
         step, tape = self.step, self.step.tape
@@ -161,9 +155,14 @@ class Reader:
                 values[where] += self.replay.at(tape.operand(addend))
             addends = tuple(addend for _, addend in added)
             terms[1] = Term(operands[1], entries, source=Source.PASSES, values=values, addends=addends)
-        # What is added is no factor.
-        terms = [replace(each, source=Source.PASSES) if each.source == Source.SHARED else each for each in terms]
-        return Term(ids, entries, node.name, tuple(terms))
+        return Term(ids, entries, node.name, tuple(map(self._as_added, terms)))
+
+    def _as_added(self, term: Term) -> Term:
+        """What is added is no factor. And the slope of an L1 penalty has no trace, if a mask has made it."""
+        if term.source == Source.CONSTANT and term.values is not None and np.ptp(term.values):
+            is_signs = is_same(term.values, np.abs(term.values).max() * np.sign(self.weights[term.entries]))
+            return replace(term, source=Source.WEIGHTS) if is_signs else term
+        return replace(term, source=Source.PASSES) if term.source == Source.SHARED else term
 
     def _operands(self, ids: Ids) -> list[Ids]:
         tape = self.step.tape

@@ -1,5 +1,6 @@
 """What an edited program must show, besides being `correct`. Nothing is fixed by training less, or something else."""
 
+import ast
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
@@ -58,7 +59,10 @@ def trains_no_less(before: Verdict | None, after: list[Verdict], *, is_of_forwar
 
 
 def is_switched_off(edit: Edit, before: Verdict, after: list[Verdict]) -> bool:
-    """Whether the line gave the updates something, and no longer does. To silence a gradient is no way to mend it."""
+    """Whether the line, or its branch, gave the updates something and no longer does. That mends no gradient."""
+    source = Source(edit.label, before.steps[0].tape.sources.get(edit.label, ""))
+    if edit.column >= 0 and any(isinstance(each, ast.If) for each in source.statements_on(edit.line)):
+        return not before.steps[0].step.kind <= {line for each in after for s in each.steps for line in s.step.kind}
     now = [_counts(edit, step) for verdict in after for step in verdict.steps]
     return edit.column >= 0 and _counts(edit, before.steps[0]) is True and False in now and True not in now
 

@@ -32,7 +32,8 @@ def scope_of(source: Source, statement: ast.stmt, frame: FrameType, unread: froz
     for text in dict.fromkeys([*mentioned, *frame.f_locals, *attributes, *lasts, *methods, *frame.f_globals]):
         value = evaluated(text, namespace)
         is_far = functions and text not in mentioned and text in frame.f_globals and np.ndim(_number(value)) > 0
-        if _number(value) is not None and not (is_far or text.startswith("__")) and len(shapes) < MAX_NAMES:
+        is_idle = type(value) is int and value in (0, 1) and text not in mentioned  # it would mend by coincidence
+        if _number(value) is not None and not (is_far or is_idle or text.startswith("__")) and len(shapes) < MAX_NAMES:
             shapes[text] = np.shape(value)
         elif (flags := _flags(value)) is not None and not (functions and text.endswith(functions[0].name)):
             helpers[text] = flags

@@ -207,6 +207,7 @@ class Trials:
 
     def _tape(self, max_work_untrained: float, seed: int) -> tape.Tape:
         recorder = Recorder(seed=seed)
+        recorder.pacer.work_to_run_on = 0  # the proof looks at the late steps
         recorder.below, recorder.pacer.max_work_untrained = sys._getframe(), max_work_untrained
 
         def execute(module: ModuleType, chunks: Any) -> None:

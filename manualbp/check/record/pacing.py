@@ -48,6 +48,7 @@ class Pacer:
         self.shrinking: Shrinking | None = None
         self.work = 0.0
         self.max_work_untrained = float(MAX_WORK)  # until the first update is seen
+        self.work_to_run_on = LOOP_WORK  # for a training whose late turns cannot be skipped to
         self.loops: list[Loop] = []  # that are running, outermost first
         self.exits: set[tuple[str, int]] = set()  # lines at which a loop that trains was left, by a break or a crash
         self._finder = chains.Finder(tape)
@@ -223,7 +224,8 @@ class Pacer:
         training = self._trainings()[0]
         if len(loop.stepping_turns) < 2 or loop.stepping_turns[-1][0] != loop.turn or not self._has_enough(training):
             return False
-        runs_on = training is loop and (is_while or loop.has_schedule) and self.work - loop.work_before < LOOP_WORK
+        is_cheap = self.work - loop.work_before < self.work_to_run_on
+        runs_on = training is loop and (is_while or loop.has_schedule) and is_cheap
         self._allow_later_work(afresh=training is loop and not runs_on)
         return not runs_on
 

@@ -423,3 +423,21 @@ for step in range(100):
     assert watched(text).verdict == "correct"
     report = watched(edited(text, ("w[1] = w[1] - 0.1 * (out - y)", slip)))
     assert report.verdict == "wrong" and reason in report.reason, report
+
+
+def test_inputs_that_happen_to_have_the_signs_of_the_weights_are_no_penalty():
+    text = """
+import numpy as np
+w, v = np.random.randn(2), np.random.randn()
+for step in range(200):
+    x = np.sign(np.random.randn(2))
+    a = np.tanh(w @ np.array([float(each) for each in x]))
+    e = v * a - x[0]
+    w, v = w - np.array([int(each) for each in x]) * (e * v * (1 - a * a)) * 0.1, v - 0.1 * e * a
+"""
+    assert watched(text).verdict == "correct"
+
+
+def test_weights_that_are_overwritten_by_activations_are_no_state():
+    report = watched(edited(SCRIPT, ("W1 -= 0.1 * dW1", "W1 = X.T @ a1"), ("dW1 = X.T @ d1", "")))
+    assert report.verdict != "correct" and report.places[0].code == "W1 = X.T @ a1", report

@@ -237,3 +237,9 @@ def test_a_courses_division_leaves_the_loop_over_the_examples(tmp_path):
     )
     report = checked(tmp_path, edited(right, ("    D1 /= m\n    D2", "        D1 /= m\n        D2")), "ex4.py")
     assert after(report) == right, report
+
+
+def test_a_branch_is_not_switched_off(tmp_path):
+    branch = "    if epoch >= 0:\n        dW2 = np.cos(dW2[::-1]) ** 3\n    W2 -="
+    report = checked(tmp_path, edited(SCRIPT, ("    W2 -=", branch)), search=300_000)
+    assert (report.verdict, report.diff) == ("wrong", None), report

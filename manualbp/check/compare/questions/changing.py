@@ -94,6 +94,8 @@ def _in_one_line(comparison: Comparison, olds: list[int], news: list[int]) -> It
     passes = made_of & step.live - set(step.parameters)
     is_of_errors = _holds_errors(comparison, passes)
     if not (is_of_errors or _is_stepped_blindly(comparison, olds, news, made_of)):
+        is_overwritten = not passes.isdisjoint(comparison.forward) and _stands_for_weights(comparison, olds[-1])
+        yield from [Obstacle(CHANGES, news[0])] if is_overwritten else []
         return
     old, new = (np.concatenate([replay.value(each) for each in nodes]) for nodes in (olds, news))
     gradient = gradients_of(comparison, olds).joined(olds) * np.sign(comparison.rate)
@@ -118,6 +120,15 @@ def _in_one_line(comparison: Comparison, olds: list[int], news: list[int]) -> It
     found = places(tape, news[0], f"This does not step {name} down its gradient.")
     reason = f"It changes {name} by something other than its gradient."
     yield Fault("wrong-update", found, reason=reason) if is_fault else Obstacle(CHANGES, news[0])
+
+
+def _stands_for_weights(comparison: Comparison, node: int) -> bool:
+    """Whether the line that reads it read random numbers in its place at first. A state starts at 0 or 1."""
+    tape = comparison.tape
+    reader = next(each for each in tape.nodes[node:] if node in each.reads)
+    first = next(each for each in tape.nodes if each.site == reader.site)
+    pairs = zip(reader.operands, first.operands, strict=False)
+    return any(node in now.nodes and is_random(tape, then.nodes[0]) for now, then in pairs)
 
 
 def _holds_errors(comparison: Comparison, nodes: set[int]) -> bool:

@@ -20,7 +20,9 @@ def assignments(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
             if e.scope.numpy and isinstance(target, ast.Subscript) and symbol == "+":  # an index may repeat
                 yield node, f"{e.scope.numpy}.add.at({e(target.value)}, {e(target.slice)}, {e(value)})", 2
         case ast.Assign([target], value) if not isinstance(target, ast.Tuple | ast.List):
-            yield from ((node, f"{e.source.of(target)} {each}= {e(value)}", 1.5) for each in "+-*/")
+            beside = {SYMBOLS.get(type(each.op)) for each in e.source.block_of(node) if isinstance(each, ast.AugAssign)}
+            for each in "+-*/":
+                yield node, f"{e.source.of(target)} {each}= {e(value)}", 1.05 if each in beside else 1.5
             if e.scope.numpy and e.scope.shapes.get(e.source.of(value)):  # a sum that should start at 0
                 yield value, f"{e.scope.numpy}.zeros_like({e(value)})", 1
             olds = (name for name in e.scope.shapes if f'"{e.source.of(target)}"' in name.replace("'", '"'))
@@ -138,7 +140,8 @@ def names(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
         for name, shape in e.near(node).items():
             is_alike = shape == e.scope.shapes.get(text, shape)
             cost = 2.2 if not is_alike else 1.4 if shape else 1.2 if _stem(name) == _stem(text) else 1.6
-            yield node, name, cost + (1 if is_measured else e.scope.rarity(name))
+            if shape or is_measured or not e.scope.shapes.get(text):  # a setting is no stand-in for an array
+                yield node, name, cost + (1 if is_measured else e.scope.rarity(name))
     if isinstance(node, ast.Call) and (flags := e.scope.helpers.get(e.source.of(node.func))) is not None:
         yield from ((node, f"{text[:-1]}, {flag}=True)", 1.2) for flag in flags)
         yield from ((node.func, other, 1.5) for other in e.scope.helpers)

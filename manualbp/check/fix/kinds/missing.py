@@ -36,6 +36,7 @@ def factors(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
             yield from ((node, f"{e(node)} / {count}", 3) for count in (f"len({name})", f"{name}.shape[1]"))
     elif e.source.of(node) in e.scope.shapes:
         yield node, f"{e(node)} ** 2", 2.4
+        yield node, f"{e(node)} * (1 - {e(node)})", 1.9  # half of the sigmoid's slope is there
     match e.source.parents[node]:
         case ast.BinOp(ast.Constant(1), ast.Sub()):
             yield node, f"{e(node)} ** 2", 1.6  # tanh's slope
