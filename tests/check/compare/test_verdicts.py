@@ -441,3 +441,9 @@ for step in range(200):
 def test_weights_that_are_overwritten_by_activations_are_no_state():
     report = watched(edited(SCRIPT, ("W1 -= 0.1 * dW1", "W1 = X.T @ a1"), ("dW1 = X.T @ d1", "")))
     assert report.verdict != "correct" and report.places[0].code == "W1 = X.T @ a1", report
+
+
+def test_targets_that_cancel_are_none():
+    text = edited(SCRIPT, NO_LOSS, ("h = sigmoid(z2)", "h = z2"), ("error * slope(z2)", "error"))
+    report = watched(edited(text, ("error = h - Y", "error = (h + Y) - Y")))
+    assert report.verdict == "unchecked" and "not seen to use any targets" in report.reason, report

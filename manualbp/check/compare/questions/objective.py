@@ -144,7 +144,16 @@ def _has_no_targets(agreeing: list[Comparison]) -> bool:
     targets = [each.loss.targets for each in agreeing if each.loss.targets]
     if len(targets) < len(agreeing) or targets[0].outputs.size == 1 or _is_anothers_loss(agreeing[0]):
         return False
-    return not np.ptp(np.concatenate([each.values for each in targets]))
+    return _cancels_its_targets(agreeing[0]) or not np.ptp(np.concatenate([each.values for each in targets]))
+
+
+def _cancels_its_targets(comparison: Comparison) -> bool:
+    """As y − (h + y) does."""
+    tape, step = comparison.tape, comparison.step
+    outputs, targets = meeting(tape.nodes[comparison.loss.node], step.moving) or (None, None)
+    return bool(
+        outputs and targets and targets.size > 1 and set(targets.nodes) <= {*tape.nodes[outputs.nodes[0]].reads}
+    )
 
 
 def _other_loss(followed: Comparison, meant: str, own_loss: int | None) -> Fault:
