@@ -8,6 +8,7 @@ from manualbp.check.compare.questions.written import never_reached
 from manualbp.check.compare.replay import Broken, Replay
 from manualbp.check.compare.replayed import Replayed, replayed
 from manualbp.check.compare.steps import Step, Training
+from manualbp.check.record import chains
 from manualbp.check.record.tape import ESCAPE, PRODUCTS, REDRAWN, Tape
 
 ALWAYS = 3  # steps of each kind. More are judged while they are cheap
@@ -77,7 +78,9 @@ def _gap(step: Step) -> Obstacle | None:
     stepped = {update.result for update in step.updates if update.old}
     for index in tape.ancestors({update.node for update in step.updates}, since=step.start) - stepped:
         if tape.nodes[index].name == REDRAWN and not step.live.isdisjoint(tape.nodes[index - 1].reads):
-            return Obstacle(NO_WEIGHT, index)  # it cuts the passes, as a residual connection would
+            old = chains.previous(tape, index - 1, tape.updates)
+            if old is None or old > step.start:  # a residual connection starts within the passes, and no weight does
+                return Obstacle(NO_WEIGHT, index)
     return None
 
 
