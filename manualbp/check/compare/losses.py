@@ -145,7 +145,8 @@ def targets_in(step: Step, replay: Replay, meetings: list[int]) -> Targets:
     distinct, first = np.unique(np.concatenate(ids), return_index=True)
     outputs, y = tape.operand(distinct), np.concatenate(values)[first]
     every = np.concatenate([tape.ids(node) for node in outputs.nodes])
-    are_all_read = all(step.readers[node] - set(meetings) for node in outputs.nodes)  # and not only q[action]
+    met = set(meetings)
+    are_all_read = all(step.readers[node] - met for node in outputs.nodes)  # and not only q[action]
     if len(every) > len(distinct) and (y == 1).all() and are_all_read:  # p[label] −= 1: the others' targets are 0
         return Targets(tape.operand(every), np.isin(every, distinct).astype(float), tuple(meetings))
     return Targets(outputs, y, tuple(meetings))

@@ -47,13 +47,13 @@ class CallSearch(Budgeted):
         started, wanted = self._start(attempt.texts, point), _pieces(point.exact, point.answer.parts)
         if (right := self._agreeing(started["outcomes"], point)) == _agreeing(wanted, wanted):
             return attempt
+        if len(attempt.edits) >= MAX_EDITS:
+            return None
         sources = {label: Source(label, text) for label, text in attempt.texts.items()}
         counts = {tuple(spot): count for spot, count in started["counts"]}
         suspects = [each for each in leading_to(sources, shown, kinds, ON_THE_WAY) if each.spot in counts]
         bands = (self._proposed(suspects, attempt.texts, costs) for costs in pairwise(COSTS))
         work = 3 * sum(counts.values()) + len(point.case.X) * sum(map(np.size, wanted)) / ENTRIES_TO_A_UNIT
-        if len(attempt.edits) >= MAX_EDITS:
-            return None
         for edit in self._out_of_loops(sources, counts):
             if self._agreeing(self._start(attempt.after(edit).texts, point)["outcomes"], point) > right:
                 return self._mended(attempt.after(edit), shown, point, kinds)

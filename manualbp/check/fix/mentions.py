@@ -13,6 +13,14 @@ def base_name(node: ast.AST) -> str:
     return getattr(node, "attr", getattr(node, "id", ""))
 
 
+def target_of(node: ast.AST) -> ast.expr | None:
+    """Of an assignment that has just one."""
+    match node:
+        case ast.Assign([target]) | ast.AugAssign(target):
+            return target
+    return None
+
+
 def handed_names(statement: ast.stmt) -> set[str]:
     """The names that it passes on or assigns, as they are."""
     calls = (node for node in ast.walk(header(statement)) if isinstance(node, ast.Call))

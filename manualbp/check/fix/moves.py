@@ -7,7 +7,7 @@ from itertools import takewhile
 from typing import cast
 
 from manualbp.check.fix.edits import Edit, Source, applied
-from manualbp.check.fix.mentions import base_name
+from manualbp.check.fix.mentions import base_name, target_of
 from manualbp.mistakes.catalogue import CATALOGUE
 
 EARLY, NOT_RESET = CATALOGUE["weights-updated-early"].id, CATALOGUE["gradients-not-reset"].id
@@ -96,14 +96,14 @@ def computed_first(source: Source, update: ast.stmt, reader: ast.stmt) -> Iterat
 
 def old_weights_kept(source: Source, update: ast.stmt, readers: list[ast.stmt]) -> Iterator[Edit]:
     """Where no order will do, the weights are copied before their update, and the error goes back through the copy."""
-    weights = _target(update)
+    weights = target_of(update)
     while isinstance(weights, ast.Subscript):
         weights = weights.value
     if not isinstance(weights, ast.Name | ast.Attribute):
         return
     text, name = source.of(weights), base_name(weights)
     for alias in (each for each in source.statements if isinstance(each, ast.Assign)):
-        if source.of(alias.value) in (text, source.of(_target(update) or weights)) and alias.lineno < update.lineno:
+        if source.of(alias.value) in (text, source.of(target_of(update) or weights)) and alias.lineno < update.lineno:
             end = source.span(alias.value)[1]  # it was meant as a copy
             yield Edit(source.label, end, end, ".copy()", 0.9, alias.lineno, mistake=EARLY)
     nodes = (node for each in readers if each is not update for node in ast.walk(each))
@@ -120,18 +120,11 @@ def old_weights_kept(source: Source, update: ast.stmt, readers: list[ast.stmt]) 
 
 
 def targets_exchanged(source: Source, first: ast.stmt, second: ast.stmt) -> Iterator[Edit]:
-    targets = [source.of(each) for each in map(_target, (first, second)) if each]
+    targets = [source.of(each) for each in map(target_of, (first, second)) if each]
     if len(targets) == 2:
         changes = zip((first, second), targets, targets[::-1], strict=True)
         parts = [(*source.span(each), source.of(each).replace(old, new)) for each, old, new in changes]
         yield _joined(source, parts, 1, first.lineno)
-
-
-def _target(statement: ast.stmt) -> ast.expr | None:
-    match statement:
-        case ast.Assign([target]) | ast.AugAssign(target):
-            return target
-    return None
 
 
 def _joined(source: Source, parts: list[tuple[int, int, str]], cost: float, line: int, mistake: str = "") -> Edit:

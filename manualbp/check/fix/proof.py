@@ -67,10 +67,15 @@ def is_switched_off(edit: Edit, before: Verdict, after: list[Verdict]) -> bool:
     return edit.column >= 0 and _counts(edit, before.steps[0]) is True and False in now and True not in now
 
 
+def _sites_of(edit: Edit, tape: Tape) -> set[int]:
+    """Those whose innermost line is the edit's."""
+    return {i for i, site in enumerate(tape.sites) if site and (site[-1].label, site[-1].line) == edit.spot[:2]}
+
+
 def _counts(edit: Edit, comparison: Comparison) -> bool | None:
     """Whether an update reads what the line computes, and no part of that is 0. None if it computes nothing."""
     step, tape, replay = comparison.step, comparison.tape, comparison.replay
-    sites = {i for i, site in enumerate(tape.sites) if site and (site[-1].label, site[-1].line) == edit.spot[:2]}
+    sites = _sites_of(edit, tape)
     span = range(step.start, step.updates[-1].node + 1)
     made = [index for index in span if tape.nodes[index].site in sites and tape.nodes[index].operands]
     if not made:
@@ -176,7 +181,7 @@ def _has_the_same_loss(before: Verdict, after: Verdict) -> bool:
 def keeps_the_data(edit: Edit, after: Verdict) -> bool:
     """An edit may slice or sum only what is computed from the weights. Dropping a feature mends no shape."""
     step, tape = after.steps[0].step, after.steps[0].tape
-    sites = {i for i, site in enumerate(tape.sites) if site and (site[-1].label, site[-1].line) == edit.spot[:2]}
+    sites = _sites_of(edit, tape)
     made = [index for index, node in enumerate(tape.nodes) if node.site in sites and index >= step.window.start]
     data = (each for index in made for each in tape.nodes[index].operands if step.is_data_array(each))
     is_whole = all(each.size >= tape.nodes[each.nodes[0]].size for each in data)

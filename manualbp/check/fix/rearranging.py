@@ -18,13 +18,12 @@ MAX_REORDERED, MAX_EXCHANGED = 6, 30
 
 def rearrangements(suspects: Suspects) -> Iterator[Edit]:
     mistakes = {fault.mistake for fault in suspects.verdict.faults}
-    updates = spots(suspects.sources, lines_of(suspects.step.tape, (each.node for each in suspects.step.step.updates)))
     if moves.EARLY in mistakes:
         fault = next(each for each in suspects.verdict.faults if each.mistake == moves.EARLY)
         shown = list(spots(suspects.sources, [(label_of(each), each.line) for each in fault.places[:2]]).items())
         for (label, _, _), reader in shown[:1]:
             for update in (each for spot, each in shown[1:] if spot[0] == label):
-                yield from _before_the_update(suspects, suspects.sources[label], reader, update, list(updates.values()))
+                yield from _before_the_update(suspects, suspects.sources[label], reader, update)
         shown = list(spots(suspects.sources, [(label_of(each), each.line) for each in fault.places]).items())
         for (label, _, _), update in (each for each in shown if each[0] in suspects.updates):
             readers = [each for spot, each in shown if spot[0] == label]
@@ -49,10 +48,8 @@ def _exchanges(suspects: Suspects, step: Comparison) -> Iterator[Edit]:
                 yield from moves.targets_exchanged(suspects.sources[labels.pop()], *pair.values())
 
 
-def _before_the_update(
-    suspects: Suspects, source: Source, reader: ast.stmt, update: ast.stmt, updates: list[ast.stmt]
-) -> Iterator[Edit]:
-    around = list(source.enclosing(reader))
+def _before_the_update(suspects: Suspects, source: Source, reader: ast.stmt, update: ast.stmt) -> Iterator[Edit]:
+    around, updates = list(source.enclosing(reader)), set(suspects.updates_and_callers.values())
     whole = next((each for each in [update, *source.enclosing(update)] if source.parents.get(each) in around), None)
     if isinstance(whole, ast.stmt):
         late = [each for each in _reading_stepped_weights(suspects) if each in source.parents]

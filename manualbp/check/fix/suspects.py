@@ -80,6 +80,10 @@ class Suspects:
     def updates(self) -> dict[Spot, ast.stmt]:
         return spots(self.sources, lines_of(self.step.tape, (each.node for each in self.step.step.updates), 1))
 
+    @cached_property
+    def updates_and_callers(self) -> dict[Spot, ast.stmt]:
+        return spots(self.sources, lines_of(self.step.tape, (each.node for each in self.step.step.updates)))
+
     @property
     def keeps_state(self) -> bool:
         return all(fault.mistake != moves.NOT_RESET for fault in self.verdict.faults)
@@ -171,9 +175,8 @@ class Suspects:
         every |= self._feeding(every, {*of_forward, *self._loss_lines()})
         if fault.reason == UNSOUND:
             return [Suspect(spot, RULE, SHOWN) for spot in spots(self.sources, self.shown[:1])]
-        callers = spots(self.sources, lines_of(tape, (each.node for each in self.step.step.updates))).keys()
         return [
-            Suspect(spot, self._kinds, cost, spot in callers and spot not in self.updates)
+            Suspect(spot, self._kinds, cost, spot in self.updates_and_callers and spot not in self.updates)
             for spot, cost in sorted(self._costs(every).items(), key=lambda each: each[1])
         ]
 

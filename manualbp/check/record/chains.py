@@ -48,13 +48,12 @@ class Finder:
             if _is_twin(tape, index):
                 tape.updates.add(site)
             return
-        reader = min(
-            (node.site for node in tape.nodes[old:index] if old in node.reads), default=site
-        )  # the forward one
+        link = tape.nodes[old:index]
+        reader = min((node.site for node in link if old in node.reads), default=site)  # the forward one
         brief = {each for each, sites in self._links.items() if not sites >= {site, reader}} - {site}
         if _is_fed_back(tape, old, index, next_turn(old), brief):
             tape.updates.add(site)
-            self._links[site] = {node.site for node in tape.nodes[old:index]}
+            self._links[site] = {node.site for node in link}
             self.impostors |= _impostors(tape, old, index, brief)
             tape.updates -= self.impostors
 

@@ -191,7 +191,8 @@ def _stray_term(backward: Backward, wrong: int) -> int | None:
     fit, node = backward.fit, backward.tape.nodes[wrong]
     together = [node.reads] if node.name == "add" else [each.nodes for each in node.operands]
     among = (read for reads in together if not backward.carrying.isdisjoint(reads) for read in reads)
-    return next((read for read in among if read in fit.step.passes - fit.forward - backward.carrying), None)
+    without_errors = fit.step.passes - fit.forward - backward.carrying
+    return next((read for read in among if read in without_errors), None)
 
 
 def _serves_others(backward: Backward, node: int, mistake: str) -> bool:

@@ -55,7 +55,8 @@ def _compares_errors(comparison: Comparison) -> bool:
     """Whether it compares outputs or gradients with something, as a hinge or a clip does. A ReLU's mask is neither."""
     step, tape = comparison.step, comparison.tape
     marks = (tape.nodes[index] for index in step.window if tape.nodes[index].name == DECIDED)
-    return any((step.live - (comparison.forward & step.passes)).intersection(mark.reads) for mark in marks)
+    beyond_the_network = step.live - (comparison.forward & step.passes)
+    return any(beyond_the_network.intersection(mark.reads) for mark in marks)
 
 
 def _inner_step(comparison: Comparison) -> int | None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import combinations, permutations
 
 from manualbp.check.fix.kinds.editor import Change, Editor, is_a_count, is_product, size
+from manualbp.check.fix.mentions import target_of
 
 SLOPES = ("{0} * (1 - {0})", "(1 - {0} ** 2)", "({0} > 0)", "(1 - {0})")
 
@@ -159,10 +160,7 @@ def neighbours(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
 
 
 def _assigned(e: Editor, node: ast.AST) -> str:
-    match node:
-        case ast.Assign([target]) | ast.AugAssign(target):
-            return e.source.of(target)
-    return ""
+    return e.source.of(target) if (target := target_of(node)) else ""
 
 
 def _home(e: Editor, node: ast.AST) -> ast.stmt:
