@@ -36,7 +36,7 @@ MODE = re.compile(r"[rwax][bt+-]{0,2}")
 def with_hook(statement: ast.stmt) -> ast.stmt:
     """Each `f(x)` becomes `HOOK(f)(x)`, for code that is not rewritten for the recorder."""
     statement = deepcopy(statement)
-    for node in [node for node in ast.walk(statement) if isinstance(node, ast.Call) and (node.args or node.keywords)]:
+    for node in [node for node in ast.walk(statement) if isinstance(node, ast.Call)]:
         node.func = ast.copy_location(ast.Call(ast.Name(HOOK, ast.Load()), [node.func], []), node.func)
     return ast.fix_missing_locations(statement)
 

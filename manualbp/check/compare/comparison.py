@@ -191,7 +191,8 @@ def compare_arrays(replayed: Replayed, without_penalty: Sums, whole: Sums) -> di
     for group, each in arrays.items():
         peers = (other.rule.fed for other in arrays.values() if other.rule.kind == each.rule.kind)
         floors = NOISE * max(np.abs(np.nan_to_num(fed, posinf=0, neginf=0)).max() for fed in peers), NOISE * largest
-        found[group] = _compared(each, gradients[group], whole.at(each.weights) - gradients[group], floors)
+        penalty = whole.at(each.weights) - gradients[group]
+        found[group] = _compared(each, gradients[group], np.where(np.abs(penalty) <= floors[1], 0, penalty), floors)
     return {group: each for group, each in found.items() if each.like.count}
 
 

@@ -28,6 +28,7 @@ class Targets:
     outputs: Operand  # flat
     values: Array
     nodes: tuple[int, ...]  # in which the two meet
+    are_held: bool = False  # they come from another forward pass
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,7 +166,7 @@ def _held_targets(step: Step, replay: Replay) -> Iterator[tuple[object, Targets]
         for i in (0, 1) if differs.any() else ():
             outputs, held = tape.operand(sides[i][differs]), tape.operand(sides[1 - i][differs])
             if _is_another_pass(step, outputs, held):
-                yield (site, i), Targets(outputs, replay.at(held), tuple(nodes))
+                yield (site, i), Targets(outputs, replay.at(held), tuple(nodes), are_held=True)
 
 
 def _is_another_pass(step: Step, outputs: Operand, held: Operand) -> bool:

@@ -64,7 +64,7 @@ class Replayed:
             weights = tape.operand(_as_read(step, old, new))
             values = self.replay.at(weights)
             arrays = reduce(or_, (served[node] for node in nodes))
-            reader = Reader(step, self.replay, values, partial(_serves_only, step, served, arrays))
+            reader = Reader(step, self.replay, values, partial(_serves_only, step, served, 2 ** len(parts) - 1, arrays))
             if not reader.term(new, entries := np.arange(len(new))).gateways:
                 reader = replace(reader, is_fed_constants=True, _known={})
             formula = reader.term(new, entries) if self.reads_rules else reader.bare_step(new, entries)
@@ -123,8 +123,8 @@ def _as_read(step: Step, old: Ids, new: Ids) -> Ids:
 
 
 def _served(step: Step, updates: list[tuple[int, ...]]) -> dict[int, int]:
-    """For each node, a bit for each array whose update it feeds. Under -1 are all the bits."""
-    served: dict[int, int] = defaultdict(int, {-1: 2 ** len(updates) - 1})
+    """For each node, a bit for each array whose update it feeds."""
+    served: dict[int, int] = defaultdict(int)
     for number, nodes in enumerate(updates):
         for update in nodes:
             served[update] |= 1 << number
@@ -139,10 +139,10 @@ def _served(step: Step, updates: list[tuple[int, ...]]) -> dict[int, int]:
     return served
 
 
-def _serves_only(step: Step, served: dict[int, int], arrays: int, node: int) -> bool:
+def _serves_only(step: Step, served: dict[int, int], every: int, arrays: int, node: int) -> bool:
     """Whether the node can be part of those arrays' rule. The forward pass and the errors, h − y, never are."""
     made = step.tape.nodes[node]
-    is_shared = any(served[read] & ~arrays or served[read] == served[-1] for read in made.reads)
+    is_shared = any(served[read] & ~arrays or served[read] == every for read in made.reads)
     is_error = made.name in SUMS and is_shared and node in step.meetings
     is_of_this_step = node in step.passes or node in step.live or (node > step.start and node in step.moving)
     return is_of_this_step and not (is_error or made.site in step.forward_sites or served[node] & ~arrays)

@@ -46,8 +46,11 @@ class Step:
 
     @property
     def is_sparse(self) -> bool:
-        """Whether its weights are a few of those that the last steps have made, as an embedding's rows are."""
-        return sum(update.result >= self.parameters[0] for update in self.earlier) > len(self.parameters)
+        """Whether it leaves alone weights that the last steps have made, as it does most of an embedding's rows."""
+        stepped = {node for update in (*self.earlier, *self.updates) if update.old for node in update.old.nodes}
+        recent = {update.result for update in self.earlier if update.result > self.parameters[0]}
+        is_whole = self.end < len(self.tape.nodes)  # the run may have been ended in the middle of its last step
+        return is_whole and any(not self.readers[node] for node in recent - stepped)
 
     @cached_property
     def window(self) -> range:
@@ -211,6 +214,7 @@ def _runs(tape: Tape) -> list[list[Update]]:
     passed: set[int] = set()  # or has been through more than entrywise arithmetic
     has_met = False
     moving: set[int] = set()  # what depends on any update
+    updating = {tape.sites[site] for site in tape.updates}  # lines
     for index, node in enumerate(tape.nodes):
         reads = node.reads
         if not moving.isdisjoint(reads):
@@ -219,7 +223,8 @@ def _runs(tape: Tape) -> list[list[Update]]:
             touched.add(index)
             if node.arguments or not passed.isdisjoint(reads):
                 passed.add(index)
-            if not judged.isdisjoint(reads) or _meets_data(node, touched, moving):
+            is_a_rate = node.name == "divide" and tape.sites[node.site] in updating  # as in rate / √v
+            if not judged.isdisjoint(reads) or (_meets_data(node, touched, moving) and not is_a_rate):
                 judged.add(index)
                 has_met = True
         if node.site not in tape.updates or node.name == REDRAWN:

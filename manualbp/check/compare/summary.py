@@ -27,6 +27,7 @@ from manualbp.verify.pins import Pins
 
 PINNED = {"squared_error": SQUARES, "cross_entropy": ENTROPY}
 MANY_STEPS = 20  # a line that runs so often is in a loop, which may be the training
+MAX_OPEN = 3  # trainings. Where so many are misread, one more could look wrong by chance
 SHOWN_NUMBERS, SHOWN_ARRAYS = 4, 8
 
 
@@ -40,7 +41,8 @@ def verdicts_on(tape: Tape, pins: Pins) -> list[Verdict]:
             verdicts.append(_pinned(verdict_on(training, replay, PINNED.get(pins.loss or "", "")), pins))
         except Broken as error:
             verdicts.append(Verdict(training, [lost_trace(error.node, str(error))]))
-        if verdicts[-1].word == "wrong":
+        left_open = [each for each in verdicts if each.obstacle not in (None, TOO_SHORT)]
+        if verdicts[-1].word == "wrong" or len(left_open) == MAX_OPEN:
             break
     return verdicts
 

@@ -15,7 +15,7 @@ from manualbp.arrays import Array
 from manualbp.check.compare.ids import by_owner, operand_ids
 from manualbp.check.compare.replay import SUMS, Replay
 from manualbp.check.compare.steps import Step
-from manualbp.check.compare.tolerances import PLAINLY, is_same
+from manualbp.check.compare.tolerances import PLAINLY, ROUNDING, is_same
 from manualbp.check.record.tape import LOST, RANDOM, REDRAWN, Ids
 
 MAX_DEPTH = 30
@@ -113,7 +113,8 @@ class Reader:
         if not isinstance(kind, Source):
             return self._operation(ids, entries, depth + 1)
         values = self.replay.at(tape.operand(ids))
-        is_weights = kind in (Source.PASSES, Source.STATE) and is_same(values, self.weights[entries], PLAINLY)
+        within = PLAINLY if len(values) > 1 else ROUNDING  # a single gradient is often near its weight by chance
+        is_weights = kind in (Source.PASSES, Source.STATE) and is_same(values, self.weights[entries], within)
         return Term(ids, entries, source=Source.WEIGHTS if is_weights else kind, values=values)
 
     def _source(self, owner: int, is_uniform: bool) -> Source:

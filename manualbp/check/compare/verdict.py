@@ -9,6 +9,7 @@ from manualbp.check.compare.groups import Group
 from manualbp.check.compare.losses import FAMILIES
 from manualbp.check.compare.questions import changing, coverage, gradient, objective, penalty, unstepped, update
 from manualbp.check.compare.questions.evidence import TOO_FEW_TO_BE_CHANCE, Evidence
+from manualbp.check.compare.questions.other_rules import SPARSE
 from manualbp.check.compare.replay import Replay
 from manualbp.check.compare.replayed import Replayed
 from manualbp.check.compare.steps import Training
@@ -63,17 +64,20 @@ def verdict_on(training: Training, replay: Replay, pinned: str) -> Verdict:
         return Verdict(training, list(unseen))
     evidence = Evidence(steps)
     followed = gradient.follow(evidence)
-    answers: list[Answer] = [*objective.in_the_shapes(steps[0]), *followed.answers]
-    if agreeing := sorted(followed.agreeing, key=lambda each: each.step.end):
+    answers: list[Answer] = [*objective.in_the_shapes(steps[0], followed.agreeing), *followed.answers]
+    agreeing = sorted(followed.agreeing, key=lambda each: each.step.end)
+    is_a_guess = _is_open(followed.answers) and not all(each.loss.is_own for each in agreeing)  # that some steps defy
+    if agreeing and not is_a_guess:
         unsound, changes = list(update.in_the_update(agreeing)), list(changing.in_what_changes(agreeing))
         answers += unsound or objective.in_the_direction(agreeing)  # a rule that is not sound has no direction
         answers += changes or objective.in_the_cost(evidence, followed.agreeing, pinned)
-        is_open = any(isinstance(each, Obstacle) for each in unsound)
-        answers += [] if is_open else penalty.in_the_penalty(followed.agreeing)
+        answers += [] if _is_open([*followed.answers, *unsound]) else penalty.in_the_penalty(followed.agreeing)
         answers += unstepped.in_the_unstepped(agreeing)
         answers += update.in_the_first_step(training, agreeing[0])
     if any(isinstance(each, Fault) and each.reason in OF_THE_STEP for each in answers) and _is_plain_descent(steps):
         return Verdict(training, [Obstacle(MISREAD, steps[0].step.updates[0].node)])
+    if any(isinstance(each, Fault) for each in answers) and any(each.step.is_sparse for each in steps):
+        return Verdict(training, [Obstacle(SPARSE, steps[0].step.updates[0].node)])
     held = followed.differing or followed.agreeing
     if not held:
         return Verdict(training, [*answers, *unseen])
@@ -81,6 +85,10 @@ def verdict_on(training: Training, replay: Replay, pinned: str) -> Verdict:
     name = (evidence.standard_twin(loss.key) or loss.key)[0] if loss.is_own else loss.key[0]
     own_loss = loss.node if loss.is_own else objective.reported(evidence).get(name)
     return Verdict(training, [*answers, *unseen], held, followed.choices, own_loss, FAMILIES.get(name, ""))
+
+
+def _is_open(answers: list[Answer]) -> bool:
+    return any(isinstance(each, Obstacle) for each in answers)
 
 
 def _is_plain_descent(steps: list[Replayed]) -> bool:

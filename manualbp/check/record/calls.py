@@ -3,7 +3,7 @@
 import random
 import sys
 from functools import partial, reduce
-from types import BuiltinFunctionType, MethodDescriptorType, MethodType
+from types import BuiltinFunctionType, GeneratorType, MethodDescriptorType, MethodType
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from manualbp.check.record import functions, optimize
 from manualbp.check.record.functions import Function
 from manualbp.check.record.recorder import Recorder
-from manualbp.check.record.tape import RANDOM, SAMPLED, SOURCE
+from manualbp.check.record.tape import ESCAPE, RANDOM, SAMPLED, SOURCE
 from manualbp.check.record.traced import (
     MAX_TRACED,
     Traced,
@@ -35,6 +35,8 @@ from manualbp.check.source.code import is_users, is_users_function
 HANDING_ON = {"builtins", "operator", "functools", "itertools", "collections", "copy", "heapq", "bisect", "pickle"}
 HANDING_ON |= {"threading", "thread", "queue", "concurrent", "multiprocessing", "dataclasses", "types", "contextlib"}
 HANDING_ON |= {"sys", "inspect", "warnings", "typing", "enum", "argparse", "tqdm", "joblib", "manualbp"}
+SEEDING = ("default_rng", "RandomState", "Random", "seed")
+LAZY = (GeneratorType, map, filter, zip)
 MATH_NAMES = {"pow": "power", "atan": "arctan", "asinh": "arcsinh", "fabs": "absolute", "erf": "special.erf"}
 
 
@@ -66,7 +68,7 @@ def stand_in(recorder: Recorder, function: Any) -> Any:
         return partial(_numpy, recorder, functions.method("dot"), owner)
     file = getattr(sys.modules.get(home), "__file__", None)
     is_library = not is_users(file) if file else package in sys.stdlib_module_names
-    return partial(_foreign, recorder, function) if is_library and package not in HANDING_ON else function
+    return partial(_library, recorder, function) if is_library and package not in HANDING_ON else function
 
 
 def _home(function: Any) -> str:
@@ -78,6 +80,17 @@ def _home(function: Any) -> str:
 
 def _foreign(recorder: Recorder, function: Function, /, *args: Any, **kwargs: Any) -> Any:
     return lost(recorder, function(*plain(args), **plain(kwargs)), (args, kwargs))
+
+
+def _library(recorder: Recorder, function: Function, /, *args: Any, **kwargs: Any) -> Any:
+    """What an iterator yields goes into the library too, as in statistics.mean(e * e for e in errors)."""
+
+    def handed_over(item: Any) -> Any:
+        mark(recorder, ESCAPE, item)
+        return plain(item)
+
+    given = ((handed_over(item) for item in arg) if type(arg) in LAZY else arg for arg in args)
+    return _foreign(recorder, function, *given, **kwargs)
 
 
 def _numpy(recorder: Recorder, function: Function, /, *args: Any, **kwargs: Any) -> Any:
@@ -104,10 +117,15 @@ def _math(recorder: Recorder, function: Function, /, *args: Any, **kwargs: Any) 
     return call(recorder, function, args, kwargs, MATH_NAMES.get(name, name))
 
 
+def seeded(function: Function, /, *args: Any, **kwargs: Any) -> Any:
+    """So that a check repeats."""
+    return function(0) if all(each is None for each in (*args, *kwargs.values())) else function(*args, **kwargs)
+
+
 def _random(recorder: Recorder, function: Function, /, *args: Any, **kwargs: Any) -> Any:
     name, first = getattr(function, "__name__", ""), next(iter(args), None)
-    if name in ("default_rng", "RandomState", "Random", "seed") and all(a is None for a in (*args, *kwargs.values())):
-        return function(0)  # so that a check repeats
+    if name in SEEDING:
+        return seeded(function, *plain(args), **plain(kwargs))
     if name in ("shuffle", "permutation", "permuted") and isinstance(first, TracedArray) and "out" not in kwargs:
         places = np.arange(first.size).reshape(first.shape)
         if (mixed := function(places, *args[1:], **kwargs)) is not None:

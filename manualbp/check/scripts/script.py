@@ -60,9 +60,9 @@ class Script:
         return f"{self.sizes[0]} inputs and {self.sizes[-1]} outputs; {self.form.examples}"
 
 
-def recorded(namespace: dict[str, Any], script: Script) -> Tape | BaseException:
+def recorded(namespace: dict[str, Any], script: Script, seed: int = 0) -> Tape | BaseException:
     """The tape of a run that was seen to train, or else what ended the run."""
-    recorder = Recorder(one_training=True)
+    recorder = Recorder(one_training=True, seed=seed)
     recorder.below = sys._getframe()
     calls = [each for plan in (script.plan, *script.costs) for each in [*plan.calls, script.update] if each]
     try:

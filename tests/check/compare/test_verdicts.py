@@ -2,6 +2,7 @@
 
 import pytest
 
+from benchmarks.mutation import programs
 from manualbp.check.report.report import with_hint
 from submissions import cases, edited, line_of, source, watched
 
@@ -447,3 +448,84 @@ def test_targets_that_cancel_are_none():
     text = edited(SCRIPT, NO_LOSS, ("h = sigmoid(z2)", "h = z2"), ("error * slope(z2)", "error"))
     report = watched(edited(text, ("error = h - Y", "error = (h + Y) - Y")))
     assert report.verdict == "unchecked" and "not seen to use any targets" in report.reason, report
+
+
+@pytest.mark.parametrize("error", ["h - (Y + Y)", "h - -Y"])
+def test_with_no_loss_an_error_may_not_make_up_its_targets(error):
+    report = watched(text := edited(SCRIPT, NO_LOSS, ("error = h - Y", f"error = {error}")))
+    assert (report.verdict, report.places[0].line) == ("unchecked", line_of(text, "error =")), report
+    assert "computes the targets" in report.reason
+
+
+def test_a_rate_in_front_of_a_product_is_a_setting_and_a_factor_behind_it_is_none():
+    own_rate = edited(SCRIPT, ("0.1 * dW1", "0.3 * X.T @ d1"), ("0.1 * db1", "0.3 * db1"))
+    assert watched(own_rate).verdict == "correct"
+    assert watched(edited(SCRIPT, ("0.1 * dW1", "0.1 * X.T @ d1 * 3"))).verdict == "wrong"
+
+
+def test_a_value_that_is_right_for_the_bias_is_blamed_where_the_weights_take_it():
+    text = edited(SCRIPT, ("dW2 = a1.T @ d2", "dW2 = np.zeros((5, 3)) + db2"), ("    db2 = d2.sum(axis=0)\n", ""))
+    report = watched(text := edited(text, ("    dW2 =", "    db2 = d2.sum(axis=0)\n    dW2 =")))
+    assert (report.verdict, report.places[0].line) == ("wrong", line_of(text, "dW2 =")), report
+
+
+def test_a_second_loop_that_goes_on_with_the_same_weights_is_judged_by_its_own_loss():
+    second = edited(SCRIPT[SCRIPT.index("for epoch") :], ("slope(z1)", "slope(a1)"))
+    report = watched(text := edited(SCRIPT, ("1_000_000", "20")) + second)
+    assert (report.verdict, report.places[0].line) == ("wrong", line_of(text, "slope(a1)")), report
+
+
+def test_a_rate_over_a_root_starts_no_new_step():
+    rule = "    V = 0.9 * V + 0.1 * dW1**2\n    W1 -= 0.01 / (np.sqrt(V) + 1e-8) * dW1\n"
+    text = edited(
+        SCRIPT, *MISTAKES["weights-updated-early"], ("    W1 -= 0.1 * dW1\n", rule), ("rng =", "V = 0\nrng =")
+    )
+    report = watched(edited(text, NO_LOSS))
+    assert (report.verdict, report.first_mistake) == ("wrong", "weights-updated-early"), report
+    assert "trainings" not in str(report)
+
+
+def test_the_z_of_a_dead_output_is_no_loss():
+    text = """import numpy as np
+def relu(z):
+    z[z < 0] = 0
+    return z
+def slope(z):
+    z[z > 0] = 1
+    return z
+W, b = [np.random.rand(6, 4), np.random.rand(1, 6)], [np.random.rand(6), np.random.rand(1)]
+for step in range(100):
+    a = [np.random.rand(4)]
+    for i in (0, 1):
+        a.append(relu(W[i] @ a[i] + b[i]))
+    loss = (a[2] - a[0].sum()) ** 2
+    delta = 2 * (a[2] - a[0].sum()) * slope(a[2])
+    for i in (1, 0):
+        dW, db = np.outer(delta, a[i]), delta
+        if i:
+            delta = delta @ W[i] * slope(a[i])
+        b[i] -= 0.01 * db
+        W[i] -= 0.01 * dW
+"""
+    report = watched(text)
+    assert report.verdict == "unchecked", report
+
+
+def test_a_missing_term_is_blamed_where_the_sum_is_made():
+    right = programs.load()["attention"].source
+    report = watched(text := edited(right, ("dmixed + dQ @ Wq.T + dK @ Wk.T + dV @ Wv.T", "dV @ Wv.T")))
+    assert (report.verdict, report.places[0].line) == ("wrong", line_of(text, "dx = ")), report
+
+
+def test_an_array_is_not_frozen_by_a_counter_that_is_0_in_the_first_epoch():
+    right = programs.load()["l2_minibatches"].source
+    report = watched(text := edited(right, ("-step_size * db2", "-step_size * epoch")))
+    assert report.verdict != "correct" and report.places[0].line == line_of(text, "b2 +="), report
+
+
+def test_with_no_loss_a_sign_inside_an_optimizer_is_still_wrong():
+    rule = "def scaled(g):\n    return 0.01 * g / (np.abs(g) + 1e-8)\n\n\nrng ="
+    steps = [(f"0.1 * d{name}", f"scaled(d{name})") for name in ("W1", "b1", "W2", "b2")]
+    right = edited(SCRIPT, NO_LOSS, ("rng =", rule), *steps)
+    assert watched(right).verdict == "correct"
+    assert watched(edited(right, ("scaled(db1)", "scaled(-db1)"))).verdict == "wrong"

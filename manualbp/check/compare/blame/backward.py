@@ -68,6 +68,15 @@ class Backward:
         is_chosen = miss[term.entries] >= PLAINLY * miss.max()
         return set(self.tape.operand(term.ids[is_chosen]).nodes)
 
+    def taker(self, group: Group) -> int:
+        """The first node of the array's rule that reads what it is fed."""
+        array = self.fit.replayed.arrays[group]
+        readers = (term for term in array.rule.formula.walk() if array.rule.input in term.terms)
+        return min((self.tape.owner(int(term.ids[0])) for term in readers), default=array.updates[0])
+
+    def serves_a_right_array(self, node: int | None) -> bool:
+        return any(node in self.trail(group).matches for group in self.fit.aligned)
+
     def trail(self, group: Group) -> blame.Trail:
         step = self.fit.step
         backward = step.tape.ancestors(self.ends(group), since=step.window.start) & self.carrying

@@ -14,6 +14,7 @@ from manualbp.check.compare.blame.scaling import in_the_factor
 from manualbp.check.compare.comparison import Comparison
 from manualbp.check.compare.fault import Fault, Obstacle, Values, place, variable
 from manualbp.check.compare.groups import Group
+from manualbp.check.compare.replay import SUMS
 from manualbp.check.compare.steps import meeting
 from manualbp.check.compare.tolerances import PLAINLY
 from manualbp.check.record.tape import PRODUCTS
@@ -148,10 +149,23 @@ def _in_the_direction(backward: Backward, fits: list[Comparison], group: Group) 
         found += backward.at_update(group, f"This steps {backward.name(group)} by what is not its gradient.")
     elif wrong is None or mistake in LEFT_OUT:
         found = backward.at(right, "This is the last value that is right. What should be done to it next is missing.")
-        found += backward.at(backward.fit.replayed.arrays[group].updates[0] if wrong is None else wrong, TAKES_IT)
+        taken = backward.at(backward.taker(group) if wrong is None else wrong, TAKES_IT)
+        found = taken + found if wrong is None and backward.serves_a_right_array(right) else found + taken
     else:
         found = _wrong_value_places(backward, wrong, mistake)
+        if (
+            right is not None
+            and trail.matches[right].truth.is_a_part
+            and not mistake
+            and _goes_on_alone(backward, right)
+        ):
+            found = backward.at(right, "This is only a part of the gradient here. A term is missing.") + found
     return Fault(mistake, found, values=values)
+
+
+def _goes_on_alone(backward: Backward, part: int) -> bool:
+    """Whether nothing is ever added to it."""
+    return all(backward.tape.nodes[each].name not in SUMS for each in backward.fit.step.readers[part])
 
 
 def _reads_targets(backward: Backward) -> bool:

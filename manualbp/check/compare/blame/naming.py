@@ -11,7 +11,7 @@ from manualbp.check.compare.blame.layers import Layer, layers
 from manualbp.check.compare.comparison import Comparison
 from manualbp.check.compare.groups import Group
 from manualbp.check.compare.losses import ENTROPY
-from manualbp.check.compare.tolerances import PLAINLY, ROUNDING, likeness
+from manualbp.check.compare.tolerances import PLAINLY, ROUNDING, is_same, likeness
 from manualbp.check.record.tape import Operand
 
 STEPS = 3
@@ -26,7 +26,8 @@ def name_of(fits: list[Comparison], group: Group) -> str:
     for number, fit in enumerate(fits):
         for key, gradient in _gradients(fit, group, set(factors) if number else None):
             like = likeness(-fit.arrays[group].fed, gradient)
-            if like.error <= ROUNDING and like.factor and len(factors.get(key, ())) == number:
+            is_another = not is_same(gradient, fit.arrays[group].gradient)  # a linear unit has no slope to get wrong
+            if like.error <= ROUNDING and like.factor and is_another and len(factors.get(key, ())) == number:
                 factors.setdefault(key, []).append(like.factor)
     # Where the step points along the true gradient too, only a steady factor tells the two apart.
     is_along = all(fit.arrays[group].like.error <= PLAINLY for fit in fits)

@@ -14,7 +14,7 @@ import numpy as np
 from manualbp.arrays import Array
 from manualbp.check.compare.ids import Sums, summed_to
 from manualbp.check.compare.replay import Replay
-from manualbp.check.compare.tolerances import ROUNDING
+from manualbp.check.compare.tolerances import ROUNDING, is_same
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +22,7 @@ class Truth:
     values: Array
     node: int  # of the forward pass
     is_of_weights: bool = False
+    is_a_part: bool = False  # of an adjoint, to which other ways from the loss add theirs
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +40,8 @@ def truths(replay: Replay, forward: set[int], adjoint: Sums, weights: set[int]) 
         for i, share in zip(wanted, shares, strict=False):
             operand = node.operands[i]
             is_of_weights = weights.issuperset(operand.nodes) and node.name != "add"
-            yield Truth(share.ravel(), operand.nodes[0], is_of_weights)
+            is_a_part = share.size == operand.size > 1 and not is_same(share.ravel(), adjoint.at(operand).ravel())
+            yield Truth(share.ravel(), operand.nodes[0], is_of_weights, is_a_part)
             if share.size != operand.size:
                 yield Truth(summed_to(node, operand, share).ravel(), operand.nodes[0], is_of_weights)
             if operand.size > 1:

@@ -27,9 +27,9 @@ CHANGES = "This changes from step to step, and could not be followed as a weight
 
 
 def in_what_changes(agreeing: list[Comparison]) -> Iterator[Answer]:
-    """In the first step, and in the last that has an update of no known array."""
+    """In the first step, in the last, where no counter is 0, and in the last that updates an unknown array."""
     unlinked = [each for each in agreeing[1:] if not all(update.old for update in each.step.updates)]
-    for comparison in (agreeing[0], *unlinked[-1:]):
+    for comparison in dict.fromkeys([agreeing[0], *unlinked[-1:], agreeing[-1]]):
         yield from _in_one_step(comparison)
     yield from _outdated(agreeing[-1])
 
@@ -116,6 +116,7 @@ def _in_one_line(comparison: Comparison, olds: list[int], news: list[int]) -> It
         shrunk = likeness(new, old)
         is_only_decayed = old.size > 1 and shrunk.is_exact and 0.9 < shrunk.factor < 1 and not is_thrown_away
         is_fault = not (is_only_decayed or (passes and ((new - old) * gradient < 0)[gradient != 0].all()))
+    is_fault = is_fault and not is_same(new - old, -abs(comparison.rate) * gradient)  # by a mask, which has no trace
     name = variable(frames(tape, news[0]), "an array")
     found = places(tape, news[0], f"This does not step {name} down its gradient.")
     reason = f"It changes {name} by something other than its gradient."
@@ -166,12 +167,15 @@ def _is_stepped_blindly(comparison: Comparison, olds: list[int], news: list[int]
     step, tape, first = comparison.step, comparison.tape, first_value(comparison.tape, olds[-1])
     if made_of.isdisjoint(olds):
         return False
-    if not made_of.isdisjoint(comparison.forward - set(step.parameters)):  # a running mean starts at 0
+    line = [frame.line for frame in frames(tape, news[0])]
+    computed = made_of & comparison.forward - set(step.parameters)
+    if any([frame.line for frame in frames(tape, index)] != line for index in computed):  # a running mean starts at 0
         return is_random(tape, first)
     is_a_setting = not tape.nodes[first].shape and not is_random(tape, first)  # such as a temperature
     if is_a_setting or not is_drawn(comparison, first):
         return False
-    if made_of.isdisjoint(step.parameters) or is_same(_share_kept(comparison, olds, news), 1):  # an average forgets
+    is_of_weights = not made_of.isdisjoint({*step.parameters, *step.results})
+    if not is_of_weights or is_same(_share_kept(comparison, olds, news), 1):  # an average forgets
         return True
     gradient = gradients_of(comparison, olds).joined(olds)  # nobody computes that of an average
     return gradient.size > 1 and thrown_away(comparison, gradient) is not None

@@ -4,6 +4,7 @@ A loss may be printed in parts, and may hold another forward pass constant. And 
 if each is written as a setting of its own: a rate for each layer, and a window that truncates backprop through time.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
@@ -19,7 +20,7 @@ from manualbp.check.compare.losses import OWN, Loss
 from manualbp.check.compare.questions.written import literals, settings
 from manualbp.check.compare.terms import Source
 from manualbp.check.compare.tolerances import ROUNDING, is_same, is_steady
-from manualbp.check.record.tape import CONSTANT, Tape
+from manualbp.check.record.tape import CONSTANT, Operand, Tape
 from manualbp.check.report.place import Place
 
 MAX_TIMES = 100  # of a sequence in which a window is looked for
@@ -94,12 +95,14 @@ def _rates_of_their_own(comparisons: Iterator[Comparison]) -> Explained | None:
     first = max(steps, key=lambda each: len(each.arrays))
     usual = next(group for group, array in first.arrays.items() if array.like.factor == first.rate)
     for group in first.departing:
-        ratios = [each.arrays[group].like.factor / each.rate_for(group) for each in steps if group in each.arrays]
+        both = (each.arrays for each in steps if group in each.arrays and usual in each.arrays)
+        ratios = [each[group].like.factor / each[usual].like.factor for each in both]
         mine, theirs = _settings(first, group), _settings(first, usual)
-        pairs = product(mine - _factors(first, usual), theirs - _factors(first, group))
+        shared = _factors(first, group) & _factors(first, usual)  # one rate may happen to equal Adam's 1 − β
+        pairs = (pair for pair in product(mine, theirs) if not shared.issuperset(pair))
         if not (is_steady(ratios) or first.arrays[group].like.count > 1):
             return None
-        if not any(is_same(a / b, first.arrays[group].like.factor / first.rate) for a, b in pairs):
+        if not any(b and is_same(a / b, first.arrays[group].like.factor / first.rate) for a, b in pairs):
             return None
     if not first.departing:
         return None
@@ -110,15 +113,26 @@ def _rates_of_their_own(comparisons: Iterator[Comparison]) -> Explained | None:
 def _factors(comparison: Comparison, group: Group) -> set[float]:
     """The single numbers in an array's rule, and those that they were computed from."""
     tape = comparison.tape
-    return {
-        abs(comparison.replay.value(node).item()) for node in _numbers(comparison, group) if tape.nodes[node].size == 1
-    }
+    singles = (node for node in _numbers(comparison, group) if tape.nodes[node].size == 1)
+    return {abs(comparison.replay.value(node).item()) for node in singles} | _constants(comparison, group)
+
+
+def _constants(comparison: Comparison, group: Group) -> set[float]:
+    return {abs(comparison.replay.at(each).item()) for each in _operands(comparison, group)}
+
+
+def _operands(comparison: Comparison, group: Group) -> list[Operand]:
+    """The single numbers that an array's rule or its line reads. In `rate * X.T @ d` the rule holds no rate."""
+    step, tape, array = comparison.step, comparison.tape, comparison.replayed.arrays[group]
+    in_the_rule = (each.ids for each in array.rule.read(Source.CONSTANT))
+    line = frames(tape, array.updates[0])
+    nodes = (index for index in tape.ancestors({array.updates[0]}, step.start) if frames(tape, index) == line)
+    on_the_line = [each for index in nodes for each in tape.nodes[index].operands if each.size == 1]
+    return [tape.operand(int(ids[0])) for ids in in_the_rule if not np.ptp(ids)] + [*filter(step.is_data, on_the_line)]
 
 
 def _numbers(comparison: Comparison, group: Group) -> set[int]:
-    constants = comparison.replayed.arrays[group].rule.read(Source.CONSTANT)
-    nodes = {comparison.tape.owner(int(each.ids[0])) for each in constants if (each.ids == each.ids[0]).all()}
-    return comparison.tape.ancestors(nodes)
+    return comparison.tape.ancestors({each.nodes[0] for each in _operands(comparison, group)})
 
 
 def _settings(comparison: Comparison, group: Group) -> set[float]:
@@ -126,7 +140,9 @@ def _settings(comparison: Comparison, group: Group) -> set[float]:
     tape, replay = comparison.tape, comparison.replay
     written = literals(tape)
     counts = {length for node in comparison.forward for length in tape.nodes[node].shape if length > 1}
-    found = set()
+    line = " ".join(frame.code for frame in frames(tape, comparison.replayed.arrays[group].updates[0])[:1])
+    found = set(map(float, re.findall(r"[-+]=? *(\d+\.?\d*|\.\d+) *\*", line)))  # as in W -= 2 * dW
+    found |= {value for value in _constants(comparison, group) & written if not value.is_integer()}
     for index in _numbers(comparison, group):
         node = tape.nodes[index]
         if node.size != 1 or not (value := abs(replay.value(index).item())):

@@ -7,10 +7,11 @@ from itertools import chain
 
 import numpy as np
 
+from manualbp.arrays import Array
 from manualbp.check.compare.blame import departures
 from manualbp.check.compare.comparison import Comparison
 from manualbp.check.compare.fault import Answer, Fault, Obstacle
-from manualbp.check.compare.losses import ENTROPY, OWN, SQUARES, Key
+from manualbp.check.compare.losses import ABSOLUTE, ENTROPY, OWN, SQUARES, Key
 from manualbp.check.compare.questions import other_rules
 from manualbp.check.compare.questions.evidence import (
     FEW,
@@ -20,13 +21,15 @@ from manualbp.check.compare.questions.evidence import (
     Followed,
 )
 from manualbp.check.compare.questions.own_loss import is_a_loss_of_the_pass
-from manualbp.check.compare.tolerances import ALIKE, PLAINLY, ROUNDING, is_steady, likeness
+from manualbp.check.compare.rules import value_of
+from manualbp.check.compare.tolerances import ALIKE, PLAINLY, ROUNDING, is_same, is_steady, likeness
+from manualbp.mistakes.families.handling import WRONG_UPDATE
+from manualbp.mistakes.families.output import MISSING_OUTPUT_DERIVATIVE
 
 NEARLY = "Its step is the gradient to three digits but not to six. Look for rounding, or a typed-out constant like e."
 ONCE = "One step differs from the gradient, and one is too few to be sure."
 OUTVOTED = "Some steps differ from the gradient, though most that run the same lines agree with it."
 PLAYERS = "Its arrays follow different losses in one step, as two players do. Step them one after the other."
-SPARSE = "It steps a few rows at a time, and its steps could not be told apart well enough to be judged."
 UNPROVED = "Its step is the gradient of no standard loss, and of no number that it computes on the same forward pass."
 
 
@@ -46,21 +49,25 @@ def likeliest_first(evidence: Evidence) -> list[Key]:
             float(aligned),
             all(not each.forward.isdisjoint(a.weights.nodes) for each in tried for a in each.replayed.arrays.values()),
             is_steady([each.rate for each in tried]),
-            key in twins,
+            key in twins and tried[0].loss.family != ABSOLUTE,  # which is more often a metric
             is_a_loss_of_the_pass(tried[0]),
             key[0] != OWN,
-            key[0] == "squares" and _applies_a_slope(tried[0]),
+            key[0] == "squares" and _applies_a_slope(tried[0], tried[0].loss.node),
             float(nearness),
         )
 
     return sorted(evidence.keys, key=promise, reverse=True)
 
 
-def _applies_a_slope(comparison: Comparison) -> bool:
+def _applies_a_slope(comparison: Comparison, node: int) -> bool:
     """Whether the errors are at once multiplied by something of the network's. Cross-entropy needs no such factor."""
     step, nodes = comparison.step, comparison.tape.nodes
-    readers = (nodes[index] for index in step.readers[comparison.loss.node])
-    return any(node.name == "multiply" and all(map(step.is_live, node.operands)) for node in readers)
+    products = (index for index in step.readers[node] if nodes[index].name == "multiply")
+    return any(
+        all(map(step.is_live, nodes[index].operands))
+        or (any(each.size == 1 for each in nodes[index].operands) and _applies_a_slope(comparison, index))  # past a 2
+        for index in products
+    )
 
 
 def departure(evidence: Evidence, agreeing: list[Comparison], tried: Iterator[list[Comparison]]) -> Followed:
@@ -90,11 +97,13 @@ def departure(evidence: Evidence, agreeing: list[Comparison], tried: Iterator[li
         if isinstance(found, Obstacle):
             obstacles.append(found)
             break
-        if (doubt := _doubt_of_the_cut(differing, agreeing)) and not found[0].mistake:
+        if doubt := _doubt_of_the_cut(differing, agreeing, is_named=bool(found[0].mistake and witnesses[1:])):
             obstacles.append(Obstacle(doubt, differing[0].step.updates[0].node))
             break
         if witnesses and all(_follows_its_own_numbers(evidence, each) for each in witnesses):
             obstacles.append(Obstacle(PLAYERS, differing[0].step.updates[0].node))
+            break
+        if not (is_reported or _is_named(found)) and all(map(_is_some_gradient, (witnesses or plain)[:WITNESSES])):
             break
         if is_meant or _is_wrong_for_any_loss(witnesses, found):
             return Followed(agreeing, witnesses or plain, list(found))
@@ -112,10 +121,13 @@ def _follows_its_own_numbers(evidence: Evidence, comparison: Comparison) -> bool
     return False
 
 
-def _doubt_of_the_cut(differing: list[Comparison], agreeing: list[Comparison]) -> str:
+def _doubt_of_the_cut(differing: list[Comparison], agreeing: list[Comparison], *, is_named: bool) -> str:
     """Why these steps may differ only since we have cut them wrongly, if there is a reason."""
-    if any(each.step.is_sparse for each in differing):
-        return SPARSE
+    if is_named:
+        return ""
+    sizes = {(each.step.kind, len(each.step.parameters)) for each in (*differing, *agreeing)}
+    if len(sizes) > len(dict(sizes)):
+        return other_rules.SPARSE
     right, wrong = (Counter(map(_lines_and_shapes, each)) for each in (agreeing, differing))
     return OUTVOTED if all(right[each] > count for each, count in wrong.items()) else ""
 
@@ -124,8 +136,39 @@ def _lines_and_shapes(comparison: Comparison) -> object:
     return comparison.step.kind, frozenset(comparison.tape.nodes[index].shape for index in comparison.step.passes)
 
 
+def _is_named(found: list[Fault]) -> bool:
+    """By a mistake that no one would mean. With δ = h − y and no slope, an output of exp has Poisson's loss."""
+    return any(fault.mistake not in ("", WRONG_UPDATE.id, MISSING_OUTPUT_DERIVATIVE.id) for fault in found)
+
+
+def _is_some_gradient(comparison: Comparison) -> bool:
+    """Whether the step may follow a loss that we do not know. Its derivative by the weights is then symmetric.
+
+    That says nothing where a pass is held constant.
+    """
+    if comparison.loss.targets and comparison.loss.targets.are_held:
+        return True
+    step, random = comparison.step, np.random.default_rng(0)
+    arrays = [each for each in comparison.replayed.arrays.values() if each.rule.input]
+    ends = [each.rule.formula if each.rule.is_linear else each.rule.input or each.rule.formula for each in arrays]
+
+    rules = (each.rule for each in arrays)  # one that is not linear may still turn its input round, or scale it
+    gains = [1 if r.is_linear else likeness(r.fed, value_of(end)).factor for r, end in zip(rules, ends, strict=True)]
+
+    def through_the_step(direction: list[Array]) -> Array:
+        parts = zip(ends, gains, direction, strict=True)
+        seeds = [(step.tape.operand(end.ids), gain * part[end.entries]) for end, gain, part in parts]
+        back = comparison.replay.sweep(seeds, step.passes)
+        return np.concatenate(
+            [back.at(a.weights) - a.rule.is_linear * p for a, p in zip(arrays, direction, strict=True)]
+        )
+
+    u, v = ([random.normal(size=each.weights.size) for each in arrays] for _ in range(2))
+    return bool(arrays) and is_same(np.concatenate(v) @ through_the_step(u), np.concatenate(u) @ through_the_step(v))
+
+
 def _is_wrong_for_any_loss(witnesses: list[Comparison], found: list[Fault]) -> bool:
-    if any(fault.mistake for fault in found) or departures.starts_right(witnesses):
+    if _is_named(found) or departures.starts_right(witnesses):
         return True
     return len(witnesses) >= WITNESSES and all(map(_departs_from_its_own_delta, witnesses[:WITNESSES]))
 
@@ -145,7 +188,7 @@ def _departs_from_its_own_delta(comparison: Comparison) -> bool:
         adjoint = replay.sweep([(z, replay.value(index))], below)
         likes = {group: likeness(each.rule.fed, adjoint.at(each.weights)) for group, each in arrays.items()}
         if likes[top].is_exact:
-            results.append(any(like.error > PLAINLY for group, like in likes.items() if group.level < top.level))
+            results.append(any(like.error > PLAINLY for group, like in likes.items() if 0 < group.level < top.level))
     return bool(results) and all(results)
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -43,6 +44,9 @@ def follow(evidence: Evidence) -> Followed:
         return Followed(agreeing, answers=list(_lacking_evidence(evidence, agreeing)))
     keys = list(dict.fromkeys(each.loss.key for each in agreeing)) or likeliest_first(evidence)
     likeliest = next((key for key in keys if any(evidence.compared(key, rest))), None)
+    if likeliest is None and agreeing and rest[1:] and _is_another_phase(rest, agreeing):
+        later = follow(Evidence(rest))
+        return replace(later, agreeing=agreeing + later.agreeing)
     if likeliest and (explained := choices.explain(evidence.compared(likeliest, rest), _own(evidence, rest))):
         return Followed(agreeing + explained[0], choices=explained[1])
     tried = (found for key in keys if (found := first_few(evidence.compared(key, rest))))
@@ -51,6 +55,12 @@ def follow(evidence: Evidence) -> Followed:
         obstacle = lost_trace(broken.node, str(broken)) if broken else Obstacle(NO_LOSS, rest[0].step.updates[0].node)
         return Followed(agreeing, answers=[obstacle])
     return departure(evidence, agreeing, tried)
+
+
+def _is_another_phase(steps: list[Replayed], agreeing: list[Comparison]) -> bool:
+    """Whether other lines step the weights there, as a second loop does. That has a loss of its own."""
+    mine, theirs = ({group.update for each in part for group in each.arrays} for part in (steps, agreeing))
+    return mine.isdisjoint(theirs)
 
 
 def _own(evidence: Evidence, steps: list[Replayed]) -> Iterator[list[Comparison]]:

@@ -12,19 +12,21 @@ from manualbp.check.compare.losses import ENTROPY, OWN, SQUARES, Key
 from manualbp.check.compare.questions.evidence import FEW, Evidence
 from manualbp.check.compare.questions.other_rules import sampling
 from manualbp.check.compare.questions.own_loss import by_log_probabilities, is_of_log_probabilities, squared_errors
+from manualbp.check.compare.questions.written import subtracts_arithmetic
 from manualbp.check.compare.replayed import Replayed
 from manualbp.check.compare.steps import meeting
-from manualbp.check.compare.tolerances import ALIKE, likeness
+from manualbp.check.compare.tolerances import ALIKE, is_same, likeness
 from manualbp.check.record.tape import PRODUCTS
 
 BROADCAST = "It compares each output with the target of every example."
 WRONG_SIGN = "It descends a loss that has the wrong sign."
 DIFFERENT_TARGETS = "Its loss and its step use different targets."
 NO_TARGETS = "Its step pulls every output towards the same number, and was not seen to use any targets."
+MADE_UP = "This line computes the targets of its error, and no loss vouches for them. Compute the loss on this pass."
 CLIMBS = "Its step climbs this number. That is right for a reward and wrong for a loss, and nothing tells which it is."
 
 
-def in_the_shapes(step: Replayed) -> Iterator[Fault]:
+def in_the_shapes(step: Replayed, agreeing: list[Comparison]) -> Iterator[Fault]:
     """No output may be broadcast against the targets of several examples."""
     tape = step.step.tape
     for index in sorted(step.step.live):
@@ -34,9 +36,20 @@ def in_the_shapes(step: Replayed) -> Iterator[Fault]:
             is_computed = set(step.step.parameters).isdisjoint(outputs.nodes)
             is_a_loss = index in step.step.passes and is_computed and targets.size > 1
             if is_a_loss and outputs.size < node.size == targets.size * outputs.size and targets.size in outputs.shape:
+                if any(_is_in_a_kernel(each, index) for each in agreeing if each.step is step.step):
+                    continue
                 message = f"Outputs of shape {outputs.shape} and targets of shape {targets.shape} give {node.shape}."
                 yield Fault("", places(tape, index, message), frozenset(step.arrays), BROADCAST, in_shapes=True)
                 return
+
+
+def _is_in_a_kernel(comparison: Comparison, differences: int) -> bool:
+    """Whether its own loss pulls less on a larger difference, as a kernel does and no error does."""
+    if not comparison.loss.is_own or differences not in comparison.forward:
+        return False
+    slope, values = comparison.adjoint.of(differences), comparison.replay.value(differences)
+    pulls = np.sign(slope @ values) * slope[np.argsort(values)]
+    return not is_same(np.maximum.accumulate(pulls), pulls, ALIKE)
 
 
 def in_the_direction(agreeing: list[Comparison]) -> Iterator[Answer]:
@@ -114,10 +127,10 @@ def in_the_cost(evidence: Evidence, agreeing: list[Comparison], pinned: str) -> 
         followed = next(evidence.compared(twin), followed) if twin else followed
     if pinned and followed.loss.family not in ("", pinned):
         yield _other_loss(followed, pinned, None)
-    if _has_no_targets(agreeing):
+    if doubt := _doubt_of_the_targets(agreeing):
         own_keys = (key for key in evidence.keys if key[0] == OWN)
         others: list[Answer] = [fault for key in own_keys for fault in _other_targets(evidence, key, followed)]
-        yield from others or [Obstacle(NO_TARGETS, followed.loss.node)]
+        yield from others or [Obstacle(doubt, followed.loss.node)]
         return
     if pinned or any(each.loss.is_own for each in agreeing) or followed.loss.family not in (SQUARES, ENTROPY):
         return
@@ -139,21 +152,23 @@ def in_the_cost(evidence: Evidence, agreeing: list[Comparison], pinned: str) -> 
         yield Fault("", found, reason=reason, where="cost")
 
 
-def _has_no_targets(agreeing: list[Comparison]) -> bool:
-    """As when the 1 of a slope, a·(1 − a), is all that the outputs meet. A generator's targets are all 1 too."""
-    targets = [each.loss.targets for each in agreeing if each.loss.targets]
+def _doubt_of_the_targets(agreeing: list[Comparison]) -> str:
+    """Any error is a true gradient towards some targets. With no loss to vouch for them, they must be plain data.
+
+    The 1 of a slope, a·(1 − a), is no target, though a generator's are all 1 too. Nor is the y of y − (h + y).
+    """
+    targets, tape = [each.loss.targets for each in agreeing if each.loss.targets], agreeing[0].tape
     if len(targets) < len(agreeing) or targets[0].outputs.size == 1 or _is_anothers_loss(agreeing[0]):
-        return False
-    return _cancels_its_targets(agreeing[0]) or not np.ptp(np.concatenate([each.values for each in targets]))
-
-
-def _cancels_its_targets(comparison: Comparison) -> bool:
-    """As y − (h + y) does."""
-    tape, step = comparison.tape, comparison.step
-    outputs, targets = meeting(tape.nodes[comparison.loss.node], step.moving) or (None, None)
-    return bool(
-        outputs and targets and targets.size > 1 and set(targets.nodes) <= {*tape.nodes[outputs.nodes[0]].reads}
-    )
+        return ""
+    if not np.ptp(np.concatenate([each.values for each in targets])):
+        return NO_TARGETS
+    error = agreeing[0].loss.node
+    outputs, data = meeting(tape.nodes[error], agreeing[0].step.moving) or (None, None)
+    if not (outputs and data and data.size > 1):
+        return ""
+    if set(data.nodes) <= set(tape.nodes[outputs.nodes[0]].reads):
+        return NO_TARGETS
+    return MADE_UP if subtracts_arithmetic(tape, error, tape.nodes[error].operands.index(data)) else ""
 
 
 def _other_loss(followed: Comparison, meant: str, own_loss: int | None) -> Fault:

@@ -1,54 +1,102 @@
 """Signs that a step was never meant to be the plain gradient. Then a difference from it proves no fault."""
 
+from collections.abc import Iterator
+from itertools import chain
+
 import numpy as np
 
 from manualbp.check.compare.comparison import Comparison
 from manualbp.check.compare.fault import Obstacle
+from manualbp.check.compare.groups import Group
+from manualbp.check.compare.questions.own_loss import is_a_loss_of_the_pass
 from manualbp.check.compare.replay import spread
 from manualbp.check.compare.steps import Step
 from manualbp.check.compare.terms import Source
+from manualbp.check.compare.tolerances import likeness
 from manualbp.check.record.tape import CONSTANT, DECIDED, PRODUCTS, RANDOM, SAMPLED
 
 SOLVERS = {"linalg.inv", "linalg.pinv", "linalg.solve", "linalg.lstsq", "linalg.svd"}
 CLIPS = {"clip", "minimum", "maximum"}
 NO_WEIGHT = "A value was taken for a weight, and was none."
+SPARSE = "It steps a few rows at a time, and its steps could not be told apart well enough to be judged."
+UNFOLLOWED = "Its update is made in a way that could not be followed."
 STRAY_TERM = "Its step holds a term that is neither the gradient nor a decay of the weights."
 
 
 def excuse(comparison: Comparison) -> Obstacle | None:
-    step, tape = comparison.step, comparison.tape
+    """Why this step may differ from the gradient and be right, if there is a reason."""
+    return next(chain(_in_the_step(comparison), _in_the_backward_pass(comparison)), None)
+
+
+def _in_the_step(comparison: Comparison) -> Iterator[Obstacle]:
+    step, is_a_guess = comparison.step, not comparison.loss.is_own
     if not comparison.is_finite:
-        return Obstacle("Its numbers overflow, or are NaN.", step.updates[0].node)
-    if (draw := sampling(step)) is not None and comparison.forward.isdisjoint(tape.nodes[draw].reads):
-        return Obstacle("It draws samples from its own units, so its rule need be the gradient of nothing.", draw)
+        yield Obstacle("Its numbers overflow, or are NaN.", step.updates[0].node)
+    is_still = not any(each.fed.any() for each in comparison.arrays.values())
+    if is_still and not (is_a_guess or is_a_loss_of_the_pass(comparison)):  # the z of a dead unit passes for a loss
+        yield Obstacle("Its step is 0, and no loss was found that says it should not be.", step.updates[0].node)
+    draw = sampling(step)
+    if draw is not None and (is_a_guess or comparison.forward.isdisjoint(step.tape.nodes[draw].reads)):
+        yield Obstacle("It draws samples from its own units, so its rule need be the gradient of nothing.", draw)
     if (factor := remembering_factor(comparison)) is not None:
-        return Obstacle("Its update weighs this step against earlier ones, as conjugate gradients do.", factor)
+        yield Obstacle("Its update weighs this step against earlier ones, as conjugate gradients do.", factor)
     departing = [comparison.replayed.arrays[group] for group in comparison.departing]
+    if is_a_guess and any(comparison.forward.isdisjoint(each.weights.nodes) for each in departing):
+        yield Obstacle("No loss could be found that these weights follow.", departing[0].updates[0])
+    for group in (each for each in comparison.departing if _has_a_constant_slope(comparison, each)):
+        yield Obstacle(STRAY_TERM, comparison.replayed.arrays[group].updates[0])
     if departing and all(each.reader.is_fed_constants for each in departing) and _compares_errors(comparison):
-        return Obstacle("This step is chosen by a comparison, and so could not be followed.", departing[0].updates[0])
+        yield Obstacle("This step is chosen by a comparison, and so could not be followed.", departing[0].updates[0])
     for group, array in comparison.replayed.arrays.items():
         if group.is_bias and _is_a_state(comparison, array.weights.nodes[0]):
-            return Obstacle(NO_WEIGHT, array.updates[0])
+            yield Obstacle(NO_WEIGHT, array.updates[0])
         if Source.WEIGHTS not in array.rule.formula.sources:
-            return Obstacle("Its update is made in a way that could not be followed.", array.updates[0])
+            yield Obstacle(UNFOLLOWED, array.updates[0])
+    if (again := _inner_step(comparison)) is not None:
+        yield Obstacle("Its errors come back into this forward pass, so that one step holds several.", again)
+
+
+def _in_the_backward_pass(comparison: Comparison) -> Iterator[Obstacle]:
+    step, tape = comparison.step, comparison.tape
     inputs = [each.rule.input.ids for each in comparison.replayed.arrays.values() if each.rule.input]
     ends = {node for ids in inputs for node in tape.operand(ids).nodes}
-    if (again := _inner_step(comparison)) is not None:
-        return Obstacle("Its errors come back into this forward pass, so that one step holds several.", again)
     backward = (tape.ancestors(ends, since=step.window.start) & step.passes) - comparison.forward
     of_weights = {tape.nodes[node].site for node in comparison.forward.intersection(step.parameters)}
     from_state = tape.descendants(_state_read(comparison, backward), sorted(backward))
+    from_data = tape.descendants(comparison.forward - set(step.parameters), sorted(backward))
+    anothers = _anothers_weights(comparison, backward)
     for index in sorted(backward):
         node = tape.nodes[index]
         if index in step.results and node.site not in of_weights:
-            return Obstacle(NO_WEIGHT, index)
+            yield Obstacle(NO_WEIGHT, index)
+        if not anothers.isdisjoint(node.reads):
+            yield Obstacle(
+                "Its errors come through another network, whose output it does not compute as a loss.", index
+            )
         if node.name in SOLVERS:
-            return Obstacle("Its update solves a system of equations, so it is no step down the gradient.", index)
+            yield Obstacle("Its update solves a system of equations, so it is no step down the gradient.", index)
+        is_of_matrices = node.arguments and (node.name in PRODUCTS or node.name.startswith("linalg"))
+        if is_of_matrices and index not in from_data and all(map(step.is_live, node.operands)):
+            yield Obstacle(STRAY_TERM, index)  # such as the slope of a penalty that keeps the weights orthogonal
         if node.arguments and index in from_state:
-            return Obstacle("A value of an earlier step goes into this, in a way that could not be followed.", index)
+            yield Obstacle("A value of an earlier step goes into this, in a way that could not be followed.", index)
         if _clips(comparison, index):
-            return Obstacle("It clips a value on the way, which changes the gradient on purpose.", index)
-    return None
+            yield Obstacle("It clips a value on the way, which changes the gradient on purpose.", index)
+
+
+def _has_a_constant_slope(comparison: Comparison, group: Group) -> bool:
+    """Whether a constant that was taken for part of the rule is part of the gradient, as the 1 of a log-variance is."""
+    array, constant = comparison.arrays[group], np.nan_to_num(comparison.replayed.arrays[group].rule.step(0))
+    return bool(constant.any()) and likeness(array.fed + constant, array.gradient + array.penalty).is_exact
+
+
+def _anothers_weights(comparison: Comparison, backward: set[int]) -> set[int]:
+    """Those that the backward pass reads, and that neither the loss nor this training has: a critic's, for an actor."""
+    step, nodes = comparison.step, comparison.tape.nodes
+    known = {nodes[update.node].site for update in (*step.earlier, *step.updates)}
+    known |= {nodes[read].site for index in comparison.forward for read in nodes[index].reads}
+    others = step.tape.updates - known
+    return {read for index in backward for read in nodes[index].reads if nodes[read].site in others}
 
 
 def _compares_errors(comparison: Comparison) -> bool:
@@ -77,13 +125,15 @@ def _is_a_state(comparison: Comparison, node: int) -> bool:
 
 def sampling(step: Step) -> int | None:
     """Where a value of the passes sets the odds of a random draw, as a policy's does."""
-    tape = step.tape
+    nodes = step.tape.nodes
 
-    def is_drawn_now(index: int) -> bool:
-        return index > step.window.start and tape.nodes[index].name == RANDOM
+    def is_a_draw(index: int) -> bool:
+        reads = nodes[index].reads
+        is_compared = any(read > step.window.start and nodes[read].name == RANDOM for read in reads)
+        odds = {*reads, *(each for read in reads for each in nodes[read].reads if nodes[read].name == "cumsum")}
+        return (nodes[index].name == SAMPLED or is_compared) and not step.passes.isdisjoint(odds)
 
-    by_comparing = (index for index in step.marks(DECIDED) if any(map(is_drawn_now, tape.nodes[index].reads)))
-    return min([*step.marks(SAMPLED), *by_comparing], default=None)
+    return next((index for index in step.window if nodes[index].name in (SAMPLED, DECIDED) and is_a_draw(index)), None)
 
 
 def remembering_factor(comparison: Comparison) -> int | None:

@@ -45,6 +45,7 @@ def _read_as_weights(comparison: Comparison) -> dict[int, bool]:
     nodes = network(comparison)
     of_data, found, targets = _of_data(comparison, nodes), dict[int, bool](), comparison.replayed.targets
     data = {read for index in (targets.nodes if targets else ()) for read in tape.nodes[index].reads}
+    inputs = set[int]()  # all that a layer's data are made of. A residual connection adds them as if they were a bias
     for index in sorted(nodes & of_data):
         node = tape.nodes[index]
         given = [each for each in node.operands if of_data.isdisjoint(each.nodes) and step.live.isdisjoint(each.nodes)]
@@ -52,11 +53,13 @@ def _read_as_weights(comparison: Comparison) -> dict[int, bool]:
         is_product = node.name in PRODUCTS
         if is_product and any(tape.nodes[read].site in tape.updates for read in node.reads):
             data.update(node.reads)
+            inputs |= tape.ancestors({read for read in node.reads if read not in step.live}, step.window.start)
         elif is_product and node.arguments and len(given) == 2:
             found |= dict.fromkeys(_shared_by_the_examples(comparison, nodes, given), True)
         else:
             is_shared = bool(node.arguments) or targets is not None
             found |= {each.nodes[0]: is_product for each in given if is_shared or 1 < each.size < node.size}
+    data |= {read for index in inputs for read in tape.nodes[index].reads if not found.get(read)}
     return {node: value for node, value in found.items() if node not in data and tape.nodes[node].name != CONSTANT}
 
 
@@ -169,6 +172,9 @@ def _partly_stepped(comparison: Comparison) -> Iterator[Fault]:
         still = [node for node in operand.nodes if node not in step.moving and tape.nodes[node].size > 1]
         if not still or set(step.parameters).isdisjoint(operand.nodes) or not comparison.adjoint.of(still[0]).any():
             continue
+        stepped = np.concatenate([tape.nodes[each.node].operands[0].ids.ravel() for each in step.updates])
+        if np.isin(operand.ids, stepped).all():
+            continue  # an embedding's row is stepped here for the first time
         gradient = comparison.adjoint.at(operand)
         alike = (
             comparison.replay.value(i) for i in step.live - comparison.forward if tape.nodes[i].size == operand.size

@@ -141,11 +141,13 @@ def _telling(values: Array) -> Array:
 
 def _odd_state(rule: Rule, scale: float, under: Term | None = None) -> Term | None:
     """Of a rule that divides by the root of an average, that average, if it is not one of squares."""
+    elsewhere = {*rule.above} - {*under.walk()} if under else set()
     for term in reversed([each for each in (under or rule.formula).walk() if each in rule.above and each.gateways]):
         is_an_average = any(Source.STATE in each.sources and not each.gateways for each in term.terms)
         once, twice, opposite = (rule.step(each, term=term) for each in (1, 2, -1))
         is_of_squares = is_same(twice, 4 * once) and is_same(opposite, np.abs(once))
-        if is_an_average and not is_of_squares and (under or rule.slope(term, scale) is None):
+        is_elsewhere_too = any(term in each.terms for each in elsewhere)  # as Adam's m
+        if is_an_average and not (is_of_squares or is_elsewhere_too) and (under or rule.slope(term, scale) is None):
             return term
     return None
 
@@ -241,7 +243,8 @@ def _unsound(comparison: Comparison, group: Group, term: Term, message: str) -> 
             return Obstacle("It bounds the weights within its update, which cannot be probed.", _node(comparison, each))
     on_top = np.nan_to_num(array.rule.step(0))
     is_of_one_sign = len(on_top) > 1 and not np.ptp(np.sign(array.rule.weights))  # then an L1 penalty looks constant
-    if message == NOT_OPPOSITE and (np.ptp(on_top) or (on_top.any() and is_of_one_sign)):  # or it is a slip
+    may_be_a_penalty = np.ptp(on_top) or (on_top.any() and (is_of_one_sign or comparison.arrays[group].penalty.any()))
+    if message == NOT_OPPOSITE and may_be_a_penalty:  # or it is a slip
         return Obstacle(STRAY_TERM, _node(comparison, term))
     name = variable(frames(tape, array.updates[0]), "the weights")
     found = places(tape, _node(comparison, term), message.replace("{}", name))

@@ -39,6 +39,18 @@ def settings(tape: Tape) -> set[int]:
     return {value for value in values if type(value) is int and value > 1}
 
 
+def subtracts_arithmetic(tape: Tape, index: int, side: int) -> bool:
+    """Whether that side of this difference is written as arithmetic. On whole numbers that leaves no trace."""
+    written = {(frame.label, frame.span) for frame in tape.sites[tape.nodes[index].site][-1:]}
+    return any(
+        isinstance((node.left, node.right)[side], ast.BinOp | ast.UnaryOp)
+        for label, node in _nodes(tape)
+        if isinstance(node, ast.BinOp)
+        and isinstance(node.op, ast.Sub)
+        and (label, (node.lineno, node.end_lineno, node.col_offset, node.end_col_offset)) in written
+    )
+
+
 def _holds(label: str, node: ast.stmt, lines: frozenset[Line]) -> bool:
     return any((label, line) in lines for line in range(node.lineno, (node.end_lineno or node.lineno) + 1))
 
