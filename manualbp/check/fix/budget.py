@@ -65,15 +65,17 @@ class Budgeted:
             self._texts = texts
             self.child.ask(job="start", texts=texts)
 
-    def _proposed(self, suspects: list[Suspect], texts: Texts, costs: tuple[float, float] = (-inf, inf)) -> Proposed:
+    def _proposed(
+        self, suspects: list[Suspect], texts: Texts, costs: tuple[float, float] = (-inf, inf), made: Iterable[Edit] = ()
+    ) -> Proposed:
         if self.budget <= 0 and self._owed <= 0:
             return []
-        found, (low, high) = [], costs
+        found, request = [], {"labels": list(texts), "costs": costs, "made": [edit.gist for edit in made]}
         for steps_weights in (False, True):
             chosen = (each for each in suspects if each.steps_weights == steps_weights)
             if asked := [(each.spot, each.kinds, each.cost) for each in chosen if may_edit(each.spot[0], self.options)]:
                 self._use(texts)
-                found += self.child.ask(job="propose", suspects=asked, labels=list(texts), low=low, high=high)
+                found += self.child.ask(job="propose", suspects=asked, **request)
         self.budget -= TO_PROPOSE * len(found)
         return sorted(((Edit(**edit), shares) for edit, shares in found), key=lambda each: each[0].cost)
 

@@ -19,7 +19,7 @@ from manualbp.check.fix.budget import COSTS, MAX_EDITS, Attempt, Budgeted, Texts
 from manualbp.check.fix.edits import Edit, Source, Spot
 from manualbp.check.fix.kinds import BACKWARD, PENALTY
 from manualbp.check.fix.outcomes import proportions
-from manualbp.check.fix.suspects import ON_THE_WAY, Line, all_spots, leading_to
+from manualbp.check.fix.suspects import NEAR, Line, all_spots, leading_to
 from manualbp.check.record.pacing import ENTRIES_TO_A_UNIT
 from manualbp.check.standard.judging.comparison import Comparison
 from manualbp.check.standard.judging.observations import CallFailed, Observation, Point
@@ -45,24 +45,29 @@ class CallSearch(Budgeted):
     def _mended(self, attempt: Attempt, shown: list[Line], point: Point, kinds: str) -> Attempt | None:
         """An edit that mends some pieces of the result, and spoils none, is kept. The search goes on from there."""
         started, wanted = self._start(attempt.texts, point), _pieces(point.exact, point.answer.parts)
-        if (right := self._agreeing(started["outcomes"], point)) == _agreeing(wanted, wanted):
+        right, whole = self._agreeing(started["outcomes"], point), _agreeing(wanted, wanted)
+        if right == whole:
             return attempt
         if len(attempt.edits) >= MAX_EDITS:
             return None
         sources = {label: Source(label, text) for label, text in attempt.texts.items()}
         counts = {tuple(spot): count for spot, count in started["counts"]}
-        suspects = [each for each in leading_to(sources, shown, kinds, ON_THE_WAY) if each.spot in counts]
-        bands = (self._proposed(suspects, attempt.texts, costs) for costs in pairwise(COSTS))
+        suspects = [each for each in leading_to(sources, shown, kinds, NEAR) if each.spot in counts]
+        bands = (self._proposed(suspects, attempt.texts, costs, attempt.edits) for costs in pairwise(COSTS))
         work = 3 * sum(counts.values()) + len(point.case.X) * sum(map(np.size, wanted)) / ENTRIES_TO_A_UNIT
         for edit in self._out_of_loops(sources, counts):
             if self._agreeing(self._start(attempt.after(edit).texts, point)["outcomes"], point) > right:
                 return self._mended(attempt.after(edit), shown, point, kinds)
         self._start(attempt.texts, point)
         for edits in likeliest_first(bands, self._adjoints(point)):
+            better: list[tuple[int, Edit]] = []  # of a whole band, since one edit of a δ beats one at each use of it
             for batch in self._batches(edits, work):
                 found = [self._agreeing(each, point) for each in self.child.ask(job="outcomes", edits=batch)]
-                if better := [(len(pieces), edit) for pieces, edit in zip(found, batch, strict=True) if pieces > right]:
-                    return self._mended(attempt.after(max(better, key=lambda each: each[0])[1]), shown, point, kinds)
+                better += [(len(pieces), edit) for pieces, edit in zip(found, batch, strict=True) if pieces > right]
+                if whole in found or (better and self.budget < self.options.search / 2):
+                    break
+            if better:
+                return self._mended(attempt.after(max(better, key=lambda each: each[0])[1]), shown, point, kinds)
         return None
 
     def _out_of_loops(self, sources: dict[str, Source], counts: Container[Spot]) -> Iterator[Edit]:

@@ -11,6 +11,7 @@ from itertools import accumulate
 from manualbp.check.source.notebook import plain_cell
 
 Spot = tuple[str, int, int]  # of a statement: its label, line and column
+NO_STATEMENT = "pass"  # its line is taken out, if nothing else is on it
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,7 @@ class Edit:
     column: int = -1  # likewise, if the edit stays within that statement
     kinds: str = ""  # that it is one of
     mistake: str = ""  # that this kind of edit undoes
+    gist: str = ""  # what it puts in, whatever the layer
     shrinks: bool = False  # it slices or sums a value
 
     @property
@@ -108,6 +110,9 @@ def applied(text: str, edits: Iterable[Edit]) -> str:
 def tidied(before: str, edit: Edit) -> str:
     """The text after the edit, without the brackets that the edit has brought or has made needless."""
     text = applied(before, [edit])
+    above, below = before[: edit.start].rstrip(" \t"), before[edit.end :].lstrip(" \t")
+    if edit.text == NO_STATEMENT and above.endswith("\n") and below.startswith("\n"):
+        return above + below[1:]
     start = len(text[: edit.start].rstrip("("))
     end, meaning = edit.start + len(edit.text), _meaning(text)
     kept = set(re.findall(r"\([^()]*\)", before[edit.start : edit.end]))  # the author's own stay

@@ -186,8 +186,9 @@ def _edited_lines(before: Texts, found: Attempt) -> list[tuple[str, int]]:
         line = edit.line if edit.column < 0 else texts[edit.label].count("\n", 0, edit.start) + 1
         blocks = SequenceMatcher(None, old, now, autojunk=False).get_matching_blocks()
         same = next((a + line - b for a, b, size in blocks if b < line <= b + size), None)
-        lines.append(
-            (edit.label, same or (old.index(now[line - 1]) + 1 if now[line - 1] in old else min(line, len(old))))
-        )
+        line = same or (old.index(now[line - 1]) + 1 if now[line - 1] in old else min(line, len(old)))
+        code, final = old[line - 1], found.texts[edit.label].split("\n")
+        is_taken_back = edit.column >= 0 and final.count(code) >= old.count(code)
+        lines += [] if is_taken_back else [(edit.label, line)]
         texts = after
     return lines

@@ -81,6 +81,19 @@ def reindented(source: Source, statement: ast.stmt) -> Iterator[Edit]:
         yield from _moved(source, [statement], statement.lineno - 1, _indent(source, above.body[-1]), 2)
 
 
+def out_of_its_loop(source: Source, statement: ast.stmt) -> Iterator[Edit]:
+    """The last statement of a loop, if it reads none of the loop's own variables."""
+    loop = source.parents[statement]
+    if isinstance(loop, ast.For) and loop.body[-1] is statement:
+        made = (
+            node for each in (loop.target, *loop.body[:-1]) for node in ast.walk(each) if isinstance(node, ast.Name)
+        )
+        variables = {node.id for node in made if isinstance(node.ctx, ast.Store)}
+        variables -= {base_name(each.target) for each in loop.body if isinstance(each, ast.AugAssign)}  # a sum
+        if variables.isdisjoint(getattr(node, "id", "") for node in ast.walk(statement)):
+            yield from _moved(source, [statement], statement.end_lineno or 0, _indent(source, loop), 1)
+
+
 def computed_first(source: Source, update: ast.stmt, reader: ast.stmt) -> Iterator[Edit]:
     """Where the two need each other's old values, what reads the weights is computed before the update, and kept."""
     value = getattr(reader, "value", None)
@@ -117,6 +130,20 @@ def old_weights_kept(source: Source, update: ast.stmt, readers: list[ast.stmt]) 
         kept = f"{_indent(source, first)}{text.removesuffix(name)}old_{name} = {copy}\n"
         parts = [(start, start, kept), *((end - len(name), end - len(name), "old_") for end in starts)]
         yield _joined(source, parts, 3 + number / 10, update.lineno, EARLY)
+
+
+def kept_for_the_next_turn(source: Source, update: ast.stmt, reader: ast.stmt) -> Iterator[Edit]:
+    """A loop steps layer i, and its next turn reads layer i + 1. So each turn first copies its layer's weights."""
+    if reader.lineno > update.lineno or re.search(r"\bold_weights\b", source.text) or _indent(source, update).strip():
+        return
+    start = source.line_starts[update.lineno - 1]
+    for node in (each for each in ast.walk(reader) if isinstance(each, ast.Attribute | ast.Subscript)):
+        weights, count = re.subn(r"\s*\+\s*1(?=\)?\])", "", source.of(node))
+        if count == 1 and base_name(node) not in ("T", "dot", "transpose"):
+            kept = f"{_indent(source, update)}old_weights = {weights}.copy()\n"
+            yield _joined(
+                source, [(start, start, kept), (*source.span(node), "old_weights")], 3.5, update.lineno, EARLY
+            )
 
 
 def targets_exchanged(source: Source, first: ast.stmt, second: ast.stmt) -> Iterator[Edit]:

@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from itertools import islice
+from math import inf
 from operator import length_hint
 from types import CodeType
 from typing import Any
@@ -18,9 +19,11 @@ from manualbp.check.child.libraries import HOOK
 from manualbp.check.compare.tolerances import is_same
 from manualbp.check.fix.edits import Edit, Source, header
 from manualbp.check.fix.runner import statement_after
-from manualbp.check.fix.scopes import evaluated
+from manualbp.check.fix.scopes import evaluated, numbers_in
 
 MAX_ITEMS = 30  # of a list, by which two are told apart
+MAX_GROWTH = 100  # of a statement's value, by an edit
+MAX_ENTRIES = 1000  # of an array of weights, roughly, by which a step is screened
 
 
 @dataclass(frozen=True)
@@ -67,16 +70,21 @@ def drawing_nothing(namespace: dict[str, Any]) -> Iterator[None]:
 
 
 def run_each(tried: list[Tried], namespace: dict[str, Any]) -> list[Tried]:
-    """Without those that fail."""
-    found = []
+    """Without those that fail, or that blow an array up, as a column times a row of all the examples does."""
+    found, largest = [], inf
     for each in tried:
         try:
             value: Any = each.value and eval(each.value, namespace)
             if each.target and isinstance(old := evaluated(each.target, namespace), np.ndarray):
                 np.broadcast_to(value, old.shape)
             held = None if isinstance(value, np.ndarray) else getattr(value, "__dict__", None)  # as an engine's value
-            shares = [proportions(value)] if isinstance(value, np.ndarray) and value.dtype.kind == "f" else []
-            is_flat = each.is_flat and bool(shares) and value.size > 1 and is_same(value, value.flat[0])
+            array = np.asarray(numbers_in(value))
+            if each.edit is None:
+                largest = MAX_GROWTH * max(array.size, MAX_ENTRIES)
+            elif array.size > largest:
+                continue
+            shares = [proportions(array)] if array.ndim and array.dtype.kind == "f" else []
+            is_flat = each.is_flat and bool(shares) and array.size > 1 and is_same(array, array.flat[0])
             outcomes = (*each.outcomes, _digest(held or value))
             found.append(replace(each, outcomes=outcomes, proportions=(*each.proportions, *shares), is_flat=is_flat))
         except Exception:
@@ -90,6 +98,15 @@ def proportions(values: Array) -> float:
     sizes = np.abs(values).ravel()
     found = float(sizes @ sizes / sizes.sum() ** 2)
     return found if 0 < found < 1 else 0.0
+
+
+def sample(values: Any) -> Array:
+    """Flat, and of a large array only some entries."""
+    return np.ravel(values)[sampled(np.size(values))]
+
+
+def sampled(size: int) -> slice:
+    return slice(None, None, size // MAX_ENTRIES | 1)
 
 
 def _digest(value: Any) -> object:

@@ -16,11 +16,10 @@ from manualbp.check.compare.rules import Rule
 from manualbp.check.compare.steps import trainings
 from manualbp.check.compare.terms import Source as Origin
 from manualbp.check.compare.terms import Term
-from manualbp.check.compare.tolerances import is_same, is_steady
+from manualbp.check.compare.tolerances import ROUNDING, is_same, is_steady
 from manualbp.check.compare.verdict import Verdict
 from manualbp.check.fix.edits import Edit, Source
 from manualbp.check.fix.kinds import OF_THE_FORWARD_PASS
-from manualbp.check.fix.screen import share_at_one_rate
 from manualbp.check.fix.suspects import label_of
 from manualbp.check.record.tape import RANDOM, Tape
 from manualbp.mistakes.families.handling import GRADIENTS_NOT_RESET, WRONG_UPDATE
@@ -197,8 +196,8 @@ def _has_the_same_targets(before: Verdict, after: Verdict) -> bool:
     return any(np.array_equal(a, b) for a, b in pairs)
 
 
-def is_progress(before: Verdict | None, after: Verdict, edit: Edit) -> bool:
-    """Whether less is wrong, on the way to the same loss. An edit that undoes a named mistake need only do that."""
+def is_progress(before: Verdict | None, after: Verdict, edit: Edit, *, mends_a_part: bool) -> bool:
+    """Whether less is wrong, on the way to the same loss. No worse will do if it was seen to mend a part, or a name."""
     if any(fault.reason == FROM_THE_START for fault in after.faults):
         return False
     if before is None or after.training.number > before.training.number:
@@ -206,11 +205,11 @@ def is_progress(before: Verdict | None, after: Verdict, edit: Edit) -> bool:
     is_the_same_aim = _has_the_same_targets(before, after) or _has_the_same_loss(before, after)
     if edit.kinds not in OF_THE_FORWARD_PASS and not (is_the_same_aim and _settled_loss(before) in ("", after.family)):
         return False
-    old, new = _amiss(before), _amiss(after)
+    old, new = amiss(before), amiss(after)
     were, are = ({fault.mistake for fault in verdict.faults} - {""} for verdict in (before, after))
     is_undone = edit.mistake in were - are or are < were
     was_here, is_here = (edit.spot[:2] in _first_lines(verdict) for verdict in (before, after))
-    is_nearer = _right_entries(after) > _right_entries(before) or (was_here and not is_here and were == are != set())
+    is_nearer = mends_a_part or (was_here and not is_here and were == are != set())
     return new < old or (new == old and (is_undone or is_nearer) and before.faults[0].where != "cost")
 
 
@@ -218,14 +217,9 @@ def _first_lines(verdict: Verdict) -> set[tuple[str, int]]:
     return {(label_of(place), place.line) for fault in verdict.faults for place in fault.places[:1]}
 
 
-def _right_entries(verdict: Verdict) -> float:
-    step = verdict.steps[0]
-    return share_at_one_rate(np.concatenate([each.rule.fed for each in step.replayed.arrays.values()]), step.gradient)
-
-
-def _amiss(verdict: Verdict) -> tuple[int, bool]:
+def amiss(verdict: Verdict) -> tuple[int, bool]:
     """An array counts once for its size and once for its direction. Then comes the cost."""
-    wrong = {(group, False) for each in verdict.steps[:2] for group in each.departing}
-    turned = ((group, each.arrays[group].like) for each in verdict.steps[:2] for group in each.departing)
-    wrong |= {(group, True) for group, like in turned if not like.is_exact}
+    missing = [(each, group) for each in verdict.steps[:2] for group, miss in each.misses.items() if miss > ROUNDING]
+    wrong = {(group, False) for _, group in missing}
+    wrong |= {(group, True) for each, group in missing if not each.arrays[group].like.is_exact}
     return len(wrong), any(fault.where == "cost" for fault in verdict.faults)

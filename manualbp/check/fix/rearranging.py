@@ -31,7 +31,18 @@ def rearrangements(suspects: Suspects) -> Iterator[Edit]:
     elif moves.NOT_RESET in mistakes:
         yield from _resets(suspects)
     else:
+        yield from _indented_too_far(suspects)
         yield from dict.fromkeys(edit for step in suspects.verdict.steps for edit in _exchanges(suspects, step))
+
+
+def _indented_too_far(suspects: Suspects) -> Iterator[Edit]:
+    """In a loop of the backward pass or the update."""
+    forward = spots(suspects.sources, lines_of(suspects.step.tape, suspects.step.network)).values()
+    for (label, _, _), statement in spots(suspects.sources, [each.spot[:2] for each in suspects.statements()]).items():
+        source = suspects.sources[label]
+        for edit in moves.out_of_its_loop(source, statement):
+            if {*ast.walk(source.parents[statement])}.isdisjoint(forward):
+                yield edit
 
 
 def _exchanges(suspects: Suspects, step: Comparison) -> Iterator[Edit]:
@@ -65,6 +76,7 @@ def _before_the_update(suspects: Suspects, source: Source, reader: ast.stmt, upd
             )
             yield from [replace(edit, cost=edit.cost + left)] if source.span(reader)[1] <= edit.end else []
         yield from moves.computed_first(source, whole, reader)
+        yield from moves.kept_for_the_next_turn(source, whole, reader)
 
 
 def _reading_stepped_weights(suspects: Suspects) -> list[ast.stmt]:

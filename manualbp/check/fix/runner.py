@@ -21,6 +21,7 @@ import numpy as np
 from manualbp.check.child.guard import Guard
 from manualbp.check.child.libraries import HOOK, with_hook
 from manualbp.check.fix.edits import Edit, Source, Spot, header
+from manualbp.check.record.calls import SEEDING, seeded
 from manualbp.check.record.shrinking import Shrinker
 from manualbp.check.source.definitions import Definitions
 from manualbp.check.source.files import EDITED, Chunk, read_chunks
@@ -111,10 +112,8 @@ class Program:
     def around(self, function: Any, call: Any = None) -> Any:
         """The guard's hook, and a memory for data: a file is read once, and a generator is always seeded."""
         name = getattr(function, "__name__", "")
-        if call is None and name in ("default_rng", "RandomState", "Random", "seed"):
-            return lambda *args, **kwargs: (
-                function(*args, **kwargs) if any(a is not None for a in (*args, *kwargs)) else function(0)
-            )
+        if call is None and name in SEEDING:
+            return partial(seeded, function)
         if function is print:
             return lambda *args, **kwargs: None
         guarded = self.guard.libraries.around(function, call)

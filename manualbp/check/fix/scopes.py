@@ -12,7 +12,7 @@ import numpy as np
 from manualbp.check.fix.edits import Source, header
 from manualbp.check.fix.kinds.editor import Scope
 from manualbp.check.source.code import is_users_function
-from manualbp.check.source.reachable import MAX_ITEMS
+from manualbp.check.source.reachable import MAX_ITEMS, is_users_class
 
 MAX_NAMES, MAX_CLASSES = 60, 1000
 
@@ -31,10 +31,11 @@ def scope_of(source: Source, statement: ast.stmt, frame: FrameType, unread: froz
     lasts = [f"{text}[-1]" for text in (*mentioned, *attributes) if _is_a_list_of_arrays(evaluated(text, namespace))]
     for text in dict.fromkeys([*mentioned, *frame.f_locals, *attributes, *lasts, *methods, *frame.f_globals]):
         value = evaluated(text, namespace)
-        is_far = functions and text not in mentioned and text in frame.f_globals and np.ndim(_number(value)) > 0
+        numbers: Any = None if text == "self" else numbers_in(value)
+        is_far = functions and text not in mentioned and text in frame.f_globals and np.ndim(numbers) > 0
         is_idle = type(value) is int and value in (0, 1) and text not in mentioned  # it would mend by coincidence
-        if _number(value) is not None and not (is_far or is_idle or text.startswith("__")) and len(shapes) < MAX_NAMES:
-            shapes[text] = np.shape(value)
+        if numbers is not None and not (is_far or is_idle or text.startswith("__")) and len(shapes) < MAX_NAMES:
+            shapes[text] = np.shape(numbers)
         elif (flags := _flags(value)) is not None and not (functions and text.endswith(functions[0].name)):
             helpers[text] = flags
     for text in (source.of(node) for node in ast.walk(header(statement)) if _is_a_lookup(node)):
@@ -67,10 +68,22 @@ def evaluated(text: str, namespace: dict[str, Any]) -> Any:
         return None
 
 
-def _number(value: Any) -> Any:
+def numbers_in(value: Any) -> Any:
+    """A number, an array or a list of floats is its own. A matrix of the user's own making holds one array."""
+    if is_users_class(value.__class__):
+        held = [found for each in getattr(value, "__dict__", {}).values() if np.ndim(found := _numbers(each))]
+        return held[0] if len(held) == 1 and np.ndim(held[0]) == 2 else None
+    return _numbers(value)
+
+
+def _numbers(value: Any) -> Any:
     is_array = isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "fiub"
-    is_list = type(value) is list and 0 < len(value) <= MAX_ITEMS and all(type(each) is float for each in value)
-    return value if is_array or is_list or type(value) in (int, float) else None
+    is_table = type(value) is list and all(map(_is_a_row, value)) and len(set(map(len, value))) == 1
+    return value if is_array or is_table or _is_a_row(value) or type(value) in (int, float) else None
+
+
+def _is_a_row(value: Any) -> bool:
+    return type(value) is list and 0 < len(value) <= MAX_ITEMS and all(isinstance(each, float) for each in value)
 
 
 def _flags(value: Any) -> tuple[str, ...] | None:

@@ -16,8 +16,8 @@ from manualbp.check.compare.replay import Broken
 from manualbp.check.compare.replayed import replayed
 from manualbp.check.compare.steps import Step, Training
 from manualbp.check.compare.terms import Source
-from manualbp.check.compare.tolerances import PLAINLY, ROUNDING, is_same, likeness
-from manualbp.check.fix.outcomes import proportions
+from manualbp.check.compare.tolerances import NOISE, PLAINLY, ROUNDING, is_same, likeness
+from manualbp.check.fix.outcomes import proportions, sample
 from manualbp.check.record import chains
 from manualbp.check.record.tape import CONSTANT, Operand, Tape
 
@@ -40,18 +40,15 @@ class Expected:
 @dataclass(frozen=True, eq=False)
 class Screen:
     timing: dict[str, Any]
+    skips: int  # steps before this one
     arrays: list[Expected]
     adjoints: Array  # the proportions of each value that a right backward pass may reach, in order
     again: "Screen | None" = None  # a second step, which must have the same rate. One output leaves no other sign
 
     @classmethod
-    def of(cls, step: Comparison, timing: dict[str, Any], arrays: list[Expected]) -> "Screen":
+    def of(cls, step: Comparison, timing: dict[str, Any], skips: int, arrays: list[Expected]) -> "Screen":
         every = truths(step.replay, step.forward - step.penalties, step.adjoint, set(step.step.parameters))
-        return cls(timing, arrays, np.sort([found for each in every if (found := proportions(each.values))]))
-
-    @property
-    def skips(self) -> int:
-        return int(self.timing["skips"])
+        return cls(timing, skips, arrays, np.sort([found for each in every if (found := proportions(each.values))]))
 
     @property
     def seen(self) -> int:
@@ -80,12 +77,12 @@ class Screen:
         sharing = max((sum(is_same(a, b, PLAINLY) for a in rates) for b in rates if b > 0), default=0)
         if sharing == len(self.arrays):
             return WHOLE
-        entries = share_at_one_rate(steps, np.concatenate([each.gradient for each in self.arrays]))
+        entries = _share_at_one_rate(steps, np.concatenate([each.gradient for each in self.arrays]))
         return (len(rates) + sharing + entries / 2) / (2 * len(self.arrays))
 
 
 @np.errstate(all="ignore")
-def share_at_one_rate(steps: Array, gradient: Array) -> float:
+def _share_at_one_rate(steps: Array, gradient: Array) -> float:
     """Of a network so small that each weight may have a line of its own."""
     rates = -steps / gradient if len(steps) <= FEW_WEIGHTS else NOTHING
     rates = rates[rates > 0]
@@ -130,10 +127,12 @@ def has_an_adjoint(found: list[float], adjoints: Array) -> bool:
     return bool((places[0] < places[1]).any())
 
 
-def expected(step: Comparison, keeps_state: bool, sign: float) -> list[Expected]:
+def expected(step: Comparison, later: Comparison, keeps_state: bool, sign: float) -> list[Expected]:
     """A rule that is not linear for one array alone is taken for a slip. `sign` is -1 if the loss should be climbed."""
     arrays = step.replayed.arrays
-    is_linear = 2 * sum(each.rule.is_linear and not step.norms(group) for group, each in arrays.items()) >= len(arrays)
+    are_linear = [each.rule.is_linear and not later.norms(group) for group, each in later.replayed.arrays.items()]
+    is_linear = 2 * sum(are_linear) >= len(are_linear)
+    floor = NOISE * np.abs(np.nan_to_num(step.gradient)).max()
     has_penalty = any(each.penalty.any() for each in step.arrays.values())
     found = []
     for group, array in step.arrays.items():
@@ -141,8 +140,9 @@ def expected(step: Comparison, keeps_state: bool, sign: float) -> list[Expected]
         after = step.replayed.recorded.at(step.tape.operand(rule.formula.ids))
         on_top = [rule.weights] if array.decay.any() and not has_penalty else []
         on_top += [each.values for each in rule.read(Source.STATE) if keeps_state and each.ids.size == after.size]  # type: ignore[misc]
-        found.append(Expected(rule.weights, after, sign * (array.gradient + array.penalty), on_top, is_linear))
-    return [each for each in found if each.gradient.any() and each.before.size > 2 * len(each.on_top)]
+        before, after, gradient, *on_top = map(sample, [rule.weights, after, array.gradient + array.penalty, *on_top])
+        found.append(Expected(before, after, sign * gradient, on_top, is_linear))
+    return [each for each in found if np.abs(each.gradient).max() > floor and each.before.size > 2 * len(each.on_top)]
 
 
 def _rate(array: Expected, step: Array) -> float | None:

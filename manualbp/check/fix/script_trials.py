@@ -25,7 +25,7 @@ class ScriptTrials(Trials):
 
         def watch(namespace: dict[str, Any]) -> None:
             assert self._script
-            results.append(recorded(namespace, self._script))
+            results.append(recorded(namespace, self._script, seed))
 
         self.program.caller = watch
         Runner.of(self.program).run({})

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from itertools import islice, pairwise
+from itertools import compress, islice, pairwise
 from math import inf
 
 import numpy as np
@@ -40,7 +40,7 @@ from manualbp.check.record.tape import Tape
 
 PARTS = 2  # edits of one band that mend a part, from each of which the search goes on
 WORTH = 10  # the cost that is as bad as mending every array is good
-FURTHER = 0.3  # how much dearer edits are tried for a whole repair, before one that mends a part is taken
+FURTHER = NEAR + 0.1  # how much dearer edits are tried for a whole repair, before one that mends a part is taken
 MANY_EDITS, FEWEST_WATCHED = 400, 4
 
 
@@ -65,13 +65,17 @@ class Search(Budgeted):
             after = self._watch(attempt, edit, may_differ=may_go_on and bool(edit.mistake or not is_whole))
             if after and self._is_proved(after):
                 return after
-            if after and after.verdict and may_go_on and proof.is_progress(attempt.verdict, after.verdict, edit):
-                self.first_part = self.first_part or after
+            if not (after and after.verdict and may_go_on):
+                continue
+            if proof.is_progress(attempt.verdict, after.verdict, edit, mends_a_part=not is_whole):
+                is_less_wrong = attempt.verdict and proof.amiss(after.verdict) < proof.amiss(attempt.verdict)
+                self.first_part = self.first_part or (after if is_less_wrong else None)
                 kept_back = 0 if edit.mistake else max(self.budget, 0) / 3
                 self.budget -= kept_back
                 found = self.repaired(after)
                 self.budget += kept_back
-                if found or self.budget <= 0:
+                is_undone = edit.mistake and all(each.mistake != edit.mistake for each in after.verdict.faults)
+                if found or self.budget <= 0 or is_undone:  # another way to undo it would lead to the same place
                     return found
         return None
 
@@ -109,7 +113,7 @@ class Search(Budgeted):
         affordable = self.budget / (TO_SCREEN + work)  # where these edits are few, only the likeliest lines are tried
         furthest = inf if affordable > MANY_EDITS else ON_THE_WAY if affordable > MANY_EDITS / 3 else NEAR
         statements = [each for each in suspects.statements() if each.cost <= furthest]
-        bands = (self._proposed(statements, attempt.texts, costs) for costs in pairwise(COSTS))
+        bands = (self._proposed(statements, attempt.texts, costs, attempt.edits) for costs in pairwise(COSTS))
         adjoints = screened.adjoints if screened else screen.NOTHING
         parts: list[tuple[float, Edit]] = []
         order = likeliest_first(bands, adjoints, is_of_scale=suspects.is_of_scale, is_dear=affordable < MANY_EDITS)
@@ -145,12 +149,18 @@ class Search(Budgeted):
         step = screen.early_step(suspects.verdict.training, suspects.step, skips)
         if step is None or not step.arrays:
             return None
-        arrays, timing = screen.expected(step, suspects.keeps_state, suspects.sign), suspects.timing(step, skips)
+        arrays = screen.expected(step, suspects.step, suspects.keeps_state, suspects.sign)
+        every = Screen.of(step, suspects.timing(step), skips, arrays)
+        found = list(compress(every.arrays, self._find_weights(every, texts)))
+        return None if not found else every if found == every.arrays else replace(every, arrays=found)
+
+    def _find_weights(self, screened: Screen, texts: Texts) -> list[bool]:
         self._use(texts)
-        self._screening = None
-        is_found = self.child.ask(job="find_weights", step=timing, weights=[each.after for each in arrays])
-        found = [each for each, has in zip(arrays, is_found, strict=False) if has]
-        return Screen.of(step, timing, found) if found else None
+        self._screening = screened
+        before, after = [each.before for each in screened.arrays], [each.after for each in screened.arrays]
+        return list(
+            self.child.ask(job="find_weights", timing=screened.timing, before=before * screened.skips, after=after)
+        )
 
     def _scores(self, screened: Screen | None, edits: list[Edit], texts: Texts) -> list[float]:
         if screened is None:
@@ -169,9 +179,8 @@ class Search(Budgeted):
     def _stepped(self, screened: Screen, edits: list[Edit], texts: Texts) -> list[Array | None]:
         self._use(texts)
         if screened is not self._screening:
-            self._screening = screened
-            self.child.ask(job="find_weights", step=screened.timing, weights=[each.after for each in screened.arrays])
-        return list(self.child.ask(job="early_steps", step=screened.timing, edits=edits))
+            self._find_weights(screened, texts)
+        return list(self.child.ask(job="early_steps", edits=edits))
 
     def recorded(self, texts: Texts, max_work_untrained: float = MAX_WORK, seed: int = 1) -> Tape:
         """At other random weights than a whole check draws."""
@@ -198,6 +207,8 @@ class Search(Budgeted):
         wrong = next((each for each in verdicts if each.word == "wrong"), None)
         if not verdicts or not all(each.steps and not each.obstacle for each in verdicts):
             return None
+        if attempt.verdict and verdicts[-1].training.number < attempt.verdict.training.number:
+            return None  # it no longer gets as far as the training that was wrong
         if edit.shrinks and edit.kinds == SHAPES and not proof.keeps_the_data(edit, verdicts[-1]):
             return None
         if attempt.verdict is None and not proof.makes_the_same_arrays(attempt.tape, tape):

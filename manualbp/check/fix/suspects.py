@@ -4,11 +4,11 @@ import ast
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import dropwhile, islice
-from typing import Any
+from itertools import islice
 
 from manualbp.check.compare.comparison import Comparison, compare
 from manualbp.check.compare.fault import NOT_THE_GRADIENT
+from manualbp.check.compare.questions.evidence import is_single
 from manualbp.check.compare.questions.objective import BROADCAST, DIFFERENT_TARGETS, WRONG_SIGN
 from manualbp.check.compare.questions.update import FROM_THE_START, UNSOUND
 from manualbp.check.compare.verdict import Verdict
@@ -107,8 +107,7 @@ class Suspects:
     @property
     def is_of_length(self) -> bool:
         """Whether the step points the right way, and is only as long as its one output makes it."""
-        targets = self.step.replayed.targets
-        return self.step.agrees and targets is not None and targets.outputs.size == 1
+        return self.step.agrees and is_single(self.step)
 
     @property
     def may_be_misplaced(self) -> bool:
@@ -120,15 +119,21 @@ class Suspects:
     def sign(self) -> float:
         return -1 if self.verdict.faults[0].reason == WRONG_SIGN else 1
 
-    def timing(self, step: Comparison, skips: int) -> dict[str, Any]:
-        """How the child knows that this early step is over."""
+    def timing(self, step: Comparison) -> dict[str, list[Spot]]:
+        """The statements that start a step and that update. They are where the calls part, as helpers serve both."""
+
+        def calls(node: int) -> list[Spot]:
+            return list(spots(self.sources, lines_of(step.tape, [node])))[::-1]
+
         start = min(step.forward & step.step.passes - set(step.step.parameters), default=step.step.updates[0].node)
-        stack = [(each.label, each.line) for each in step.tape.sites[step.tape.nodes[start].site][::-1]]
-        spot = next(iter(spots(self.sources, stack[:1])), ("", 0, 0))
-        outer = dropwhile(lambda line: spot in spots(self.sources, [line]), stack)  # a comprehension has a frame too
-        updating = lines_of(step.tape, range(step.step.updates[0].node, step.step.updates[-1].node))
-        callers = [line for _, line in outer] if spot in spots(self.sources, updating) else None
-        return {"start": spot, "callers": callers, "updates": list(self.updates), "skips": skips}
+        forward, updates = calls(start), [calls(each.node) for each in step.step.updates]
+        shared = {spot for stack in updates for spot in stack if spot in forward}
+        return {
+            "starts": [spot for spot in forward if spot not in shared][:1] or forward[-1:],
+            "updates": [
+                *{spot for stack in updates for spot in [e for e in stack if e not in shared][:1] or stack[-1:]}
+            ],
+        }
 
     def _between(self, lines: list[Line]) -> list[Line]:
         """With the statements among them that leave nothing on the tape, such as `d[z < 0] = 0` and loops' headers."""
@@ -168,7 +173,8 @@ class Suspects:
             return []  # such as a rate that turns negative, which dropping the rate would seem to mend
         own, of_forward = lines_of(tape, self.backward, 1), lines_of(tape, self.step.network)
         helpers = set(own) & set(lines_of(tape, self.step.network, 1))  # what serves the forward pass well is right
-        spared = helpers | (set(of_forward) - set(own))
+        errors = lines_of(tape, self.step.errors.nodes, 1) if self.step.errors else []  # which may make the outputs too
+        spared = (helpers | (set(of_forward) - set(own))) - set(errors)
         lines = [line for line in lines_of(tape, self.backward) if line not in spared]
         lines = [line for line in self._between(lines) if line not in spared]
         every = spots(self.sources, [line for line in lines if line not in self._loss_lines()])

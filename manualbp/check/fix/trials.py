@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import count
 from pathlib import Path
 from traceback import walk_tb
 from types import ModuleType
@@ -20,8 +21,8 @@ from manualbp.check.child.guard import guard
 from manualbp.check.fix import scopes
 from manualbp.check.fix.edits import Edit, Source, Spot, header
 from manualbp.check.fix.kinds import edits_of
-from manualbp.check.fix.kinds.editor import Editor
-from manualbp.check.fix.outcomes import Tried, candidates, distinct, drawing_nothing, run_each
+from manualbp.check.fix.kinds.editor import Editor, divides_oddly
+from manualbp.check.fix.outcomes import Tried, candidates, distinct, drawing_nothing, run_each, sample, sampled
 from manualbp.check.fix.runner import Program, Runner, Stop, statement_after
 from manualbp.check.record import tape
 from manualbp.check.record.pacing import Enough
@@ -32,12 +33,15 @@ from manualbp.check.record.shrinking import Shrinker, Shrinking
 from manualbp.check.source import files, reachable
 from manualbp.check.source.files import read_chunks, text_of
 
-CHEAPEST = 0.1  # that an edit costs, nearly always
+CHEAPEST, AGAIN = 0.1, 0.4  # that an edit costs, nearly always; and one that is like an earlier one
 RUNS = (1, 2, 3, 7, 14, 30)  # of a statement, on which two edits must give the same values to count as one
 ENOUGH_FOR_ARRAYS = 3  # a loop over plain numbers may spend its first turns on inputs of 0
 MAX_RUNS = 300  # of one statement, while another is waited for
 MAX_ARRAYS = 30_000  # whose makers are noted before a crash
 PAST_A_CRASH = 4  # times that the line must run
+MAX_LOOKS = 8  # for the weights of an early step
+
+Ways = list[tuple[reachable.Path, Any]]  # each with the entries that are wanted there
 
 
 @dataclass(eq=False)
@@ -46,7 +50,10 @@ class Trials:
     runner: Runner = field(init=False)
     sources: dict[str, Source] = field(default_factory=dict)
     _edits: dict[tuple[Spot, str], list[Edit]] = field(default_factory=dict)  # by their kinds
-    _paths: list[list[tuple[reachable.Path, Any]]] = field(default_factory=list)  # to the weights, with their entries
+    _paths: list[Ways] = field(default_factory=list)  # to each array of weights
+    _start_spots: list[Spot] = field(default_factory=list)  # of the forward pass
+    _starts: int = 0  # how often that has been reached when the screened step starts
+    _ends: int = 0
 
     def start(self, texts: dict[str, str]) -> None:
         """From now on the program has these texts in the place of its files'."""
@@ -68,11 +75,15 @@ class Trials:
             each for each in source.statements_on(line) if (each.lineno, each.col_offset) == (line, column)
         )
 
-    def propose(self, suspects: list[Any], labels: list[str], low: float, high: float) -> list[tuple[Edit, list[Any]]]:
+    def propose(
+        self, suspects: list[Any], labels: list[str], costs: list[float], made: list[str]
+    ) -> list[tuple[Edit, list[Any]]]:
         """The edits with a cost in this range that run, and each give a value of their own. With its proportions.
 
-        A suspect is a statement's spot, the kinds of edit to make there, and what is added to their cost.
+        A suspect is a statement's spot, the kinds of edit to make there, and what is added to their cost. A slip is
+        often made twice, so an edit is cheap if one with its gist was `made` already.
         """
+        low, high = costs
         unread = scopes.unread_names([Source(label, text_of(label)) for label in labels])
         waiting, counts = defaultdict(list), Counter[Spot]()
         for spot, kinds, cost in (each for each in suspects if each[2] < high - CHEAPEST):
@@ -89,8 +100,10 @@ class Trials:
                     if (spot, kinds) not in self._edits:
                         editor = Editor(source, scopes.scope_of(source, statement, frame, unread))
                         self._edits[spot, kinds] = list(edits_of(editor, statement, kinds))
-                    in_range = (each for each in self._edits[spot, kinds] if low <= each.cost + cost < high)
-                    edits += [replace(each, cost=each.cost + cost) for each in in_range]
+                    priced = (
+                        (each, cost + (AGAIN if each.gist in made else each.cost)) for each in self._edits[spot, kinds]
+                    )
+                    edits += [replace(each, cost=price) for each, price in priced if low <= price < high]
                 tried[spot] = candidates(source, statement, sorted(edits, key=lambda edit: edit.cost))
             if counts[spot] in RUNS:
                 namespace = {**frame.f_globals, **frame.f_locals}
@@ -103,62 +116,68 @@ class Trials:
 
         if waiting:
             self.runner.run({spot: partial(look, spot) for spot in waiting})
-        return [found for each in tried.values() for found in distinct(each)]
+        found = ((self._statement(spot), *pair) for spot, each in tried.items() for pair in distinct(each))
+        return [(edit, shares) for where, edit, shares in found if not divides_oddly(*where, edit)]
 
-    def find_weights(self, step: dict[str, Any], weights: list[Array]) -> list[bool]:
-        """Learn the way to each of these arrays, which this step gives. Returns which were found."""
-        self._paths = []
+    def find_weights(self, timing: dict[str, Any], before: list[Array], after: list[Array]) -> list[bool]:
+        """Learn when the program holds the weights `after` a step, and where. Returns which arrays were found.
 
-        def look(frames: list[Any]) -> None:
-            reached = [(each.path, each.value) for each in reachable.reachable(frames) if _holds_floats(each.value)]
-            self._paths = [_way_to(each, reached) for each in weights]
-
-        self._after(step, look)
+        With no weights `before` it, that step is the first.
+        """
+        self._starts = self._when(timing, before)[0] if before else 0
+        self._ends, self._paths = self._when(timing, after)
+        self._start_spots = [tuple(spot) for spot in timing["starts"]]
         return [bool(each) for each in self._paths]
 
-    def early_steps(self, step: dict[str, Any], edits: list[Edit]) -> list[Array | None]:
-        """The weights, in a row, that this step gives with each edit."""
+    def _when(self, timing: dict[str, Any], weights: list[Array]) -> tuple[int, list[Ways]]:
+        """At which start of a forward pass the most of these arrays can be reached, and the ways to them."""
+        looks: list[tuple[int, list[Ways]]] = []
+        counter, has_stepped = count(1), False
+
+        def at_an_update() -> None:
+            nonlocal has_stepped
+            has_stepped = True
+
+        def at_a_start() -> None:
+            nonlocal has_stepped
+            number = next(counter)
+            if has_stepped:
+                every = reachable.reachable(reachable.users_frames(sys._getframe(1)))
+                reached = [(each.path, each.value) for each in every if _holds_floats(each.value)]
+                looks.append((number, [_way_to(each, reached) for each in weights]))
+                has_stepped = False
+                if all(looks[-1][1]) or len(looks) == MAX_LOOKS:
+                    raise Stop
+
+        hooks = {tuple(spot): at_an_update for spot in timing["updates"]}
+        self.runner.run(hooks | {tuple(spot): at_a_start for spot in timing["starts"]})
+        return max(looks, key=lambda look: sum(map(bool, look[1])), default=(0, []))
+
+    def early_steps(self, edits: list[Edit]) -> list[Array | None]:
+        """The weights, in a row, that this step gives with each edit. The steps before it run without the edit."""
         found: list[Array | None] = []
 
-        def look(frames: list[Any]) -> None:
-            parts = [np.ravel(reachable.at_path(frames, path))[at] for ways in self._paths for path, at in ways]
-            found[-1] = np.concatenate(parts).astype(float)
+        def at_a_start(counter: Iterator[int]) -> None:
+            number = next(counter)
+            self.runner.switch_edit(on=number >= self._starts)
+            if number == self._ends:
+                frames = reachable.users_frames(sys._getframe(1))
+                with suppress(LookupError, AttributeError, ValueError):  # the edit has changed the weights' shape
+                    parts = [np.ravel(reachable.at_path(frames, path))[at] for ways in self._paths for path, at in ways]
+                    found[-1] = np.concatenate(parts).astype(float)
+                raise Stop
 
         for edit in edits:
             found.append(None)
             with self._edited(edit):
-                self._after(step, look)
+                self.runner.switch_edit(on=not self._starts)
+                self.runner.run(dict.fromkeys(self._start_spots, partial(at_a_start, count(1))))
         return found
 
     def _edited(self, edit: Edit) -> Any:
         new = statement_after(*self._statement(edit.spot), edit)
         assert new
         return self.runner.edited(edit.spot, new)
-
-    def _after(self, step: dict[str, Any], look: Callable[[list[Any]], None]) -> None:
-        """A step is over when its first statement is reached again after an update, by the same calls if that matters.
-
-        The steps that are skipped run without the edit, so that this one starts from the weights that are expected.
-        """
-        has_stepped, skips = False, step["skips"]
-        self.runner.switch_edit(on=not skips)
-
-        def at_an_update() -> None:
-            nonlocal has_stepped
-            has_stepped = True
-
-        def at_the_start() -> None:
-            nonlocal has_stepped, skips
-            frames = reachable.users_frames(sys._getframe(1)) if has_stepped else []
-            if frames and step["callers"] in (None, [each.f_lineno for each in frames[1:]]):
-                has_stepped, skips = False, skips - 1
-                self.runner.switch_edit(on=not skips)
-            if skips < 0:
-                with suppress(LookupError, AttributeError, ValueError):  # the edit has changed the weights' shape
-                    look(frames)
-                raise Stop
-
-        self.runner.run({tuple(spot): at_an_update for spot in step["updates"]} | {tuple(step["start"]): at_the_start})
 
     def get_past(self, spot: Spot, edits: list[Edit]) -> list[bool]:
         """Whether, with each edit, the statement that crashed runs a few times, or the program runs to its end."""
@@ -231,15 +250,15 @@ def _stop_after(runs: Iterator[int]) -> None:
         raise Stop
 
 
-def _way_to(weights: Array, reached: list[tuple[reachable.Path, Any]]) -> list[tuple[reachable.Path, Any]]:
+def _way_to(weights: Array, reached: Ways) -> Ways:
     """The paths that hold these values, in their order, each with its entries. Empty if any is not found."""
     for path, value in reached:
-        if np.size(value) == weights.size and np.allclose(np.ravel(value), weights, rtol=1e-12, atol=0):
-            return [(path, slice(None))]
+        if (found := sample(value)).size == weights.size and np.allclose(found, weights, rtol=1e-12, atol=0):
+            return [(path, sampled(np.size(value)))]
     places: dict[float, tuple[reachable.Path, int]] = {}
     for path, value in (each for each in reversed(reached) if np.size(each[1]) <= 50 * weights.size):
         places |= {number: (path, at) for at, number in enumerate(np.ravel(value).tolist())}
-    ways: list[tuple[reachable.Path, Any]] = []
+    ways: Ways = []
     for number in weights.tolist():
         if number not in places:
             return []

@@ -49,7 +49,7 @@ def _within(outer: Reached) -> list[Reached]:
     if issubclass(kind, dict | list | tuple) and len(value) <= MAX_ITEMS:
         items = value.items() if issubclass(kind, dict) else enumerate(value)
         return [Reached((*outer.path, key), f"{outer.text}[{_written(key)}]", item) for key, item in items]
-    if _is_users_class(value if kind is type else kind):
+    if is_users_class(value if kind is type else kind):
         attributes = ((key, item) for key, item in getattr(value, "__dict__", {}).items() if not key.startswith("__"))
         return [Reached((*outer.path, key), f"{outer.text}.{key}", item) for key, item in attributes]
     return []
@@ -60,7 +60,7 @@ def _written(key: object) -> str:
 
 
 @cache
-def _is_users_class(kind: type) -> bool:
+def is_users_class(kind: type) -> bool:
     return kind.__module__ == "__main__" or any(map(is_users_function, vars(kind).values()))
 
 

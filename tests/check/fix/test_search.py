@@ -243,3 +243,124 @@ def test_a_branch_is_not_switched_off(tmp_path):
     branch = "    if epoch >= 0:\n        dW2 = np.cos(dW2[::-1]) ** 3\n    W2 -="
     report = checked(tmp_path, edited(SCRIPT, ("    W2 -=", branch)), search=300_000)
     assert (report.verdict, report.diff) == ("wrong", None), report
+
+
+def test_a_generator_with_no_seed_draws_the_same_in_every_trial(tmp_path):
+    right = edited(SCRIPT, ("default_rng(0)", "default_rng()"))
+    slips = [("d2.sum(axis=0)", "d2.mean(axis=0)"), ("d1.sum(axis=0)", "d1.mean(axis=0)")]
+    assert after(checked(tmp_path, edited(right, *slips))) == right
+
+
+LOOPS = """import numpy as np
+def slope(a):
+    return 1 - a**2
+X, Y = np.random.randn(6, 2), np.random.rand(6, 3)
+W = [np.random.randn(2, 4), np.random.randn(4, 5), np.random.randn(5, 3)]
+for step in range(200):
+    a = [X]
+    for w in W:
+        a.append(np.tanh(a[-1] @ w))
+    error = a[-1] - Y
+    for i in (2, 1, 0):
+        if i < 2:
+            error = delta @ old_weights.T
+        delta = error * slope(a[i + 1])
+        old_weights = W[i].copy()
+        W[i] -= 0.1 * a[i].T @ delta
+"""
+
+
+def test_a_loop_keeps_its_layers_weights_for_the_next_turn(tmp_path):
+    slips = [("        old_weights = W[i].copy()\n", ""), ("old_weights.T", "W[i + 1].T")]
+    report = checked(tmp_path, edited(LOOPS, *slips))
+    assert report.mistakes[0].id == "weights-updated-early" and "old_" in report.diff, report
+    assert np.allclose(*(np.hstack([w.ravel() for w in trained(each, "W")]) for each in (after(report), LOOPS)))
+
+
+def test_a_slope_is_borrowed_from_the_layer_above(tmp_path):
+    report = checked(tmp_path, edited(LOOPS, ("error = delta @", "error = error @")))
+    assert np.allclose(*(np.hstack([w.ravel() for w in trained(each, "W")]) for each in (after(report), LOOPS)))
+
+
+def trained(text, name):
+    np.random.seed(0)  # noqa: NPY002
+    return loaded(text, name)
+
+
+MATRICES = """import math, random
+class Matrix:
+    def __init__(self, rows):
+        self.rows = rows
+    def each(self, f, *others):
+        return Matrix([[f(*xs) for xs in zip(*rows)] for rows in zip(self.rows, *(m.rows for m in others))])
+def turned(a):
+    return Matrix([list(column) for column in zip(*a.rows)])
+def product(a, b):
+    return Matrix([[sum(x * y for x, y in zip(row, column)) for column in zip(*b.rows)] for row in a.rows])
+def entrywise(a, b):
+    return a.each(lambda x, y: x * y, b)
+def drawn(m, n):
+    return Matrix([[random.gauss(0, 1) for _ in range(n)] for _ in range(m)])
+V, W = drawn(3, 2), drawn(2, 3)
+for step in range(200):
+    x, y = drawn(2, 1), drawn(2, 1)
+    a = product(V, x).each(math.tanh)
+    h = product(W, a).each(math.tanh)
+    error = h.each(lambda p, q: p - q, y)
+    top = entrywise(error, h.each(lambda p: 1 - p * p))
+    back = product(turned(W), top)
+    below = entrywise(back, a.each(lambda p: 1 - p * p))
+    W = W.each(lambda w, g: w - 0.1 * g, product(top, turned(a)))
+    V = V.each(lambda w, g: w - 0.1 * g, product(below, turned(x)))
+"""
+
+
+def test_a_home_made_matrix_is_a_value_like_any_other(tmp_path):
+    report = checked(tmp_path, edited(MATRICES, ("turned(W), top", "turned(W), error")))
+    assert after(report) == MATRICES, report
+
+
+def test_a_bias_leaves_the_loop_over_the_inputs(tmp_path):
+    loop = "    for i in range(2):\n        v[i] -= 0.1 * e * a[i]\n"
+    right = edited(ENTRIES, ("    v[0] -= 0.1 * e * a[0]\n    v[1] -= 0.1 * e * a[1]\n", loop))
+    assert after(checked(tmp_path, edited(right, ("    v[2] -=", "        v[2] -=")))) == right
+
+
+def test_a_factor_too_many_takes_its_line_with_it(tmp_path):
+    report = checked(
+        tmp_path, edited(SCRIPT, ("    dW2 =", "    d1 *= gain\n    dW2 ="), ("rng =", "gain = 3.0\nrng ="))
+    )
+    assert after(report) == edited(SCRIPT, ("rng =", "gain = 3.0\nrng =")), report
+
+
+def test_the_line_of_the_error_is_searched_though_it_makes_the_outputs_too(tmp_path):
+    right = programs.load()["adam"].source
+    report = checked(tmp_path, edited(right, ("onehot) / x.shape[0]", "onehot) / x.shape[0] * logits")))
+    assert after(report) == right, report
+
+
+def test_a_later_training_is_not_mended_by_breaking_it(tmp_path):
+    loop = SCRIPT[SCRIPT.index("W1, b1 =") :]
+    first = edited(SCRIPT, ("1_000_000", "20"))
+    report = checked(tmp_path, first + edited(loop, ("back * slope(z1)", "np.cos(back[::-1]) ** 3")), search=300_000)
+    assert (report.verdict, report.diff) == ("wrong", None), report
+
+
+def test_with_no_loss_a_slope_behind_a_2_shows_squared_error_to_be_meant(tmp_path):
+    right = edited(SCRIPT, ("np.mean((h - Y) ** 2)", "0"), ("error * slope(z2)", "2 * error * slope(z2)"))
+    report = checked(tmp_path, edited(right, ("slope(z1)", "slope(a1)"), ("slope(z2)", "slope(h)")))
+    assert "+    return z * (1 - z)" in report.diff, report
+
+
+def test_a_stray_array_is_not_left_in_an_average_of_squares(tmp_path):
+    right = programs.load()["dropout_rmsprop"].source
+    report = checked(tmp_path, edited(right, ("grads[i] * grads[i]", "grads[i] * y_test[i]")))
+    assert report.verdict == "wrong" and (report.diff is None or after(report) == right), report
+
+
+def test_a_delta_is_mended_where_it_is_made_and_not_at_each_use(tmp_path):
+    right = programs.load()["summed_batches"].source
+    report = checked(tmp_path, edited(right, ("upstream * sigmoid_prime(zs[k])", "sigmoid_prime(zs[k])")))
+    assert after(report) == edited(right, ("upstream * sigmoid_prime(zs[k])", "sigmoid_prime(zs[k]) * upstream")), (
+        report
+    )

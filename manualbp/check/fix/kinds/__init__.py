@@ -1,6 +1,7 @@
 """Every small edit of one statement. A kind is a function, and each sort of fault has its list of kinds."""
 
 import ast
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -61,4 +62,5 @@ def edits_of(editor: Editor, statement: ast.stmt, kinds: str) -> Iterator[Edit]:
         # With no loss to go by, to drop the output's slope would change the loss, and so cancel a slip further down.
         old = editor.source.text[edit.start : edit.end]
         drops_a_slope = kinds == NO_LOSS and kind is removals and is_a_slope(old) and not is_a_slope(edit.text)
-        yield replace(edit, kinds=kinds, cost=edit.cost + drops_a_slope, shrinks=kind is parts)
+        gist = re.sub(r"\d", "", edit.text.replace(old, "_"))
+        yield replace(edit, kinds=kinds, cost=edit.cost + drops_a_slope, gist=gist, shrinks=kind is parts)

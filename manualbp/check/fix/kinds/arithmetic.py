@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
+from manualbp.check.fix.edits import NO_STATEMENT
 from manualbp.check.fix.kinds.editor import Change, Editor, is_a_count, is_product, size
 
 SYMBOLS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "/", ast.MatMult: "@", ast.Pow: "**"}
@@ -40,6 +41,9 @@ def assignments(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
 
 def removals(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
     match node:
+        case ast.AugAssign(_, ast.Mult() | ast.Div(), factor) | ast.Expr(ast.Call(ast.Attribute(), [factor])):
+            if e.scope.shapes.get(e.source.of(factor)) == () and len(e.source.block_of(node)) > 1:
+                yield node, NO_STATEMENT, 1.5
         case ast.UnaryOp(ast.USub(), operand):
             yield node, e(operand), 0.15  # where a sign can be mended in many lines, this is the likeliest
         case ast.BinOp(left, op, right):

@@ -46,8 +46,6 @@ class Editor:
                 text = f"({text})" if isinstance(old, ast.expr) and not isinstance(old, ast.Tuple) else text
                 left, right = self.source.span(old)
                 new = self.source.text[start:left] + text + self.source.text[right:end]
-                if "/" in text and _odd_divisors(new) - _odd_divisors(self.source.text[start:end]):
-                    continue
                 becomes_usual = _pattern(new) in others
                 cost += (SPOILS if is_usual else IDIOM) * (is_usual - becomes_usual)
                 yield kind, Edit(self.source.label, left, right, text, cost, statement.lineno, statement.col_offset)
@@ -77,7 +75,7 @@ class Editor:
             return False
         if isinstance(getattr(node, "ctx", None), ast.Store) or node is getattr(parent, "func", None):
             return False
-        if isinstance(parent, ast.Subscript | ast.Slice | ast.keyword | ast.For | ast.comprehension):
+        if isinstance(parent, ast.Subscript | ast.Slice | ast.keyword | ast.For | ast.comprehension | ast.Expr):
             return False
         return not isinstance(parent, ast.Attribute) or self.source.of(node) in self.scope.shapes
 
@@ -90,9 +88,15 @@ class Editor:
 Kind = Callable[[Editor, ast.expr | ast.stmt], Iterator[Change]]
 
 
+def divides_oddly(source: Source, statement: ast.stmt, edit: Edit) -> bool:
+    """Nobody divides by a learning rate, or by a factor of the same product. That can only cancel a slip."""
+    start, end = source.span(header(statement))
+    new = source.text[start : edit.start] + edit.text + source.text[edit.end : end]
+    return "/" in edit.text and bool(_odd_divisors(new) - _odd_divisors(source.text[start:end]))
+
+
 @lru_cache(maxsize=2)
 def _odd_divisors(text: str) -> frozenset[str]:
-    """Nobody divides by a learning rate, or by a factor of the same product. That can only cancel a slip."""
     found = set()
     with suppress(SyntaxError):
         for node in (each for each in ast.walk(ast.parse(text)) if isinstance(each, ast.BinOp | ast.AugAssign)):

@@ -9,6 +9,7 @@ from manualbp.check.fix.kinds.editor import Change, Editor, is_a_count, is_produ
 from manualbp.check.fix.mentions import target_of
 
 SLOPES = ("{0} * (1 - {0})", "(1 - {0} ** 2)", "({0} > 0)", "(1 - {0})")
+SLOPES_OF_Z = ("{0}.exp(-{1}) / (1 + {0}.exp(-{1})) ** 2", "1 - {0}.tanh({1}) ** 2")  # by NumPy's name, and z's
 
 
 def factors(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
@@ -110,6 +111,8 @@ def standard_slopes(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
         for name in given if len(given) == 1 else ():
             yield from ((node.value, each, 1) for each in (f"{name} * (1 - {name})", f"1 - {name} ** 2"))
             yield node.value, f"1.0 * ({name} > 0)", 1.2
+            of_z = (each.format(e.scope.numpy, name) for each in SLOPES_OF_Z if e.scope.numpy)
+            yield from ((node.value, each, 1.7) for each in of_z)  # after the user's own helpers
 
 
 def borrowed(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
@@ -118,11 +121,18 @@ def borrowed(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
         return
     own = set(ast.walk(next(each for each in e.source.enclosing(node) if isinstance(each, ast.stmt))))
     array, index = _array_and_index(e, node)
+    is_an_error = bool(re.search("err|delta|grad", array, re.IGNORECASE))  # the slope could go with the weights too
+    indices = sorted({each.slice for each in own if isinstance(each, ast.Subscript)}, key=e.source.span)
     for other in (each for each in ast.walk(_home(e, node)) if each not in own):
         if isinstance(other, ast.Call) and other.args and is_a_slope(e.source.of(other)):
             shapes = {e.scope.shapes.get(e.source.of(each)) for each in (node, other.args[0])}
-            is_alike = len(shapes - {None}) < 2 and e.source.of(other.func) in e.scope.helpers
-            yield from [(node, f"{e(node)} * {e(other)}", 1.6)] if is_alike else []
+            if len(shapes - {None}) < 2 and e.source.of(other.func) in e.scope.helpers:
+                yield node, f"{e(node)} * {e(other)}", 1.6
+            yield from (
+                (node, f"{e(node)} * {each}", 1.95 - is_an_error / 20) for each in _in_other_layers(e, other, indices)
+            )
+        if isinstance(other, ast.Call) and other.args[1:] and e.source.of(node) in map(e.source.of, other.args):
+            yield node, e.source.of(other), 1.7  # a product, where matrices have no operators
         chain = _factors(other) if isinstance(other, ast.BinOp) and e.is_whole(other, ast.Mult) else []
         for same in (each for each in chain if _array_and_index(e, each)[0] == array):
             rest = [e(each) for each in chain if each is not same]
@@ -130,6 +140,15 @@ def borrowed(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
                 text = " * ".join(rest[start:end])
                 text = text.replace(f"[{_array_and_index(e, same)[1]}]", f"[{index}]") if index else text
                 yield node, f"{e(node)} * {text}", 1.5 + (len(rest) - end + start) / 20
+
+
+def _in_other_layers(e: Editor, call: ast.Call, indices: list[ast.expr]) -> Iterator[str]:
+    """The call with another index in its argument: one of these or its own, perhaps off by one."""
+    if isinstance(given := call.args[0], ast.Subscript):
+        for index in (f"{e.source.of(given.value)}[{e.source.of(each)}" for each in (*indices, given.slice)):
+            for text in (index, f"{index} + 1", f"{index} - 1"):
+                text = re.sub(r"\s*(- ?1 \+|\+ ?1 -) 1$", "", text)
+                yield e.source.of(call).replace(e.source.of(given), text + "]")
 
 
 def divisors(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from itertools import takewhile
 
 from manualbp.check.fix.kinds.arithmetic import removals
 from manualbp.check.fix.kinds.editor import Change, Editor, size
@@ -15,6 +16,8 @@ def powers(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
     elif isinstance(node, ast.expr) and e.is_value(node) and e.scope.shapes.get(e.source.of(node)):
         if isinstance(parent, ast.Call) and e.source.of(parent.func).endswith("abs"):
             yield parent, f"{e(node)} ** 2", 1
+        elif others := _other_arrays(e, node):  # to square this one would leave that in the average
+            yield from ((other, e(node), 1) for other in others)
         elif not isinstance(parent, ast.Call):
             yield node, f"{e(node)} ** 2", 1
         yield from [(node, f"{e.scope.numpy}.sqrt({e(node)})", 1.5)] if e.scope.numpy else []
@@ -28,6 +31,17 @@ def powers(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
             yield from [(node, f"{e(left)} * {e(right)}", 1.6)] if is_a_share else []
             yield from [] if isinstance(op, ast.Add) else [(node, f"{e(left)} + {e(right)}", 1.7)]
             yield node, e(left), 2 + size(right)
+
+
+def _other_arrays(e: Editor, node: ast.expr) -> list[ast.expr]:
+    """The other factors of its product that are no settings."""
+    products = takewhile(lambda each: isinstance(getattr(each, "op", None), ast.Mult), e.source.enclosing(node))
+    factors = (side for each in products if isinstance(each, ast.BinOp) for side in (each.left, each.right))
+    return [
+        each
+        for each in factors
+        if each is not node and (isinstance(each, ast.Subscript) or e.scope.shapes.get(e.source.of(each)))
+    ]
 
 
 def decays(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
