@@ -47,17 +47,16 @@ class Recording:
 def record(path: Path, options: Options) -> Recording:
     """Watching may be what broke a program, so a crash that would decide the verdict is tried again without."""
     recording = _recorded_at_some_size(path, options)
+    first, is_early = recording.crashes[:1], len(recording.tape.nodes) > 1 and _has_hardly_trained(recording.tape)
     if suspects := _crashes_in_training(recording, options.adapter or path):
         own = _lines(_run(path, options, is_traced=False).crashes)
-        return replace(recording, in_training=tuple(each for each in suspects if _lines([each]) <= own))
-    if not recording.crashes or recording.tape.updates:
+        recording = replace(recording, in_training=tuple(each for each in suspects if _lines([each]) <= own))
+    elif first and first[0].label and not first[0].is_certain and is_early:
+        # Left alone, the program gets to the same line sooner.
+        own = _lines(_run(path, options, recording.seconds + SPARE_SECONDS, is_traced=False).crashes)
+    else:
         return recording
-    crash = recording.crashes[0]
-    if crash.is_certain or not crash.label or len(recording.tape.nodes) <= 1:
-        return recording
-    # Left alone, the program gets to the same line sooner.
-    own = _lines(_run(path, options, recording.seconds + SPARE_SECONDS, is_traced=False).crashes)
-    return replace(recording, is_our_crash=not _lines([crash]) <= own)
+    return replace(recording, is_our_crash=not _lines(first) <= own)
 
 
 def _crashes_in_training(recording: Recording, path: Path) -> list[Crash]:
@@ -140,9 +139,13 @@ def report_on_recording(recording: Recording, source: str, options: Options) -> 
 
 
 def _is_cut_short(recording: Recording) -> bool:
-    """Whether a limit ended the run before any parameter had been redrawn a few times."""
-    redrawn = Counter(node.site for node in recording.tape.nodes if node.name == REDRAWN)
-    return bool(recording.ended_early) and max(redrawn.values(), default=0) < FEWEST_STEPS
+    return bool(recording.ended_early) and _has_hardly_trained(recording.tape)
+
+
+def _has_hardly_trained(recorded: Tape) -> bool:
+    """Whether the run ended before any parameter had been redrawn a few times."""
+    redrawn = Counter(node.site for node in recorded.nodes if node.name == REDRAWN)
+    return max(redrawn.values(), default=0) < FEWEST_STEPS
 
 
 def _not_watched(recording: Recording) -> Iterator[str]:

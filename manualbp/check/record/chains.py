@@ -99,14 +99,14 @@ def _kept_operands(tape: Tape, index: int) -> list[Operand]:
     elif node.name in BOUNDING:
         kept = [a for a, b in permutations(node.operands, 2) if isfinite(_setting(tape, b))]
     elif node.name == "multiply":
-        kept = [a for a, b in permutations(node.operands, 2) if 0.5 < _setting(tape, b) < 1.5 or _is_norm(tape, a, b)]
+        kept = [a for a, b in permutations(node.operands, 2) if 0.5 < _setting(tape, b) < 1.5 or is_norm(tape, a, b)]
     elif node.name == "divide":
         a, b = node.operands[:2]
-        kept = [a] if 1 <= _setting(tape, b) < 2 or _is_norm(tape, a, b) else []
+        kept = [a] if 1 <= _setting(tape, b) < 2 or is_norm(tape, a, b) else []
     return [operand for operand in kept if operand.size == node.size]
 
 
-def _is_norm(tape: Tape, array: Operand, factor: Operand) -> bool:
+def is_norm(tape: Tape, array: Operand, factor: Operand) -> bool:
     """Whether the factor was just made from the array, as when weights are held to a length."""
     if not 0 < factor.size < array.size or len(array.nodes) != 1:
         return False

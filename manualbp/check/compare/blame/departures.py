@@ -66,15 +66,6 @@ def in_the_length(fits: list[Comparison]) -> list[Fault] | Obstacle:
     return fault if isinstance(fault, Obstacle) else [replace(fault, groups=frozenset(fits[0].arrays))]
 
 
-def starts_right(witnesses: list[Comparison]) -> bool:
-    """Whether the backward pass computes JAX's derivative of the program's own loss, by some value or other."""
-    if not (witnesses and witnesses[0].loss.is_own):
-        return False
-    backward = Backward(*witnesses[:2])
-    found = (backward.fit.replay.value(node) for node in backward.matches if node not in backward.fit.forward)
-    return any(len(set(np.abs(values).round(12))) > 2 for values in found)
-
-
 def _wrong_twice(witnesses: list[Comparison]) -> list[Group]:
     """From the output down, and in each layer the weights before the biases."""
     counts = Counter(group for each in witnesses for group in each.departing)

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from itertools import chain
 
 import numpy as np
@@ -13,6 +12,7 @@ from manualbp.check.compare.comparison import Comparison
 from manualbp.check.compare.fault import Answer, Fault, Obstacle
 from manualbp.check.compare.losses import ABSOLUTE, ENTROPY, OWN, SQUARES, Key
 from manualbp.check.compare.questions import other_rules
+from manualbp.check.compare.questions.doubts import doubts
 from manualbp.check.compare.questions.evidence import (
     FEW,
     TOO_FEW_TO_BE_CHANCE,
@@ -22,14 +22,12 @@ from manualbp.check.compare.questions.evidence import (
 )
 from manualbp.check.compare.questions.own_loss import is_a_loss_of_the_pass
 from manualbp.check.compare.rules import value_of
-from manualbp.check.compare.tolerances import ALIKE, PLAINLY, ROUNDING, is_same, is_steady, likeness
+from manualbp.check.compare.tolerances import PLAINLY, ROUNDING, is_same, is_steady, likeness
 from manualbp.mistakes.families.handling import WRONG_UPDATE
 from manualbp.mistakes.families.output import MISSING_OUTPUT_DERIVATIVE
 
 NEARLY = "Its step is the gradient to three digits but not to six. Look for rounding, or a typed-out constant like e."
 ONCE = "One step differs from the gradient, and one is too few to be sure."
-OUTVOTED = "Some steps differ from the gradient, though most that run the same lines agree with it."
-PLAYERS = "Its arrays follow different losses in one step, as two players do. Step them one after the other."
 UNPROVED = "Its step is the gradient of no standard loss, and of no number that it computes on the same forward pass."
 
 
@@ -97,43 +95,15 @@ def departure(evidence: Evidence, agreeing: list[Comparison], tried: Iterator[li
         if isinstance(found, Obstacle):
             obstacles.append(found)
             break
-        if doubt := _doubt_of_the_cut(differing, agreeing, is_named=bool(found[0].mistake and witnesses[1:])):
+        is_named = found[0].mistake and witnesses[1:]
+        if not is_named and (doubt := next(doubts(evidence, differing, agreeing), "")):
             obstacles.append(Obstacle(doubt, differing[0].step.updates[0].node))
-            break
-        if witnesses and all(_follows_its_own_numbers(evidence, each) for each in witnesses):
-            obstacles.append(Obstacle(PLAYERS, differing[0].step.updates[0].node))
             break
         if not (is_reported or _is_named(found)) and all(map(_is_some_gradient, (witnesses or plain)[:WITNESSES])):
             break
         if is_meant or _is_wrong_for_any_loss(witnesses, found):
             return Followed(agreeing, witnesses or plain, list(found))
     return Followed(agreeing, likeliest, obstacles[:1] or [Obstacle(UNPROVED, likeliest[0].step.updates[0].node)])
-
-
-def _follows_its_own_numbers(evidence: Evidence, comparison: Comparison) -> bool:
-    """Whether the arrays that depart from this loss of the program's follow another, which the rest do not."""
-    keys = (key for key in comparison.replayed.losses if key[0] == OWN and key != comparison.loss.key)
-    for other in (each for key in keys for each in evidence.compared(key, [comparison.replayed])):
-        arrays = {group: other.arrays[group] for group in comparison.departing if group in other.arrays}
-        is_another = likeness(other.gradient, comparison.gradient).error > ALIKE
-        if is_another and len(arrays) == len(comparison.departing) and replace(other, arrays=arrays).agrees:
-            return comparison.loss.is_own and sum(each.like.count for each in arrays.values()) > 1
-    return False
-
-
-def _doubt_of_the_cut(differing: list[Comparison], agreeing: list[Comparison], *, is_named: bool) -> str:
-    """Why these steps may differ only since we have cut them wrongly, if there is a reason."""
-    if is_named:
-        return ""
-    sizes = {(each.step.kind, len(each.step.parameters)) for each in (*differing, *agreeing)}
-    if len(sizes) > len(dict(sizes)):
-        return other_rules.SPARSE
-    right, wrong = (Counter(map(_lines_and_shapes, each)) for each in (agreeing, differing))
-    return OUTVOTED if all(right[each] > count for each, count in wrong.items()) else ""
-
-
-def _lines_and_shapes(comparison: Comparison) -> object:
-    return comparison.step.kind, frozenset(comparison.tape.nodes[index].shape for index in comparison.step.passes)
 
 
 def _is_named(found: list[Fault]) -> bool:
@@ -168,7 +138,7 @@ def _is_some_gradient(comparison: Comparison) -> bool:
 
 
 def _is_wrong_for_any_loss(witnesses: list[Comparison], found: list[Fault]) -> bool:
-    if _is_named(found) or departures.starts_right(witnesses):
+    if _is_named(found):
         return True
     return len(witnesses) >= WITNESSES and all(map(_departs_from_its_own_delta, witnesses[:WITNESSES]))
 

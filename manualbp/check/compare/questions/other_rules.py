@@ -10,7 +10,7 @@ from manualbp.check.compare.fault import Obstacle
 from manualbp.check.compare.groups import Group
 from manualbp.check.compare.questions.own_loss import is_a_loss_of_the_pass
 from manualbp.check.compare.replay import spread
-from manualbp.check.compare.steps import Step
+from manualbp.check.compare.steps import Step, meeting
 from manualbp.check.compare.terms import Source
 from manualbp.check.compare.tolerances import likeness
 from manualbp.check.record.tape import CONSTANT, DECIDED, PRODUCTS, RANDOM, SAMPLED
@@ -108,12 +108,15 @@ def _compares_errors(comparison: Comparison) -> bool:
 
 
 def _inner_step(comparison: Comparison) -> int | None:
-    """Where the step's first product is made again, of weights that its own errors have changed."""
-    tape, passes, errors = comparison.tape, sorted(comparison.step.passes), comparison.errors
-    products = [index for index in passes if tape.nodes[index].name in PRODUCTS and tape.nodes[index].arguments]
-    after = tape.descendants(set(errors.nodes[:1]), passes) if errors else set()
-    again = (index for index in products[1:] if tape.nodes[index].site == tape.nodes[products[0]].site)
-    return next((index for index in again if index in after), None)
+    """Where the code that meets the targets meets them again, with outputs that its own errors have changed."""
+    step, tape = comparison.step, comparison.tape
+    first = set(comparison.errors.nodes[:1]) if comparison.errors else set()
+
+    def code(index: int) -> object:
+        return [(frame.label, frame.span) for frame in tape.sites[tape.nodes[index].site][-1:]]
+
+    after = sorted(tape.descendants(first, sorted(step.passes)) - first)
+    return next((i for i in after if code(i) == code(min(first)) and meeting(tape.nodes[i], step.moving)), None)
 
 
 def _is_a_state(comparison: Comparison, node: int) -> bool:

@@ -10,6 +10,7 @@ from manualbp.check.compare.comparison import Comparison
 from manualbp.check.compare.fault import Answer, Fault, frames, places, variable
 from manualbp.check.compare.groups import Group, levels
 from manualbp.check.compare.ids import Sums
+from manualbp.check.compare.losses import Targets
 from manualbp.check.compare.questions.written import has_a_flag
 from manualbp.check.compare.tolerances import is_same, is_steady, likeness
 from manualbp.check.record import chains
@@ -34,16 +35,22 @@ def unstepped(first: Comparison, last: Comparison) -> list[Unstepped]:
 
 def network(comparison: Comparison) -> set[int]:
     """The forward pass up to the outputs, with the layers below those that are trained."""
-    targets, step = comparison.replayed.targets, comparison.step
-    ends = set(targets.outputs.nodes) if targets and comparison.forward.issuperset(targets.outputs.nodes) else None
-    return comparison.tape.ancestors(ends or comparison.forward, since=step.window.start) - set(step.parameters)
+    targets, step = _targets(comparison), comparison.step
+    ends = set(targets.outputs.nodes) if targets else comparison.forward
+    return comparison.tape.ancestors(ends, since=step.window.start) - set(step.parameters)
+
+
+def _targets(comparison: Comparison) -> Targets | None:
+    """A constant that the backward pass subtracts may have passed for them."""
+    targets = comparison.replayed.targets
+    return targets if targets and comparison.forward.issuperset(targets.outputs.nodes) else None
 
 
 def _read_as_weights(comparison: Comparison) -> dict[int, bool]:
     """What multiplies weights is data, and so is an array with an entry of its own for each example."""
     step, tape = comparison.step, comparison.tape
     nodes = network(comparison)
-    of_data, found, targets = _of_data(comparison, nodes), dict[int, bool](), comparison.replayed.targets
+    of_data, found, targets = _of_data(comparison, nodes), dict[int, bool](), _targets(comparison)
     data = {read for index in (targets.nodes if targets else ()) for read in tape.nodes[index].reads}
     inputs = set[int]()  # all that a layer's data are made of. A residual connection adds them as if they were a bias
     for index in sorted(nodes & of_data):

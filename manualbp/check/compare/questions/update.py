@@ -119,6 +119,8 @@ def _in_one_step(comparison: Comparison, group: Group) -> Iterator[Answer]:
             lambda term: term in rule.formula.gateways and not is_same(-step(-1, term), step(1, term), PLAINLY)
         )
         yield _unsound(comparison, group, term, NOT_OPPOSITE)
+    elif message and (length := _sized_by_the_loss(comparison, group)) is not None:
+        yield Obstacle("It sets the length of its step by its loss, which cannot be probed.", length)
     elif message:
         yield _unsound(comparison, group, _odd_state(rule, scale) or rule.formula, message)
     elif np.isnan(rule.step(0)).all() and _starts_at_zero(comparison, rule):
@@ -127,6 +129,14 @@ def _in_one_step(comparison: Comparison, group: Group) -> Iterator[Answer]:
             yield _unsound(comparison, group, term, "This is 0 / 0 where the gradient of {} is 0. It needs an ε.")
         else:  # Adamax was published without one
             yield Obstacle("This would be 0 / 0 if a first gradient were 0. Give it an ε.", _node(comparison, term))
+
+
+def _sized_by_the_loss(comparison: Comparison, group: Group) -> int | None:
+    """A norm in the rule that is made of the errors too, and not only by way of the gradients, as Polyak's is."""
+    tape, errors = comparison.tape, comparison.errors
+    gradients = {node for each in comparison.replayed.arrays for node in comparison.gradient_nodes(each)}
+    besides = tape.descendants(set(errors.nodes), sorted(comparison.step.passes - gradients)) if errors else set()
+    return next((node for term in comparison.norms(group) if (node := _node(comparison, term)) in besides), None)
 
 
 def _starts_at_zero(comparison: Comparison, rule: Rule) -> bool:
