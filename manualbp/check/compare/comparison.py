@@ -84,7 +84,8 @@ class Comparison:
         """Those of the backward pass that an array's rule is fed."""
         term = self.replayed.arrays[group].rule.input
         nodes = {node for ids in (term.ids, *term.addends) for node in self.tape.operand(ids).nodes} if term else set()
-        return (nodes & self.step.passes) - self.forward
+        backward = (nodes & self.step.passes) - self.forward  # the loss may come from a forward pass of its own
+        return {node for node in backward if self.tape.nodes[node].site not in self.step.forward_sites}
 
     def norms(self, group: Group) -> list[Term]:
         """The factors in an array's rule that are computed from its gradient, as in clipping by norm."""

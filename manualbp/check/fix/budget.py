@@ -1,6 +1,6 @@
 """What every search shares. Edits are tried in the order of their cost, up to a fixed amount of work."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import islice
@@ -103,18 +103,24 @@ def may_edit(label: str, options: Options) -> bool:
 
 
 def likeliest_first(
-    bands: Iterator[Proposed], adjoints: Array, *, is_of_scale: bool = False, is_dear: bool = False
+    bands: Iterator[Proposed],
+    adjoints: Array,
+    new: Container[Edit] = (),
+    *,
+    is_of_scale: bool = False,
+    is_dear: bool = False,
 ) -> Iterator[list[Edit]]:
     """The cheapest band. Then, of the next two, the edits that give one of JAX's adjoints. Then all the rest.
 
-    Where only a factor is wrong, the commonest edits and those that keep a value's proportions come first. Where it
-    `is_dear` to try one, even the cheapest band must wait for the edits that give an adjoint.
+    In each band, those come first that give an adjoint which is `new` to the program. Where only a factor is wrong,
+    the commonest edits and those that keep a value's proportions are the likely ones. Where it `is_dear` to try one,
+    even the cheapest band must wait for the edits that give an adjoint.
     """
     rest = []
     for number, band in enumerate(islice(bands, 3)):
         hits = {edit for edit, shares in band if screen.has_an_adjoint(shares, adjoints)}
-        scaling = {edit for edit, shares in band if not shares}  # a new factor gives no new proportions
-        edits = sorted((edit for edit, _ in band), key=lambda e: e.cost - A_HIT * (e in hits or e in scaling))
+        scaling = {edit for edit, shares in band if max(shares, default=0) <= 0}  # a factor gives no new proportions
+        edits = sorted((e for e, _ in band), key=lambda e: e.cost - A_HIT * ((e in hits or e in scaling) + (e in new)))
         if is_of_scale:
             first = [edit for edit in edits if edit in scaling or edit.cost < COMMONEST]
         elif not adjoints.size or (number == 0 and not is_dear):

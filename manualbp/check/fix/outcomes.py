@@ -32,7 +32,7 @@ class Tried:
     value: CodeType | None  # that it assigns or returns
     target: str  # of a `+=`, which that must fit
     outcomes: tuple[object, ...]  # the rest of the statement, and then a digest of each value
-    proportions: tuple[float, ...] = ()
+    proportions: tuple[float, ...] = ()  # of each value. A single number has none, and gives minus its size
     is_flat: bool = True  # whether each value so far was an array of one number
 
 
@@ -83,7 +83,7 @@ def run_each(tried: list[Tried], namespace: dict[str, Any]) -> list[Tried]:
                 largest = MAX_GROWTH * max(array.size, MAX_ENTRIES)
             elif array.size > largest:
                 continue
-            shares = [proportions(array)] if array.ndim and array.dtype.kind == "f" else []
+            shares = [proportions(array) if array.size > 1 else -abs(array.item())] if array.dtype.kind == "f" else []
             is_flat = each.is_flat and bool(shares) and array.size > 1 and is_same(array, array.flat[0])
             outcomes = (*each.outcomes, _digest(held or value))
             found.append(replace(each, outcomes=outcomes, proportions=(*each.proportions, *shares), is_flat=is_flat))
@@ -128,6 +128,6 @@ def distinct(tried: list[Tried]) -> list[tuple[Edit, list[float]]]:
     for each in tried:
         if was_flat or not each.is_flat or (each.edit and "_like(" in each.edit.text):  # nobody writes 1 as a + (1 − a)
             cheapest.setdefault(each.outcomes, each)
-    own = [round(share, 9) for each in tried if each.edit is None for share in each.proportions]
-    new = ((each.edit, [s for s in each.proportions if s and round(s, 9) not in own]) for each in cheapest.values())
+    own = {f"{share:.9g}" for each in tried if each.edit is None for share in each.proportions}
+    new = ((each.edit, [s for s in each.proportions if s and f"{s:.9g}" not in own]) for each in cheapest.values())
     return [(edit, shares) for edit, shares in new if edit]

@@ -26,8 +26,11 @@ def rearrangements(suspects: Suspects) -> Iterator[Edit]:
                 yield from _before_the_update(suspects, suspects.sources[label], reader, update)
         shown = list(spots(suspects.sources, [(label_of(each), each.line) for each in fault.places]).items())
         for (label, _, _), update in (each for each in shown if each[0] in suspects.updates):
-            readers = [each for spot, each in shown if spot[0] == label]
-            yield from moves.old_weights_kept(suspects.sources[label], update, readers)
+            source, readers = suspects.sources[label], [each for spot, each in shown if spot[0] == label]
+            read = {name for each in readers if each is not update for name in read_names(each)}
+            above = (e for one in readers for e in source.block_of(one) if update.lineno < e.lineno < one.lineno)
+            readers += [each for each in dict.fromkeys(above) if read & set(stored_names(each))]  # as in Wt = W.T
+            yield from moves.old_weights_kept(source, update, readers)
     elif moves.NOT_RESET in mistakes:
         yield from _resets(suspects)
     else:

@@ -23,6 +23,7 @@ from manualbp.check.child.libraries import HOOK, with_hook
 from manualbp.check.fix.edits import Edit, Source, Spot, header
 from manualbp.check.record.calls import SEEDING, seeded
 from manualbp.check.record.shrinking import Shrinker
+from manualbp.check.source.code import is_users
 from manualbp.check.source.definitions import Definitions
 from manualbp.check.source.files import EDITED, Chunk, read_chunks
 from manualbp.check.source.modules import PACKAGE, SUBMISSION, Execute, Siblings
@@ -48,6 +49,7 @@ class Program:
     caller: Callable[[dict[str, Any]], None] | None = None  # is given the namespace of the definitions
     shrinker: Shrinker | None = None  # if it was watched at a smaller size
     _loaded: dict[object, Any] = field(default_factory=dict)
+    _after_imports: dict[object, Any] = field(default_factory=dict)
     _definitions: dict[object, Definitions] = field(default_factory=dict)
 
     def run(self, chunks: Sequence[Chunk], execute: Execute) -> list[Exception]:
@@ -77,17 +79,29 @@ class Program:
     @contextmanager
     def _modules(self, chunks: Sequence[Chunk], execute: Execute) -> Iterator[None]:
         """The user's own can be imported, and are forgotten afterwards."""
-        search, finders = list(sys.path), [Siblings(self.path, self.root, chunks, execute, self._seen_as)]
+        search, known, importing = list(sys.path), set(sys.modules), builtins.__import__
+        finders = [Siblings(self.path, self.root, chunks, execute, self._seen_as)]
         finders += [Siblings(self.adapter, None, [], execute, self._seen_as)] if self.adapter else []
         for finder in finders:
             finder.install()
+        builtins.__import__ = partial(self._import, importing)
         try:
             yield
         finally:
+            builtins.__import__ = importing
             sys.meta_path[:], sys.path[:] = [each for each in sys.meta_path if each not in finders], search
-            for name, module in list(sys.modules.items()):
-                if getattr(vars(module).get("__spec__"), "loader", None) in finders:
+            for name in sys.modules.keys() - known:
+                if getattr(vars(sys.modules[name]).get("__spec__"), "loader", None) in finders:
                     del sys.modules[name]
+
+    def _import(self, importing: Callable[..., ModuleType], name: str, *args: Any, **kwargs: Any) -> ModuleType:
+        """Importing scikit-learn draws random numbers, the first time. Every run must go on as that one did."""
+        if not is_users(sys._getframe(1).f_code.co_filename):
+            return importing(name, *args, **kwargs)
+        key = name, repr(args[2:]), random.getstate()
+        module = importing(name, *args, **kwargs)
+        random.setstate(self._after_imports.setdefault(key, random.getstate()))
+        return module
 
     def _module(self, name: str, path: Path) -> ModuleType:
         module = sys.modules[name] = ModuleType(name)

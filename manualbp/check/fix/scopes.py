@@ -28,11 +28,13 @@ def scope_of(source: Source, statement: ast.stmt, frame: FrameType, unread: froz
     methods = [f"self.{name}" for name in vars(type(namespace["self"]))] if "self" in frame.f_locals else []
     shapes: dict[str, tuple[int, ...]] = {}
     helpers, labels = {}, {}
+    global_arrays = mentioned.keys() & frame.f_globals.keys() - frame.f_locals.keys()  # their likes are near too
     lasts = [f"{text}[-1]" for text in (*mentioned, *attributes) if _is_a_list_of_arrays(evaluated(text, namespace))]
     for text in dict.fromkeys([*mentioned, *frame.f_locals, *attributes, *lasts, *methods, *frame.f_globals]):
         value = evaluated(text, namespace)
         numbers: Any = None if text == "self" else numbers_in(value)
         is_far = functions and text not in mentioned and text in frame.f_globals and np.ndim(numbers) > 0
+        is_far = is_far and np.shape(numbers) not in (shapes[name] for name in shapes if name in global_arrays)
         is_idle = type(value) is int and value in (0, 1) and text not in mentioned  # it would mend by coincidence
         if numbers is not None and not (is_far or is_idle or text.startswith("__")) and len(shapes) < MAX_NAMES:
             shapes[text] = np.shape(numbers)
@@ -48,6 +50,7 @@ def scope_of(source: Source, statement: ast.stmt, frame: FrameType, unread: froz
         ):
             labels[text] = int(value.max()) + 1
     numpy = next((name for name, value in frame.f_globals.items() if value is np), "")
+    unread -= {text for text in shapes if not shapes[text] and not evaluated(text, namespace)}  # a sum that never began
     return Scope(shapes, helpers, unread, frozenset(mentioned), labels, numpy)
 
 

@@ -10,14 +10,17 @@ from typing import Any
 import numpy as np
 
 from manualbp.arrays import Array
-from manualbp.check.compare.blame.trail import truths
+from manualbp.check.compare.blame.backward import Backward
+from manualbp.check.compare.blame.trail import likely_factors, truths
 from manualbp.check.compare.comparison import Comparison, compare_as_it_is
+from manualbp.check.compare.losses import Loss
+from manualbp.check.compare.questions.objective import is_towards_the_targets
 from manualbp.check.compare.replay import Broken
 from manualbp.check.compare.replayed import replayed
 from manualbp.check.compare.steps import Step, Training
 from manualbp.check.compare.terms import Source
 from manualbp.check.compare.tolerances import NOISE, PLAINLY, ROUNDING, is_same, likeness
-from manualbp.check.fix.outcomes import proportions, sample
+from manualbp.check.fix.outcomes import MAX_ENTRIES, proportions, sample
 from manualbp.check.record import chains
 from manualbp.check.record.tape import CONSTANT, Operand, Tape
 
@@ -43,12 +46,21 @@ class Screen:
     skips: int  # steps before this one
     arrays: list[Expected]
     adjoints: Array  # the proportions of each value that a right backward pass may reach, in order
+    unreached: Array  # likewise, of those that this one does not reach
     again: "Screen | None" = None  # a second step, which must have the same rate. One output leaves no other sign
 
     @classmethod
     def of(cls, step: Comparison, timing: dict[str, Any], skips: int, arrays: list[Expected]) -> "Screen":
-        every = truths(step.replay, step.forward - step.penalties, step.adjoint, set(step.step.parameters))
-        return cls(timing, skips, arrays, np.sort([found for each in every if (found := proportions(each.values))]))
+        every = list(truths(step.replay, step.forward - step.penalties, step.adjoint, set(step.step.parameters)))
+        values = [step.replay.value(index) for index in step.step.passes - step.network]
+        adjoints = np.array([found for each in every if (found := proportions(each.values))])
+        unreached = adjoints[~_is_among(adjoints, np.sort([proportions(each) for each in values]))]
+        singles = np.sort([-abs(each[0]) for each in values if each.size == 1])
+        if 2 * len(singles) > len(values):  # it computes with single numbers
+            numbers = _numbers(step, [each.values for each in every if each.values.size <= MAX_ENTRIES])
+            adjoints = np.append(adjoints, numbers)
+            unreached = np.append(unreached, numbers[~_is_among(numbers, singles, NOISE).any(axis=1)])
+        return cls(timing, skips, arrays, np.sort(adjoints), np.sort(unreached))
 
     @property
     def seen(self) -> int:
@@ -97,11 +109,19 @@ def early_step(training: Training, later: Comparison, skips: int) -> Comparison 
         return None
     try:
         ready = replayed(step, later.replayed.recorded)
-        alike = [key for key in ready.losses if key[0] == later.loss.key[0] and not later.loss.is_own]
+        alike = [key for key, loss in ready.losses.items() if _may_stand_for(loss, later)]
         key = next((key for key in [later.loss.key, *alike] if key in ready.losses), None)
         return compare_as_it_is(ready, ready.losses[key]) if key else None
     except Broken:
         return None
+
+
+def _may_stand_for(loss: Loss, later: Comparison) -> bool:
+    """The program's own losses are summed, so a step may end with a term of the sum, the sum, or its mean."""
+    nodes = later.tape.nodes
+    ends = {nodes[index].site for index in (loss.node, *nodes[loss.node].reads)}
+    is_shared = any(nodes[index].site in ends for index in later.forward - later.step.passes)
+    return loss.key[0] == later.loss.key[0] and (is_shared or not loss.is_own)
 
 
 def _first_step(training: Training, later: Comparison) -> Step:
@@ -122,14 +142,33 @@ def _first_weights(tape: Tape, update: int, read: set[int]) -> Operand | None:
     return None if found is None or any(tape.nodes[node].name == CONSTANT for node in found.nodes) else found
 
 
+def _numbers(step: Comparison, adjoints: list[Array]) -> Array:
+    """For each entry a row, with minus its size times each likely factor."""
+    sizes = np.unique(np.abs(np.concatenate([NOTHING, *adjoints])))
+    telling = [each for each in sizes if each and not _is_round(each)]
+    return -np.outer(telling, likely_factors([step.rate], Backward(step).outputs))
+
+
+def _is_round(number: float) -> bool:
+    """As 0.1 and 1 / 7 are. Those owe nothing to the weights, and many an edit gives one."""
+    return any(is_same(float(f"{each:.4g}"), each, NOISE) for each in (number, 1 / number))
+
+
+def _is_among(numbers: Array, ordered: Array, within: Array | float = ROUNDING) -> Array:
+    margin = within * np.abs(numbers)
+    return np.asarray(np.searchsorted(ordered, numbers - margin) < np.searchsorted(ordered, numbers + margin))
+
+
 def has_an_adjoint(found: list[float], adjoints: Array) -> bool:
-    places = np.searchsorted(adjoints, [np.multiply(found, 1 - ROUNDING), np.multiply(found, 1 + ROUNDING)])
-    return bool((places[0] < places[1]).any())
+    """Among thousands of single numbers, one may be near by chance."""
+    shares = np.array([each for each in found if np.isfinite(each)])
+    return bool(_is_among(shares, adjoints, np.where(shares < 0, 100 * NOISE, ROUNDING)).any())
 
 
-def expected(step: Comparison, later: Comparison, keeps_state: bool, sign: float) -> list[Expected]:
-    """A rule that is not linear for one array alone is taken for a slip. `sign` is -1 if the loss should be climbed."""
-    arrays = step.replayed.arrays
+def expected(step: Comparison, later: Comparison, keeps_state: bool) -> list[Expected]:
+    """A rule that is not linear for one array alone is taken for a slip."""
+    arrays, towards = step.replayed.arrays, is_towards_the_targets(step)
+    sign = -1 if towards is not None and towards == (step.rate < 0) else 1  # a log-likelihood should be climbed
     are_linear = [each.rule.is_linear and not later.norms(group) for group, each in later.replayed.arrays.items()]
     is_linear = 2 * sum(are_linear) >= len(are_linear)
     floor = NOISE * np.abs(np.nan_to_num(step.gradient)).max()

@@ -25,6 +25,7 @@ from manualbp.check.fix.budget import (
     WATCHED_OPERATION,
     Attempt,
     Budgeted,
+    Proposed,
     Texts,
     likeliest_first,
     may_edit,
@@ -67,7 +68,8 @@ class Search(Budgeted):
                 return after
             if not (after and after.verdict and may_go_on):
                 continue
-            if proof.is_progress(attempt.verdict, after.verdict, edit, mends_a_part=not is_whole):
+            mends_a_part = not is_whole and edit.kinds != FORWARD  # which no screen has seen
+            if proof.is_progress(attempt.verdict, after.verdict, edit, mends_a_part=mends_a_part):
                 is_less_wrong = attempt.verdict and proof.amiss(after.verdict) < proof.amiss(attempt.verdict)
                 self.first_part = self.first_part or (after if is_less_wrong else None)
                 kept_back = 0 if edit.mistake else max(self.budget, 0) / 3
@@ -113,18 +115,28 @@ class Search(Budgeted):
         affordable = self.budget / (TO_SCREEN + work)  # where these edits are few, only the likeliest lines are tried
         furthest = inf if affordable > MANY_EDITS else ON_THE_WAY if affordable > MANY_EDITS / 3 else NEAR
         statements = [each for each in suspects.statements() if each.cost <= furthest]
-        bands = (self._proposed(statements, attempt.texts, costs, attempt.edits) for costs in pairwise(COSTS))
-        adjoints = screened.adjoints if screened else screen.NOTHING
+        adjoints, unreached = (screened.adjoints, screened.unreached) if screened else (screen.NOTHING,) * 2
+        new: set[Edit] = set()  # that give an adjoint which the program has not reached
+
+        def band(costs: tuple[float, float]) -> Proposed:
+            found = self._proposed(statements, attempt.texts, costs, attempt.edits)
+            new.update(edit for edit, shares in found if screen.has_an_adjoint(shares, unreached))
+            return found
+
         parts: list[tuple[float, Edit]] = []
-        order = likeliest_first(bands, adjoints, is_of_scale=suspects.is_of_scale, is_dear=affordable < MANY_EDITS)
+        on_the_way: list[tuple[float, Edit]] = []  # they mend a value, and a second slip hides that from the step
+        bands, is_dear = map(band, pairwise(COSTS)), affordable < MANY_EDITS
+        order = likeliest_first(bands, adjoints, new, is_of_scale=suspects.is_of_scale, is_dear=is_dear)
         for number, edits in enumerate(order):
             for batch in self._batches(edits, work):
                 scored = list(zip(self._scores(screened, batch, attempt.texts), batch, strict=True))
                 yield from ((edit, True) for score, edit in scored if score == screen.WHOLE)
                 parts += [(score, edit) for score, edit in scored if baseline < score < screen.WHOLE]
+                on_the_way += [(score, edit) for score, edit in scored if score == baseline < 1 and edit in new]
                 yield from _best(parts, max(COMMONEST, min(batch[-1].cost - FURTHER, USUAL)))
             is_late = number > 2 or self.budget < self.options.search / 2 or suspects.has_several
             yield from _best(parts, inf if is_late else USUAL)
+            yield from _best(on_the_way, inf if number else -inf)
             if number == 1 and self.budget > self.options.search / 2 and suspects.may_be_misplaced:
                 yield from ((edit, True) for edit in islice(reorderings(suspects), FEWEST_WATCHED))
 
@@ -149,7 +161,7 @@ class Search(Budgeted):
         step = screen.early_step(suspects.verdict.training, suspects.step, skips)
         if step is None or not step.arrays:
             return None
-        arrays = screen.expected(step, suspects.step, suspects.keeps_state, suspects.sign)
+        arrays = screen.expected(step, suspects.step, suspects.keeps_state)
         every = Screen.of(step, suspects.timing(step), skips, arrays)
         found = list(compress(every.arrays, self._find_weights(every, texts)))
         return None if not found else every if found == every.arrays else replace(every, arrays=found)

@@ -9,7 +9,7 @@ from itertools import islice
 from manualbp.check.compare.comparison import Comparison, compare
 from manualbp.check.compare.fault import NOT_THE_GRADIENT
 from manualbp.check.compare.questions.evidence import is_single
-from manualbp.check.compare.questions.objective import BROADCAST, DIFFERENT_TARGETS, WRONG_SIGN
+from manualbp.check.compare.questions.objective import BROADCAST, DIFFERENT_TARGETS
 from manualbp.check.compare.questions.update import FROM_THE_START, UNSOUND
 from manualbp.check.compare.verdict import Verdict
 from manualbp.check.fix import moves
@@ -23,6 +23,7 @@ from manualbp.mistakes.families.handling import WRONG_UPDATE
 Line = tuple[str, int]
 SHOWN, NEAR, ON_THE_WAY, ELSEWHERE = 0.0, 0.4, 0.8, 2.0  # what is added to the cost of an edit there
 NEIGHBOURS = 5
+BY_ORDER = ("error-sent-back-without-slope", "hidden-derivative-missing")  # the slope may be applied too late
 LOOKUPS = (ast.Name, ast.Attribute, ast.Subscript)  # which leave nothing on the tape
 
 
@@ -113,11 +114,7 @@ class Suspects:
     def may_be_misplaced(self) -> bool:
         """Whether the order of statements could be at fault."""
         fault = self.verdict.faults[0]
-        return fault.reason == UNSOUND or not (self.step.agrees or fault.mistake)
-
-    @property
-    def sign(self) -> float:
-        return -1 if self.verdict.faults[0].reason == WRONG_SIGN else 1
+        return fault.reason == UNSOUND or not (self.step.agrees or fault.mistake not in ("", *BY_ORDER))
 
     def timing(self, step: Comparison) -> dict[str, list[Spot]]:
         """The statements that start a step and that update. They are where the calls part, as helpers serve both."""
@@ -235,7 +232,7 @@ class Suspects:
         tape, arrays = self.step.tape, self.step.replayed.arrays
         wrong = set(self.step.departing) or set(self.verdict.faults[0].groups)
         is_telling = wrong and wrong.isdisjoint(self.step.aligned)  # of two rates, either may be the wrong one
-        right = [each for group, each in arrays.items() if is_telling and group not in wrong]
+        right = [arrays[each] for each in self.step.arrays.keys() - wrong if is_telling and self.step.is_proved(each)]
         fed = {node for each in right if each.rule.input for node in tape.operand(each.rule.input.ids).nodes}
         innocent = self.backward & tape.ancestors(fed, since=self.step.step.window.start)  # a norm would tie them all
         innocent |= {node for each in right for term in each.rule.above for node in tape.operand(term.ids).nodes}

@@ -1,6 +1,7 @@
 """The child process of the search: propose edits of a program, and run it with each. It is told no answer."""
 
 import ast
+import gc
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
@@ -27,6 +28,7 @@ from manualbp.check.fix.runner import Program, Runner, Stop, statement_after
 from manualbp.check.record import tape
 from manualbp.check.record.pacing import Enough
 from manualbp.check.record.plots import skip_plots_and_pauses
+from manualbp.check.record.program import NEW_OBJECTS
 from manualbp.check.record.recorder import Recorder
 from manualbp.check.record.rewrite import install_hooks, rewritten
 from manualbp.check.record.shrinking import Shrinker, Shrinking
@@ -109,7 +111,7 @@ class Trials:
                 namespace = {**frame.f_globals, **frame.f_locals}
                 with self.runner.without_hooks(), drawing_nothing(namespace):
                     tried[spot] = run_each(tried[spot], namespace)
-            has_arrays = any(any(each[0].proportions) for each in tried.values() if each)
+            has_arrays = any(share > 0 for each in tried.values() if each for share in each[0].proportions)
             enough = ENOUGH_FOR_ARRAYS if has_arrays else RUNS[-1]
             if counts[spot] > MAX_RUNS or min(counts[each] for each in waiting) >= enough:
                 raise Stop
@@ -276,6 +278,7 @@ def serve(trials_of: Callable[[Program], Trials] = Trials) -> None:
     readable = opening["readable"] and opening["readable"].split("\0")
     trials = trials_of(Program(path, root, guard(adapter or path, readable, Path.cwd()), adapter))
     skip_plots_and_pauses()
+    gc.set_threshold(NEW_OBJECTS)
     sys.argv = [(adapter or path).name, *opening["arguments"]]
     request: dict[str, Any] = {"job": "start", "texts": {}}
     while request:

@@ -35,7 +35,7 @@ from manualbp.check.source.code import is_users, is_users_function
 HANDING_ON = {"builtins", "operator", "functools", "itertools", "collections", "copy", "heapq", "bisect", "pickle"}
 HANDING_ON |= {"threading", "thread", "queue", "concurrent", "multiprocessing", "dataclasses", "types", "contextlib"}
 HANDING_ON |= {"sys", "inspect", "warnings", "typing", "enum", "argparse", "tqdm", "joblib", "manualbp"}
-SEEDING = ("default_rng", "RandomState", "Random", "seed")
+SEEDING = ("default_rng", "RandomState", "Random", "seed", "SeedSequence", "MT19937", "PCG64", "Philox", "SFC64")
 LAZY = (GeneratorType, map, filter, zip)
 MATH_NAMES = {"pow": "power", "atan": "arctan", "asinh": "arcsinh", "fabs": "absolute", "erf": "special.erf"}
 

@@ -158,7 +158,10 @@ def _is_twin(tape: Tape, index: int) -> bool:
     if old is None or tape.nodes[old].name != REDRAWN or (update := tape.nodes[old - 1]).name != node.name:
         return False
     stepped = old_values(tape, old - 1, tape.updates)
-    is_in_its_place = any(old in a.nodes and b is stepped for a, b in zip(node.operands, update.operands, strict=False))
+    is_in_its_place = any(
+        old in a.nodes and (b is stepped or (stepped and b.nodes and stepped in carried(tape, b.nodes[0])))
+        for a, b in zip(node.operands, update.operands, strict=False)
+    )
     return is_in_its_place and tape.sites[update.site][-1:] == tape.sites[node.site][-1:]
 
 
@@ -200,7 +203,9 @@ def _read_by_the_rule_alone(tape: Tape, old: int, new: int) -> set[int]:
                 (rule if operand.size == size else passes).update(operand.nodes)
         else:
             passes.update(node.reads)
-    return rule - passes if old in passes else set()
+    others = (each for each in rule - passes if tape.nodes[each].name == REDRAWN)
+    too_soon = {each for each in others if previous(tape, each - 1, tape.updates) in passes}  # a weight, stepped early
+    return rule - passes - too_soon - {each - 1 for each in too_soon} if old in passes else set()
 
 
 def _real(tape: Tape, node: int) -> int:

@@ -6,6 +6,8 @@ from functools import cache
 from types import FrameType
 from typing import Any
 
+import numpy as np
+
 from manualbp.check.source.code import is_users, is_users_function
 
 MAX_ITEMS, MAX_DEPTH = 5000, 6
@@ -46,7 +48,8 @@ def reachable(frames: list[FrameType]) -> Iterator[Reached]:
 def _within(outer: Reached) -> list[Reached]:
     value = outer.value
     kind: Any = type(value)
-    if issubclass(kind, dict | list | tuple) and len(value) <= MAX_ITEMS:
+    is_a_row_of_objects = kind is np.ndarray and value.dtype == object and value.ndim == 1
+    if (issubclass(kind, dict | list | tuple) or is_a_row_of_objects) and len(value) <= MAX_ITEMS:
         items = value.items() if issubclass(kind, dict) else enumerate(value)
         return [Reached((*outer.path, key), f"{outer.text}[{_written(key)}]", item) for key, item in items]
     if is_users_class(value if kind is type else kind):
@@ -68,5 +71,5 @@ def at_path(frames: list[FrameType], path: Path) -> Any:
     frame, name, *keys = path
     value = frames[frame].f_locals[name] if name in frames[frame].f_locals else frames[frame].f_globals[name]
     for key in keys:
-        value = value[key] if isinstance(value, dict | list | tuple) else getattr(value, key)
+        value = value[key] if isinstance(value, dict | list | tuple | np.ndarray) else getattr(value, key)
     return value

@@ -16,7 +16,7 @@ from manualbp.check.compare.fault import Fault, Obstacle, Values, place, variabl
 from manualbp.check.compare.groups import Group
 from manualbp.check.compare.replay import SUMS
 from manualbp.check.compare.steps import meeting
-from manualbp.check.compare.tolerances import PLAINLY
+from manualbp.check.compare.tolerances import PLAINLY, is_same
 from manualbp.check.record.tape import PRODUCTS
 from manualbp.check.report.place import Place
 
@@ -139,7 +139,8 @@ def _in_the_direction(backward: Backward, fits: list[Comparison], group: Group) 
         found = [] if mistake else _without_the_error(backward, group)
         found += backward.at_update(group, f"This steps {backward.name(group)} by what is not its gradient.")
     elif wrong is None or mistake in LEFT_OUT:
-        found = backward.at(right, "This is the last value that is right. What should be done to it next is missing.")
+        last = _before_the_rate(backward, trail, right)
+        found = backward.at(last, "This is the last value that is right. What should be done to it next is missing.")
         taken = backward.at(backward.taker(group) if wrong is None else wrong, TAKES_IT)
         found = taken + found if wrong is None and backward.serves_a_right_array(right) else found + taken
     else:
@@ -152,6 +153,18 @@ def _in_the_direction(backward: Backward, fits: list[Comparison], group: Group) 
         ):
             found = backward.at(right, "This is only a part of the gradient here. A term is missing.") + found
     return Fault(mistake, found, values=values)
+
+
+def _before_the_rate(backward: Backward, trail: blame.Trail, right: int | None) -> int | None:
+    """A right value stays right when an update's line scales it."""
+    tape = backward.tape
+    updating = {tape.sites[site][-1:] for site in tape.updates}
+    while right is not None and tape.sites[tape.nodes[right].site][-1:] in updating:
+        earlier = max(tape.ancestors({right}, backward.fit.step.start) & trail.matches.keys() - {right}, default=None)
+        if earlier is None:
+            break
+        right = earlier
+    return right
 
 
 def _goes_on_alone(backward: Backward, part: int) -> bool:
@@ -227,7 +240,7 @@ def _slope_places(backward: Backward, product: int, mistake: str) -> list[Place]
     return helper
 
 
-def _values(backward: Backward, group: Group, trail: blame.Trail) -> Values:
+def _values(backward: Backward, group: Group, trail: blame.Trail) -> Values | None:
     """Their first wrong value beside the true one that is most like it, or else the step beside the gradient."""
     fit, wrong, right = backward.fit, trail.first_wrong, trail.last_right
     if wrong is not None and right is not None:
@@ -237,7 +250,8 @@ def _values(backward: Backward, group: Group, trail: blame.Trail) -> Values:
             true = min((factor * each for each in open_truths), key=lambda each: _turn(theirs, each))
             return Values(variable(backward.stack(wrong), "its value"), theirs, true)
     true = -abs(fit.rate_for(group)) * fit.arrays[group].gradient
-    return Values(f"the step of {backward.name(group)}", fit.arrays[group].fed, true)
+    fed = fit.arrays[group].fed
+    return None if is_same(fed, true) else Values(f"the step of {backward.name(group)}", fed, true)
 
 
 def _unmatched(backward: Backward, trail: blame.Trail, size: int) -> list[Array]:

@@ -39,7 +39,7 @@ def likeliest_first(evidence: Evidence) -> list[Key]:
         tried = list(evidence.compared(key, [each for each in evidence.steps if key in each.losses][:WITNESSES]))
         if not tried:
             return (-1,)
-        aligned = np.mean([len(each.aligned) for each in tried])
+        aligned = np.mean([_share_aligned(each) for each in tried])
         nearness = -np.mean([min(array.like.error for array in each.arrays.values()) for each in tried])
         starts_there = all(max(each.arrays, key=lambda group: group.height) in each.aligned for each in tried)
         return (
@@ -55,6 +55,11 @@ def likeliest_first(evidence: Evidence) -> list[Key]:
         )
 
     return sorted(evidence.keys, key=promise, reverse=True)
+
+
+def _share_aligned(comparison: Comparison) -> float:
+    """Two losses may be seen in different steps, and inputs of 0 leave an array out of one."""
+    return len(comparison.aligned) / max(sum(each.like.count > 1 for each in comparison.arrays.values()), 1)
 
 
 def _applies_a_slope(comparison: Comparison, node: int) -> bool:

@@ -74,5 +74,8 @@ class Followed:
 
 
 def is_single(comparison: Comparison) -> bool:
-    targets = comparison.replayed.targets
-    return targets is not None and targets.outputs.size == 1
+    """Whether the step has one output. In y / h − (1 − y) / (1 − h) that meets the target twice."""
+    if (targets := comparison.replayed.targets) is None:
+        return False
+    first, *others = targets.outputs.nodes
+    return targets.outputs.size == 1 + len(others) and all(first in comparison.tape.nodes[e].reads for e in others)

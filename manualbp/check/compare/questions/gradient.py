@@ -10,7 +10,7 @@ import numpy as np
 
 from manualbp.check.compare.comparison import Comparison, compare
 from manualbp.check.compare.fault import Obstacle, lost_trace
-from manualbp.check.compare.groups import UNREAD
+from manualbp.check.compare.groups import UNREAD, Group
 from manualbp.check.compare.losses import OWN, Key
 from manualbp.check.compare.questions import choices, other_rules
 from manualbp.check.compare.questions.differing import departure, first_few, likeliest_first
@@ -118,11 +118,18 @@ def is_erratic(comparisons: list[Comparison]) -> bool:
 
 
 def _lacking_evidence(evidence: Evidence, agreeing: list[Comparison]) -> Iterator[Obstacle]:
+    tape = evidence.steps[0].step.tape
+
+    def code(group: Group) -> object:
+        """`train([0, 0])` may have a line of its own, beside those that call the same code with other inputs."""
+        reader, operand = group.reader
+        return group.height, operand, *(tape.sites[site][-1:] for site in (reader, group.update) if site >= 0)
+
     for step in evidence.steps:
         for group, array in step.arrays.items():
-            shown = [each for each in agreeing if group in each.arrays]
-            rates = [each.arrays[group].like.factor for each in shown]
-            is_proved = any(each.is_proved(group) for each in shown) or is_steady(rates)
+            shown = [(each, other) for each in agreeing for other in each.arrays if code(other) == code(group)]
+            rates = [each.arrays[other].like.factor for each, other in shown]
+            is_proved = any(each.is_proved(other) for each, other in shown) or is_steady(rates)
             is_needed = shown or not (group.is_bias or group.level == UNREAD.level or array.rule.has_rate_of_zero)
             if not agreeing or (is_needed and not is_proved):
                 yield Obstacle(NO_EVIDENCE, array.updates[0])

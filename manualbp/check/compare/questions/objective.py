@@ -57,7 +57,7 @@ def in_the_direction(agreeing: list[Comparison]) -> Iterator[Answer]:
     first = agreeing[0]
     last = {(each.step.kind, each.loss.key, each.rate > 0): each for each in reversed(agreeing)}
     for each in sorted(last.values(), key=lambda each: each.step.end):
-        towards = _is_towards_the_targets(each)
+        towards = is_towards_the_targets(each)
         if towards or (towards is None and each.rate > 0) or sampling(each.step) or _is_anothers_loss(each):
             continue
         tape, groups = each.tape, frozenset(each.arrays)
@@ -75,7 +75,7 @@ def in_the_direction(agreeing: list[Comparison]) -> Iterator[Answer]:
             yield Fault("sign-flipped", found + update, groups, UPHILL)
 
 
-def _is_towards_the_targets(comparison: Comparison) -> bool | None:
+def is_towards_the_targets(comparison: Comparison) -> bool | None:
     """None if that cannot be told."""
     if not comparison.loss.is_own:
         return comparison.rate > 0

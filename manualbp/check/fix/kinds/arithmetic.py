@@ -48,7 +48,8 @@ def removals(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
             yield node, e(operand), 0.15  # where a sign can be mended in many lines, this is the likeliest
         case ast.BinOp(left, op, right):
             is_usual = isinstance(op, ast.Div) and is_a_count(e, right)
-            yield node, e(left), 1.35 if e.source.of(right) == "1" else 1.55 if is_usual else 1.5 + size(right)
+            cost = 1.35 if e.source.of(right) == "1" else 1.55 if is_usual else 1.5 + min(size(right), 0.75)
+            yield node, e(left), cost
             if not isinstance(op, ast.Pow):
                 is_a_rate = e.scope.shapes.get(e.source.of(left)) == () and not is_a_count(e, left)
                 yield node, e(right), 1.5 + size(left) + is_a_rate / 2
@@ -64,7 +65,8 @@ def operators(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
     match node:
         case ast.BinOp(left, op, right) if type(op) in SYMBOLS:
             symbol = SYMBOLS[type(op)]
-            others = set("*/") if e.source.of(right) == "1" else set()  # which would only drop it
+            others = "*/" if e.source.of(right) == "1" else "*" * (e.source.of(left) == "1")  # which would only drop it
+            others += "+" * (ast.unparse(right) == f"1 - {ast.unparse(left)}")
             yield from (
                 (node, f"{e(left)} {each} {e(right)}", 1.2) for each in OTHER_OPERATORS[symbol] if each not in others
             )
@@ -146,11 +148,22 @@ def names(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
             cost = 2.2 if not is_alike else 1.4 if shape else 1.2 if _stem(name) == _stem(text) else 1.6
             if shape or is_measured or not e.scope.shapes.get(text):  # a setting is no stand-in for an array
                 yield node, name, cost + (1 if is_measured else e.scope.rarity(name))
+    if isinstance(node, ast.Name | ast.Attribute) and e.scope.shapes.get(text) and _is_indexed(e, node):
+        alike = (name for name, shape in e.scope.shapes.items() if shape == e.scope.shapes[text])
+        yield from ((node, name, 1.45) for name in alike if "[" not in name)
     if isinstance(node, ast.Call) and (flags := e.scope.helpers.get(e.source.of(node.func))) is not None:
         yield from ((node, f"{text[:-1]}, {flag}=True)", 1.2) for flag in flags)
         yield from ((node.func, other, 1.5) for other in e.scope.helpers)
     if isinstance(node, ast.expr) and text in e.scope.helpers and e.is_value(node):  # it is handed on
         yield from ((node, other, 1 if text in other else 1.5) for other in e.scope.helpers)
+
+
+def _is_indexed(e: Editor, node: ast.expr) -> bool:
+    """Whether entries of it are read."""
+    whole = node
+    while isinstance(parent := e.source.parents[whole], ast.Subscript) and parent.value is whole:
+        whole = parent
+    return whole is not node and e.is_value(whole)
 
 
 def _stem(name: str) -> str:

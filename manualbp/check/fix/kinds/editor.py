@@ -92,7 +92,7 @@ def divides_oddly(source: Source, statement: ast.stmt, edit: Edit) -> bool:
     """Nobody divides by a learning rate, or by a factor of the same product. That can only cancel a slip."""
     start, end = source.span(header(statement))
     new = source.text[start : edit.start] + edit.text + source.text[edit.end : end]
-    return "/" in edit.text and bool(_odd_divisors(new) - _odd_divisors(source.text[start:end]))
+    return "/" in new and bool(_odd_divisors(new) - _odd_divisors(source.text[start:end]))
 
 
 @lru_cache(maxsize=2)
