@@ -198,6 +198,19 @@ def test_a_crash_is_the_programs_only_if_it_happens_unwatched(tmp_path, line, is
     assert ("The checker cannot follow" in report.reason, "It crashes" in report.reason) == (is_ours, not is_ours)
 
 
+@pytest.mark.slow
+def test_a_crash_at_weights_that_we_have_drawn_is_not_the_programs(tmp_path):
+    text = """import math
+variance = 2.0
+for step in range(100):
+    for x in (1.0, -2.0, 1.5):
+        print(math.log(variance) + x * x / variance)
+        variance -= 0.01 * (1 / variance - x * x / variance**2)
+"""
+    report = check(written(tmp_path / "train.py", text))
+    assert report.verdict == "unchecked" and "runs well when it is not watched" in report.reason, report
+
+
 def test_a_crash_that_cut_loops_may_cause_is_not_blamed_on_the_program(tmp_path):
     text = edited(
         SCRIPT, ("for epoch", "losses = []\nfor epoch"), ("    error =", "    losses.append(loss)\n    error =")

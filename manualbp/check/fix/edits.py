@@ -26,6 +26,7 @@ class Edit:
     kinds: str = ""  # that it is one of
     mistake: str = ""  # that this kind of edit undoes
     gist: str = ""  # what it puts in, whatever the layer
+    removes: bool = False  # it only takes something out
     shrinks: bool = False  # it slices or sums a value
 
     @property

@@ -127,7 +127,9 @@ def distinct(tried: list[Tried]) -> list[tuple[Edit, list[float]]]:
     was_flat = any(each.is_flat for each in tried if each.edit is None)
     for each in tried:
         if was_flat or not each.is_flat or (each.edit and "_like(" in each.edit.text):  # nobody writes 1 as a + (1 − a)
-            cheapest.setdefault(each.outcomes, each)
+            first = cheapest.setdefault(each.outcomes, each)
+            if first.edit and each.edit and each.edit.removes and not first.edit.removes:  # nor a factor of 1 at all
+                cheapest[each.outcomes] = replace(each, edit=replace(each.edit, cost=first.edit.cost))
     own = {f"{share:.9g}" for each in tried if each.edit is None for share in each.proportions}
     new = ((each.edit, [s for s in each.proportions if s and f"{s:.9g}" not in own]) for each in cheapest.values())
     return [(edit, shares) for edit, shares in new if edit]

@@ -136,7 +136,8 @@ class Search(Budgeted):
                 yield from _best(parts, max(COMMONEST, min(batch[-1].cost - FURTHER, USUAL)))
             is_late = number > 2 or self.budget < self.options.search / 2 or suspects.has_several
             yield from _best(parts, inf if is_late else USUAL)
-            yield from _best(on_the_way, inf if number else -inf)
+            if number > 3 or self.budget < self.options.search / 2:
+                yield from _best(on_the_way, inf)
             if number == 1 and self.budget > self.options.search / 2 and suspects.may_be_misplaced:
                 yield from ((edit, True) for edit in islice(reorderings(suspects), FEWEST_WATCHED))
 

@@ -105,7 +105,7 @@ class Trials:
                     priced = (
                         (each, cost + (AGAIN if each.gist in made else each.cost)) for each in self._edits[spot, kinds]
                     )
-                    edits += [replace(each, cost=price) for each, price in priced if low <= price < high]
+                    edits += [replace(e, cost=price) for e, price in priced if low <= price < high or e.removes]
                 tried[spot] = candidates(source, statement, sorted(edits, key=lambda edit: edit.cost))
             if counts[spot] in RUNS:
                 namespace = {**frame.f_globals, **frame.f_locals}
@@ -119,7 +119,7 @@ class Trials:
         if waiting:
             self.runner.run({spot: partial(look, spot) for spot in waiting})
         found = ((self._statement(spot), *pair) for spot, each in tried.items() for pair in distinct(each))
-        return [(edit, shares) for where, edit, shares in found if not divides_oddly(*where, edit)]
+        return [(e, shares) for where, e, shares in found if low <= e.cost < high and not divides_oddly(*where, e)]
 
     def find_weights(self, timing: dict[str, Any], before: list[Array], after: list[Array]) -> list[bool]:
         """Learn when the program holds the weights `after` a step, and where. Returns which arrays were found.

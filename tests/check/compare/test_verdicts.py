@@ -529,3 +529,72 @@ def test_with_no_loss_a_sign_inside_an_optimizer_is_still_wrong():
     right = edited(SCRIPT, NO_LOSS, ("rng =", rule), *steps)
     assert watched(right).verdict == "correct"
     assert watched(edited(right, ("scaled(db1)", "scaled(-db1)"))).verdict == "wrong"
+
+
+UNROLLED = """import numpy as np
+V, W = np.random.randn(3, 2), np.random.randn(1, 3)
+def train(x, y):
+    global V, W
+    a = np.tanh(V @ np.array([x]).T)
+    h = np.tanh(W @ a)
+    delta = (h - y) * (1 - h**2)
+    below = W.T @ delta * (1 - a**2)
+    W -= 0.1 * delta @ a.T
+    V -= 0.1 * below @ np.array([x])
+for epoch in range(500):
+    train([1, 1], 0)
+    train([1, 0], 1)
+    train([0, 1], 1)
+    train([0.5, 0], 0)
+"""
+
+
+def test_each_example_may_have_a_call_of_its_own():
+    assert watched(UNROLLED).verdict == "correct"
+    assert (
+        watched(edited(UNROLLED, ("V @ np.array([x]).T", "V @ np.array([x]).T + 1"), ("0.5", "0"))).verdict == "correct"
+    )
+    report = watched(text := edited(UNROLLED, ("W.T @ delta", "W.T @ (h - y)")))
+    assert (report.verdict, report.places[0].line) == ("wrong", line_of(text, "below =")), report
+
+
+LOSS_ON_ITS_OWN_PASS = """import math, random
+V = [[random.gauss(0, 1) for _ in range(2)] for _ in range(3)]
+W = [random.gauss(0, 1) for _ in range(3)]
+def forward(x):
+    a = [math.tanh(row[0] * x[0] + row[1] * x[1]) for row in V]
+    return a, 1 / (1 + math.exp(-sum(w * each for w, each in zip(W, a))))
+for epoch in range(300):
+    total = 0
+    for x, y in [([1, 2], 0), ([1, -1], 1), ([-2, 1], 1), ([-1, -1], 0)]:
+        h = forward(x)[1]
+        total -= y * math.log(h) + (1 - y) * math.log(1 - h)
+        a, h = forward(x)
+        delta = -(y / h - (1 - y) / (1 - h)) * h * (1 - h)
+        below = [delta * w * (1 - each**2) for w, each in zip(W, a)]
+        for j in range(3):
+            W[j] -= 0.1 * (delta * a[j] + 0.0001 * W[j])
+            for i in range(2):
+                V[j][i] -= 0.1 * (below[j] * x[i] + 0.0001 * V[j][i])
+    print(total)
+"""
+
+
+def test_one_output_is_known_though_it_meets_its_target_twice():
+    assert watched(LOSS_ON_ITS_OWN_PASS).verdict == "correct"
+    assert watched(edited(LOSS_ON_ITS_OWN_PASS, (" * h * (1 - h)", ""))).verdict == "wrong"
+
+
+def test_weights_that_are_stepped_early_and_read_entry_by_entry_are_still_weights():
+    text = """import numpy as np
+V, b, W = np.random.randn(2, 2), np.random.randn(2), np.random.randn(1, 2)
+for epoch in range(300):
+    for x, y in [([1, 2], 0), ([1, -1], 1), ([-2, 1], 1)]:
+        a = np.tanh(V @ x + b)
+        delta = W @ a - y
+        W -= 0.1 * delta * a
+        below = (1 - a**2) * delta * W
+        V -= 0.1 * below.T * x
+        b -= 0.1 * below[0]
+"""
+    assert watched(text).mistakes[0].id == "weights-updated-early"

@@ -364,3 +364,80 @@ def test_a_delta_is_mended_where_it_is_made_and_not_at_each_use(tmp_path):
     assert after(report) == edited(right, ("upstream * sigmoid_prime(zs[k])", "sigmoid_prime(zs[k]) * upstream")), (
         report
     )
+
+
+def test_two_slips_on_one_path_are_mended_though_the_first_mend_shows_in_no_step(tmp_path):
+    right = """import numpy as np
+X, Y = np.random.randn(6, 3), np.random.rand(6, 2)
+V, W = np.random.randn(3, 3), np.random.randn(3, 2)
+for step in range(200):
+    z = X @ V
+    a = np.tanh(z)
+    error = a @ W - Y
+    below = error @ W.T * (1 - a**2)
+    W -= 0.1 * a.T @ error
+    V -= 0.1 * X.T @ below
+"""
+    report = checked(tmp_path, edited(right, ("1 - a**2", "1 - z**2"), ("X.T @ below", "a.T @ below")))
+    assert after(report) == right, report
+
+
+GLOBALS = """import math, random
+from sklearn.datasets import make_moons
+X, Y = make_moons(8, noise=0.2)
+V = [[random.gauss(0, 1) for _ in range(2)] for _ in range(3)]
+W, dW, a = [random.gauss(0, 1) for _ in range(3)], [0.0] * 3, [0.0] * 3
+def backward(x, delta):
+    for j in range(3):
+        dW[j] = delta * a[j]
+        below = delta * W[j] * (1 - a[j] ** 2)
+        for i in range(2):
+            V[j][i] -= 0.1 * below * x[i]
+for epoch in range(300):
+    for x, y in zip(X.tolist(), Y.tolist()):
+        for j in range(3):
+            a[j] = math.tanh(V[j][0] * x[0] + V[j][1] * x[1])
+        error = sum(W[j] * a[j] for j in range(3)) - y
+        print(error**2)
+        backward(x, error)
+        for j in range(3):
+            W[j] -= 0.1 * dW[j]
+"""
+
+
+def test_another_list_is_read_at_the_same_index_though_an_import_draws_random_numbers(tmp_path):
+    report = checked(tmp_path, edited(GLOBALS, ("delta * W[j]", "delta * dW[j]")))
+    assert after(report) == GLOBALS, report
+
+
+def test_a_factor_is_dropped_and_not_turned_into_1(tmp_path):
+    right = edited(GLOBALS, ("from sklearn.datasets import make_moons\n", "import numpy as np\n"))
+    right = edited(right, ("make_moons(8, noise=0.2)", "np.random.randn(8, 2), np.random.rand(8)"))
+    report = checked(tmp_path, edited(right, ("(1 - a[j] ** 2)", "(1 - a[j] ** 2) / (a[j] * (1 - a[j]))")))
+    assert after(report) == right, report
+
+
+def test_an_error_is_sent_back_after_its_slope_by_layers_in_an_array(tmp_path):
+    sending, slope = "        back = self.W.T @ error\n", "        error = error * (1 - self.a**2)\n"
+    right = f"""import numpy as np
+class Layer:
+    def __init__(self, m, n):
+        self.W = np.random.randn(n, m)
+    def forward(self, x):
+        self.x, self.a = x, np.tanh(self.W @ x)
+        return self.a
+    def backward(self, error):
+{slope}{sending}        self.W -= 0.1 * error @ self.x.T
+        return back
+layers = np.array([Layer(2, 3), Layer(3, 2)])
+X, Y = np.random.randn(2, 5), np.random.rand(2, 5)
+for epoch in range(300):
+    h = X
+    for layer in layers:
+        h = layer.forward(h)
+    error = h - Y
+    for layer in reversed(layers):
+        error = layer.backward(error)
+"""
+    report = checked(tmp_path, edited(right, (slope + sending, sending + slope)))
+    assert np.allclose(*(trained(each, "layers")[0].W for each in (after(report), right))), report

@@ -30,7 +30,10 @@ class Backward:
         step = self.fit.step
         if (targets := self.fit.errors) is None:
             return step.passes - self.fit.forward
-        return step.tape.descendants(set(targets.nodes), sorted(step.passes))
+        nodes = step.tape.nodes
+        errors = {(nodes[index].name, *nodes[index].reads) for index in targets.nodes}
+        again = {index for index in step.meetings if (nodes[index].name, *nodes[index].reads) in errors}  # on each line
+        return step.tape.descendants({*targets.nodes, *again}, sorted(step.passes))
 
     @property
     def outputs(self) -> list[int]:

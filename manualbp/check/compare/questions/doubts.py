@@ -5,10 +5,13 @@ That has one objective and free weights, and is cut into steps beyond doubt. Els
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
+from manualbp.arrays import Array
 from manualbp.check.compare.comparison import Comparison
+from manualbp.check.compare.groups import Group
 from manualbp.check.compare.losses import OWN
 from manualbp.check.compare.questions.evidence import WITNESSES, Evidence
 from manualbp.check.compare.questions.other_rules import SPARSE
@@ -50,20 +53,25 @@ def _mixes_its_losses(evidence: Evidence, comparison: Comparison) -> bool:
         for each in evidence.compared(key, [comparison.replayed]):
             if each.is_finite and all(likeness(each.gradient, other.gradient).error > ALIKE for other in losses):
                 losses.append(each)
-    followed, is_beyond_chance = set(), False
-    for group, array in comparison.arrays.items():
-        parts = [each for each in losses if group in each.arrays and each.arrays[group].gradient.any()]
-        if not parts or not np.isfinite(array.fed).all():
-            return False
-        gradients = np.transpose([each.arrays[group].gradient for each in parts])
-        shares = np.linalg.lstsq(gradients, array.fed)[0]
-        if not is_same(gradients @ shares, array.fed):
-            return False
-        if array.fed.size > len(parts):
-            is_beyond_chance |= group in comparison.departing
-            rests = (array.fed - share * each for share, each in zip(shares, gradients.T, strict=True))
-            followed |= {each for each, rest in zip(parts, rests, strict=True) if not is_same(rest, array.fed)}
-    return is_beyond_chance and len(followed) > 1
+    followed = [_followed(losses, group, array.fed) for group, array in comparison.arrays.items()]
+    if not all(followed) or len(set().union(*followed)) < 2:
+        return False
+    # A single number follows any loss, so it must share its rate with another.
+    departing = set(comparison.departing)
+    alone = (replace(e, arrays={g: e.arrays[g] for g in departing}) for e in losses if departing <= e.arrays.keys())
+    is_large = any(comparison.arrays[group].fed.size > len(losses) for group in departing)
+    return is_large or (len(departing) > 1 and any(each.agrees for each in alone))
+
+
+def _followed(losses: list[Comparison], group: Group, fed: Array) -> set[Comparison]:
+    """The losses of whose gradients this is a mix. None of them, if it is no mix."""
+    parts = [each for each in losses if group in each.arrays and each.arrays[group].gradient.any()]
+    if not parts or not np.isfinite(fed).all():
+        return set()
+    gradients = np.transpose([each.arrays[group].gradient for each in parts])
+    terms = (gradients * np.linalg.lstsq(gradients, fed)[0]).T
+    needed = {each for each, term in zip(parts, terms, strict=True) if not is_same(fed - term, fed)}
+    return needed if is_same(terms.sum(axis=0), fed) else set()
 
 
 def _is_constrained(comparison: Comparison) -> bool:

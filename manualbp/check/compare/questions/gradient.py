@@ -51,8 +51,8 @@ def follow(evidence: Evidence) -> Followed:
         return Followed(agreeing + explained[0], choices=explained[1])
     tried = (found for key in keys if (found := first_few(evidence.compared(key, rest))))
     if likeliest is None:
-        broken = evidence.broken
-        obstacle = lost_trace(broken.node, str(broken)) if broken else Obstacle(NO_LOSS, rest[0].step.updates[0].node)
+        broken, reason = evidence.broken, other_rules.UNFOLLOWED if evidence.keys else NO_LOSS
+        obstacle = lost_trace(broken.node, str(broken)) if broken else Obstacle(reason, rest[0].step.updates[0].node)
         return Followed(agreeing, answers=[obstacle])
     return departure(evidence, agreeing, tried)
 

@@ -66,7 +66,6 @@ def operators(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
         case ast.BinOp(left, op, right) if type(op) in SYMBOLS:
             symbol = SYMBOLS[type(op)]
             others = "*/" if e.source.of(right) == "1" else "*" * (e.source.of(left) == "1")  # which would only drop it
-            others += "+" * (ast.unparse(right) == f"1 - {ast.unparse(left)}")
             yield from (
                 (node, f"{e(left)} {each} {e(right)}", 1.2) for each in OTHER_OPERATORS[symbol] if each not in others
             )
