@@ -23,6 +23,7 @@ OPEN = {  # those with a question that stays open, and why
     "lift_shaft_discounted_returns": "draws samples",
     "linear_chain_crf": "holds a term",
     "lookahead_wrapper": "could not be followed",
+    "log_barrier_water_filling": "holds a term",
     "lqr_through_simulator": "nothing was shown",
     "lsgan_simultaneous": "as two players do",
     "mountain_pass_n_step_td": "a few rows at a time",

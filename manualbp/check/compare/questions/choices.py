@@ -97,8 +97,8 @@ def _rates_of_their_own(comparisons: Iterator[Comparison]) -> Explained | None:
     for group in first.departing:
         both = (each.arrays for each in steps if group in each.arrays and usual in each.arrays)
         ratios = [each[group].like.factor / each[usual].like.factor for each in both]
-        mine, theirs = _settings(first, group), _settings(first, usual)
         shared = _factors(first, group) & _factors(first, usual)  # one rate may happen to equal Adam's 1 − β
+        mine, theirs = (_settings(first, each) | ({1.0} & _constants(first, each) - shared) for each in (group, usual))
         pairs = (pair for pair in product(mine, theirs) if not shared.issuperset(pair))
         if not (is_steady(ratios) or first.arrays[group].like.count > 1):
             return None

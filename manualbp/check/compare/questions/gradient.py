@@ -51,7 +51,7 @@ def follow(evidence: Evidence) -> Followed:
         return Followed(agreeing + explained[0], choices=explained[1])
     tried = (found for key in keys if (found := first_few(evidence.compared(key, rest))))
     if likeliest is None:
-        broken, reason = evidence.broken, other_rules.UNFOLLOWED if evidence.keys else NO_LOSS
+        broken, reason = evidence.broken, other_rules.UNFOLLOWED if agreeing else NO_LOSS
         obstacle = lost_trace(broken.node, str(broken)) if broken else Obstacle(reason, rest[0].step.updates[0].node)
         return Followed(agreeing, answers=[obstacle])
     return departure(evidence, agreeing, tried)
@@ -60,7 +60,7 @@ def follow(evidence: Evidence) -> Followed:
 def _is_another_phase(steps: list[Replayed], agreeing: list[Comparison]) -> bool:
     """Whether other lines step the weights there, as a second loop does. That has a loss of its own."""
     mine, theirs = ({group.update for each in part for group in each.arrays} for part in (steps, agreeing))
-    return mine.isdisjoint(theirs)
+    return mine.isdisjoint(theirs) and any(each.losses for each in steps)
 
 
 def _own(evidence: Evidence, steps: list[Replayed]) -> Iterator[list[Comparison]]:

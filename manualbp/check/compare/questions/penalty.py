@@ -93,8 +93,11 @@ def _is_wiped(comparison: Comparison, group: Group) -> bool:
 
 
 def _grows(comparison: Comparison, group: Group) -> bool:
+    """By a share of the weights or of their signs. Another pull away from 0 may be meant, as a barrier's is."""
     decay = _decay(comparison, group)
-    return bool(decay.any() and (decay * comparison.replayed.arrays[group].rule.weights >= 0).all())
+    weights = comparison.replayed.arrays[group].rule.weights[decay != 0]
+    likes = (likeness(decay[decay != 0], each) for each in (weights, np.sign(weights)))
+    return bool(decay.any()) and any(like.factor > 0 and like.error <= PLAINLY for like in likes)
 
 
 def _no_decay(comparison: Comparison, group: Group, term: Array) -> Answer:

@@ -177,6 +177,7 @@ def _partly_stepped(comparison: Comparison) -> Iterator[Fault]:
     step, tape = comparison.step, comparison.tape
     for operand in (each for index in sorted(comparison.forward & step.passes) for each in tape.nodes[index].operands):
         still = [node for node in operand.nodes if node not in step.moving and tape.nodes[node].size > 1]
+        still = [node for node in still if node < step.window.start]  # zeros that each pass fills are no weights
         if not still or set(step.parameters).isdisjoint(operand.nodes) or not comparison.adjoint.of(still[0]).any():
             continue
         stepped = np.concatenate([tape.nodes[each.node].operands[0].ids.ravel() for each in step.updates])
