@@ -37,11 +37,10 @@ class CallTrials(Trials):
                 self._outcomes.append(outcome_of(Code(lambda: namespace, []), *call, twice=False))
 
     def outcomes(self, edits: list[Edit]) -> list[list[Outcome]]:
-        found = []
-        for edit in edits:
-            with self._edited(edit):
-                self.runner.run({})
-            found.append(self._outcomes)
+        found: list[list[Outcome]] = [[]] * len(edits)
+        for number in self._in_turn(edits):
+            self.runner.run({})
+            found[number] = self._outcomes
         return found
 
 

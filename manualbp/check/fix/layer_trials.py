@@ -34,13 +34,12 @@ class LayerTrials(Trials):
 
     def gradients(self, name: str, edits: list[Edit]) -> list[Array | None]:
         """What it returns or keeps under this name, with each edit."""
-        found = []
-        for edit in edits:
-            with self._edited(edit):
-                self.runner.run({})
+        found: list[Array | None] = [None] * len(edits)
+        for number in self._in_turn(edits):
+            self.runner.run({})
             trial = self._trial
             arrays = [*trial.returned, *trial.stepped, *trial.kept] if trial else []
-            found.append(next((each.values for each in arrays if each.name == name), None))
+            found[number] = next((each.values for each in arrays if each.name == name), None)
         return found
 
 

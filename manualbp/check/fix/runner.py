@@ -8,7 +8,7 @@ import random
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
@@ -28,7 +28,7 @@ from manualbp.check.source.definitions import Definitions
 from manualbp.check.source.files import EDITED, Chunk, read_chunks
 from manualbp.check.source.modules import PACKAGE, SUBMISSION, Execute, Siblings
 
-AT, IS_EDITED = "__manualbp_at__", "__manualbp_is_edited__"
+AT, EDIT = "__manualbp_at__", "__manualbp_edit__"
 SLOW = 0.005  # seconds, from which on what a library has loaded is kept. That changes no result
 
 Top = tuple[str, int, int]  # of a top-level statement: its label, its number in the chunk, and its line
@@ -49,6 +49,7 @@ class Program:
     caller: Callable[[dict[str, Any]], None] | None = None  # is given the namespace of the definitions
     shrinker: Shrinker | None = None  # if it was watched at a smaller size
     _loaded: dict[object, Any] = field(default_factory=dict)
+    _chunks: dict[object, list[Chunk]] = field(default_factory=dict)
     _after_imports: dict[object, Any] = field(default_factory=dict)
     _definitions: dict[object, Definitions] = field(default_factory=dict)
 
@@ -80,7 +81,7 @@ class Program:
     def _modules(self, chunks: Sequence[Chunk], execute: Execute) -> Iterator[None]:
         """The user's own can be imported, and are forgotten afterwards."""
         search, known, importing = list(sys.path), set(sys.modules), builtins.__import__
-        finders = [Siblings(self.path, self.root, chunks, execute, self._seen_as)]
+        finders = [Siblings(self.path, self.root, chunks, execute, self._seen_as, self._read)]
         finders += [Siblings(self.adapter, None, [], execute, self._seen_as)] if self.adapter else []
         for finder in finders:
             finder.install()
@@ -115,6 +116,13 @@ class Program:
             self._definitions[key] = Definitions.of(chunks, is_local, with_hook, all_constants=True)
         self._definitions[key].run(module, lambda chunk: execute(module, [chunk]))
 
+    def _read(self, path: Path, name: str) -> list[Chunk]:
+        """A module is imported afresh in each run, and parsed once."""
+        key = path, name, frozenset(EDITED.items())
+        if key not in self._chunks:
+            self._chunks[key] = read_chunks(path, name)
+        return self._chunks[key]
+
     @cached_property
     def _adapters_chunks(self) -> list[Chunk]:
         return read_chunks(self.adapter) if self.adapter else []
@@ -148,7 +156,7 @@ class Program:
 
 @dataclass(eq=False)
 class Runner:
-    """Only the top-level statement that holds an edit is compiled again."""
+    """Only the top-level statements that hold edits are compiled again, and once for many edits."""
 
     program: Program
     chunks: list[Chunk]
@@ -210,16 +218,36 @@ class Runner:
         self.statements[spot] = top, wrapper
         return wrapper
 
+    def in_turn(self, edits: list[tuple[Spot, ast.stmt]]) -> Iterator[int]:
+        """The number of each edit, while that is switched on."""
+        alone = [n for n, (spot, new) in enumerate(edits) if self._needs_its_own_code(spot, new)]
+        for numbers in [[n for n in range(len(edits)) if n not in alone], *([n] for n in alone)]:
+            with ExitStack() as stack:
+                for number in numbers:
+                    stack.enter_context(self._edited(number, *edits[number]))
+                for number in numbers:
+                    self.switch_to(number)
+                    yield number
+
+    def switch_to(self, number: int | None) -> None:
+        vars(builtins)[EDIT] = number
+
+    def _needs_its_own_code(self, spot: Spot, new: ast.stmt) -> bool:
+        """To assign another name makes that a local variable, and a loop's edits would each repeat its body."""
+        old = self.statements[spot][1].body[-1]
+        return header(old) is not old or not _assigned(new) <= _assigned(old)
+
     @contextmanager
-    def edited(self, spot: Spot, new: ast.stmt) -> Iterator[None]:
-        """`if IS_EDITED: new; else: old`. A loop or an `if` keeps its body."""
+    def _edited(self, number: int, spot: Spot, new: ast.stmt) -> Iterator[None]:
+        """`if EDIT == number: new; else: old`. A loop or an `if` keeps its body."""
         top, wrapper = self.statements[spot]
         old, code = wrapper.body[-1], self._codes.pop(top, None)
         new = ast.increment_lineno(self.program.at_its_size(with_hook(new)), spot[1] - 1)
-        vars(new).update({name: getattr(old, name) for name in ("body", "orelse") if hasattr(old, name)})
-        switch = ast.copy_location(ast.Name(IS_EDITED, ast.Load()), old)
-        wrapper.body[-1] = ast.copy_location(ast.If(switch, [new], [old]), old)
-        self.switch_edit(on=True)
+        vars(new).update({name: getattr(old, name) for name in ("body", "orelse") if hasattr(new, name)})
+        test = ast.Compare(ast.Name(EDIT, ast.Load()), [ast.Eq()], [ast.Constant(number)])
+        wrapper.body[-1] = ast.copy_location(
+            ast.If(ast.fix_missing_locations(ast.copy_location(test, old)), [new], [old]), old
+        )
         try:
             yield
         finally:
@@ -227,8 +255,10 @@ class Runner:
             self._codes.pop(top, None)
             self._codes |= {top: code} if code else {}
 
-    def switch_edit(self, *, on: bool) -> None:
-        vars(builtins)[IS_EDITED] = on
+
+def _assigned(statement: ast.stmt) -> set[str]:
+    names = (node for node in ast.walk(statement) if isinstance(node, ast.Name))
+    return {node.id for node in names if isinstance(node.ctx, ast.Store)}
 
 
 def statement_after(source: Source, statement: ast.stmt, edit: Edit) -> ast.stmt | None:

@@ -12,7 +12,7 @@ from itertools import count
 from pathlib import Path
 from traceback import walk_tb
 from types import ModuleType
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -157,36 +157,33 @@ class Trials:
 
     def early_steps(self, edits: list[Edit]) -> list[Array | None]:
         """The weights, in a row, that this step gives with each edit. The steps before it run without the edit."""
-        found: list[Array | None] = []
+        found: list[Array | None] = [None] * len(edits)
 
-        def at_a_start(counter: Iterator[int]) -> None:
-            number = next(counter)
-            self.runner.switch_edit(on=number >= self._starts)
-            if number == self._ends:
+        def at_a_start(number: int, counter: Iterator[int]) -> None:
+            starts = next(counter)
+            self.runner.switch_to(number if starts >= self._starts else None)
+            if starts == self._ends:
                 frames = reachable.users_frames(sys._getframe(1))
                 with suppress(LookupError, AttributeError, ValueError):  # the edit has changed the weights' shape
                     parts = [np.ravel(reachable.at_path(frames, path))[at] for ways in self._paths for path, at in ways]
-                    found[-1] = np.concatenate(parts).astype(float)
+                    found[number] = np.concatenate(parts).astype(float)
                 raise Stop
 
-        for edit in edits:
-            found.append(None)
-            with self._edited(edit):
-                self.runner.switch_edit(on=not self._starts)
-                self.runner.run(dict.fromkeys(self._start_spots, partial(at_a_start, count(1))))
+        for number in self._in_turn(edits):
+            self.runner.switch_to(None if self._starts else number)
+            self.runner.run(dict.fromkeys(self._start_spots, partial(at_a_start, number, count(1))))
         return found
 
-    def _edited(self, edit: Edit) -> Any:
-        new = statement_after(*self._statement(edit.spot), edit)
-        assert new
-        return self.runner.edited(edit.spot, new)
+    def _in_turn(self, edits: list[Edit]) -> Iterator[int]:
+        """The number of each edit, while the program has it."""
+        news = [cast(ast.stmt, statement_after(*self._statement(edit.spot), edit)) for edit in edits]
+        return self.runner.in_turn([(edit.spot, new) for edit, new in zip(edits, news, strict=True)])
 
     def get_past(self, spot: Spot, edits: list[Edit]) -> list[bool]:
         """Whether, with each edit, the statement that crashed runs a few times, or the program runs to its end."""
-        found = []
-        for edit in edits:
-            with self._edited(edit):
-                found.append(not self.runner.run({spot: partial(_stop_after, iter(range(PAST_A_CRASH)))}))
+        found = [False] * len(edits)
+        for number in self._in_turn(edits):
+            found[number] = not self.runner.run({spot: partial(_stop_after, iter(range(PAST_A_CRASH)))})
         return found
 
     def shapes_at_the_crash(self, spot: Spot, everywhere: list[Any]) -> list[tuple[str, tuple[int, ...], Spot | None]]:

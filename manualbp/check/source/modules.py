@@ -26,11 +26,19 @@ SeenAs = Callable[[Path], Path]  # the `__file__` to give a module
 class Siblings(MetaPathFinder, Loader):
     """Finds the user's own modules. Those beside the file come before installed ones, as they do for a script."""
 
-    def __init__(self, path: Path, root: Path | None, chunks: Sequence[Chunk], execute: Execute, seen_as: SeenAs):
+    def __init__(
+        self,
+        path: Path,
+        root: Path | None,
+        chunks: Sequence[Chunk],
+        execute: Execute,
+        seen_as: SeenAs,
+        read: Callable[[Path, str], list[Chunk]] = read_chunks,
+    ):
         """`root` is the folder outside which nothing is imported. If it is the file itself, the file stands alone."""
         every = folders_near(path, chunks)
         self.folders = [folder for folder in every if root is None or folder.resolve().is_relative_to(root)]
-        self.home, self.execute, self.seen_as = path.parent, execute, seen_as
+        self.home, self.execute, self.seen_as, self.read = path.parent, execute, seen_as, read
         self.written = {Path(chunk.writes).stem: chunk for chunk in chunks if chunk.writes}  # by %%writefile
         self._installed = list(sys.path)
         self._follows_path = root is None
@@ -68,7 +76,7 @@ class Siblings(MetaPathFinder, Loader):
         elif module.__spec__.origin:
             path = Path(module.__spec__.origin)
             module.__file__ = str(self.seen_as(path))
-            self.execute(module, read_chunks(path, Path(os.path.relpath(path, self.home)).as_posix()))
+            self.execute(module, self.read(path, Path(os.path.relpath(path, self.home)).as_posix()))
 
 
 def load_definitions(path: Path, root: Path | None, seen_as: SeenAs, rewrite: Rewrite) -> Code:

@@ -598,3 +598,15 @@ for epoch in range(300):
         b -= 0.1 * below[0]
 """
     assert watched(text).mistakes[0].id == "weights-updated-early"
+
+
+def test_a_slope_that_is_always_0_is_wrong_whatever_the_loss():
+    assert watched(edited(UNROLLED, ("(1 - h**2)", "(h * 1 - h)"))).verdict == "wrong"
+
+
+def test_an_early_read_in_a_long_comprehension_is_shown_on_its_own_line():
+    stepping = "    W -= 0.1 * delta @ a.T\n"
+    reading = "np.array([\n        w * delta[0]\n        for w in W[0]\n    ])"
+    text = edited(UNROLLED, (stepping, ""), ("    below = W.T @ delta", f"{stepping}    below = {reading}"))
+    report = watched(text)
+    assert (report.mistakes[0].id, report.places[0].line) == ("weights-updated-early", line_of(text, "w * delta"))

@@ -17,7 +17,7 @@ from manualbp.check.compare.groups import Group
 from manualbp.check.compare.replay import SUMS
 from manualbp.check.compare.steps import meeting
 from manualbp.check.compare.tolerances import PLAINLY, is_same
-from manualbp.check.record.tape import PRODUCTS
+from manualbp.check.record.tape import PRODUCTS, Frame
 from manualbp.check.report.place import Place
 
 LEFT_OUT = {"hidden-derivative-missing", "missing-output-derivative"}  # the fault is a factor that is not there
@@ -102,7 +102,7 @@ def _early_read(backward: Backward, among: set[int]) -> Fault | None:
 
 
 def _early_places(backward: Backward, update: int, read: int) -> list[Place]:
-    stepping, reading = backward.stack(update), backward.stack(read)
+    stepping, reading = (_without_comprehensions(backward.stack(each)) for each in (update, read))
     name = variable(stepping, "the weights")
     # The order is settled in the function in which the two calls part.
     parting = ((a, b) for a, b in zip(stepping[::-1], reading[::-1], strict=False) if a != b)
@@ -114,6 +114,12 @@ def _early_places(backward: Backward, update: int, read: int) -> list[Place]:
         place(stepping[0], f"This steps {name} too soon."),
         *backward.at(read, f"This is where the stepped {name} is read."),
     ]
+
+
+def _without_comprehensions(stack: list[Frame]) -> list[Frame]:
+    """A comprehension runs as a function of its own, which its first line calls."""
+    callers = {outer for inner, outer in pairwise(stack) if inner.function.endswith(("comp>", "<genexpr>"))}
+    return [frame for frame in stack if frame not in callers]
 
 
 def _in_the_direction(backward: Backward, fits: list[Comparison], group: Group) -> Fault | Obstacle:

@@ -21,8 +21,10 @@ from manualbp.check.compare.questions.evidence import (
     Followed,
 )
 from manualbp.check.compare.questions.own_loss import is_a_loss_of_the_pass
+from manualbp.check.compare.replayed import Replayed
 from manualbp.check.compare.rules import value_of
 from manualbp.check.compare.tolerances import PLAINLY, ROUNDING, is_same, is_steady, likeness
+from manualbp.check.record.tape import DECIDED
 from manualbp.mistakes.families.handling import WRONG_UPDATE
 from manualbp.mistakes.families.output import MISSING_OUTPUT_DERIVATIVE
 
@@ -104,9 +106,10 @@ def departure(evidence: Evidence, agreeing: list[Comparison], tried: Iterator[li
         if not is_named and (doubt := next(doubts(evidence, differing, agreeing), "")):
             obstacles.append(Obstacle(doubt, differing[0].step.updates[0].node))
             break
-        if not (is_reported or _is_named(found)) and all(map(_is_some_gradient, (witnesses or plain)[:WITNESSES])):
+        is_wrong = _is_named(found) or all(map(_stands_still, evidence.steps))
+        if not (is_reported or is_wrong) and all(map(_is_some_gradient, (witnesses or plain)[:WITNESSES])):
             break
-        if is_meant or _is_wrong_for_any_loss(witnesses, found):
+        if is_meant or is_wrong or _is_wrong_for_any_loss(witnesses):
             return Followed(agreeing, witnesses or plain, list(found))
     return Followed(agreeing, likeliest, obstacles[:1] or [Obstacle(UNPROVED, likeliest[0].step.updates[0].node)])
 
@@ -142,9 +145,14 @@ def _is_some_gradient(comparison: Comparison) -> bool:
     return bool(arrays) and is_same(np.concatenate(v) @ through_the_step(u), np.concatenate(u) @ through_the_step(v))
 
 
-def _is_wrong_for_any_loss(witnesses: list[Comparison], found: list[Fault]) -> bool:
-    if _is_named(found):
-        return True
+def _stands_still(step: Replayed) -> bool:
+    """Whether the errors go into a step of 0, and no comparison has let them pass."""
+    if step.targets is None or step.step.marks(DECIDED) or any(each.rule.fed.any() for each in step.arrays.values()):
+        return False
+    return not is_same(step.replay.at(step.targets.outputs), step.targets.values)
+
+
+def _is_wrong_for_any_loss(witnesses: list[Comparison]) -> bool:
     return len(witnesses) >= WITNESSES and all(map(_departs_from_its_own_delta, witnesses[:WITNESSES]))
 
 
