@@ -56,7 +56,7 @@ def fixed_training(report: Report, path: Path, recording: Recording, options: Op
             return _searched(report, path, search, Attempt(texts, (), recording.tape, wrong))
         if crash and crash.label in texts:
             report = _with_shapes(report, trials, texts, crash)
-            found = search.after_a_crash(recording.tape, texts, (crash.label, crash.line))
+            found = search.after_a_crash(Attempt(texts, (), recording.tape), (crash.label, crash.line))
             if found and (repaired := _with_edits(report, path, texts, found, PROVED, options)).diff:
                 return _led_by_the_edits(_as_wrong(repaired, proofs[-1]), texts, found)
     return report

@@ -1,6 +1,7 @@
 """What an edited program must show, besides being `correct`. Nothing is fixed by training less, or something else."""
 
 import ast
+import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
@@ -18,6 +19,7 @@ from manualbp.check.compare.terms import Source as Origin
 from manualbp.check.compare.terms import Term
 from manualbp.check.compare.tolerances import ROUNDING, is_same, is_steady
 from manualbp.check.compare.verdict import Verdict
+from manualbp.check.fix.budget import Attempt
 from manualbp.check.fix.edits import Edit, Source
 from manualbp.check.fix.kinds import OF_THE_FORWARD_PASS
 from manualbp.check.fix.suspects import label_of
@@ -55,6 +57,17 @@ def trains_no_less(before: Verdict | None, after: list[Verdict], *, is_of_forwar
         and (is_of_forward or _has_the_same_targets(before, each) or _has_the_same_loss(before, each))
         for each in after
     )
+
+
+def cancels_an_edit(edit: Edit, attempt: Attempt) -> bool:
+    """Whether it divides by a name that an earlier edit has put in, or puts in one that such an edit divides by."""
+
+    def brought(each: Edit) -> tuple[set[str], set[str]]:
+        divisors = set(re.findall(r"/ \(*([A-Za-z_][\w.]*)", each.gist))
+        return divisors, set(re.findall(r"[A-Za-z][\w.]*", each.gist)) - divisors
+
+    below, above = brought(edit)
+    return any(below & its_above or above & its_below for its_below, its_above in map(brought, attempt.edits))
 
 
 def is_switched_off(edit: Edit, before: Verdict, after: list[Verdict]) -> bool:
@@ -218,8 +231,10 @@ def _first_lines(verdict: Verdict) -> set[tuple[str, int]]:
 
 
 def amiss(verdict: Verdict) -> tuple[int, bool]:
-    """An array counts once for its size and once for its direction. Then comes the cost."""
+    """An array counts once each for its size, its direction and its shape. Then comes the cost."""
     missing = [(each, group) for each in verdict.steps[:2] for group, miss in each.misses.items() if miss > ROUNDING]
     wrong = {(group, False) for _, group in missing}
     wrong |= {(group, True) for each, group in missing if not each.arrays[group].like.is_exact}
-    return len(wrong), any(fault.where == "cost" for fault in verdict.faults)
+    return len(wrong) + sum(fault.in_shapes for fault in verdict.faults), any(
+        fault.where == "cost" for fault in verdict.faults
+    )

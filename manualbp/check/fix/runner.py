@@ -53,8 +53,8 @@ class Program:
     _after_imports: dict[object, Any] = field(default_factory=dict)
     _definitions: dict[object, Definitions] = field(default_factory=dict)
 
-    def run(self, chunks: Sequence[Chunk], execute: Execute) -> list[Exception]:
-        """From the start, as if for the first time. A notebook goes on after a cell that fails."""
+    def run(self, chunks: Sequence[Chunk], execute: Execute, has_begun: Callable[[], bool] = bool) -> list[Exception]:
+        """From the start, as if for the first time. Until a trial `has_begun`, a notebook goes on after a crash."""
         random.seed(0)
         np.random.seed(0)  # noqa: NPY002
         define, crashes = partial(self._define, execute), []
@@ -72,6 +72,8 @@ class Program:
                         execute(module, [chunk])
                 except Exception as error:
                     crashes.append(error)
+                    if has_begun():
+                        break
         return crashes
 
     def at_its_size(self, statement: ast.stmt) -> ast.stmt:
@@ -168,10 +170,10 @@ class Runner:
     def of(cls, program: Program) -> "Runner":
         return cls(program, read_chunks(program.path))
 
-    def run(self, hooks: dict[Spot, Callable[[], None]]) -> list[Exception]:
+    def run(self, hooks: dict[Spot, Callable[[], None]], has_begun: Callable[[], bool] = bool) -> list[Exception]:
         vars(builtins).update({AT: hooks.get, HOOK: self.program.around})
         with suppress(Stop):
-            return self.program.run(self.chunks, self._execute)
+            return self.program.run(self.chunks, self._execute, has_begun)
         return []
 
     @contextmanager

@@ -34,7 +34,7 @@ from manualbp.check.fix.edits import Edit, Source
 from manualbp.check.fix.kinds import FORWARD, OF_THE_FORWARD_PASS, SHAPES
 from manualbp.check.fix.rearranging import rearrangements, reorderings
 from manualbp.check.fix.screen import Screen
-from manualbp.check.fix.suspects import NEAR, ON_THE_WAY, Suspects, leading_to, spots, step_to_mend
+from manualbp.check.fix.suspects import NEAR, ON_THE_WAY, Line, Suspects, leading_to, spots, step_to_mend
 from manualbp.check.record import tape as tapes
 from manualbp.check.record.pacing import ENTRIES_TO_A_UNIT, MAX_WORK
 from manualbp.check.record.tape import Tape
@@ -81,18 +81,29 @@ class Search(Budgeted):
                     return found
         return None
 
-    def after_a_crash(self, tape: Tape, texts: Texts, crash: tuple[str, int]) -> Attempt | None:
+    def after_a_crash(self, attempt: Attempt, crash: Line) -> Attempt | None:
+        """Where no edit lets it run, the search goes on from the likeliest that let it run further."""
+        texts = attempt.texts
         sources = {label: Source(label, text) for label, text in texts.items()}
-        edits = [edit for edit, _ in self._proposed(leading_to(sources, [crash], SHAPES, NEAR / 2), texts)]
-        attempt, partly = Attempt(texts, (), tape), list[Attempt]()
-        for batch in self._batches(edits, _work(tape)):
-            passed = self.child.ask(job="get_past", spot=next(iter(spots(sources, [crash]))), edits=batch)
-            for edit in (edit for edit, has_passed in zip(batch, passed, strict=True) if has_passed):
-                after = self._watch(attempt, edit, may_differ=not partly)
+        proposed = self._proposed(leading_to(sources, [crash], SHAPES, NEAR / 2), texts, made=attempt.edits)
+        partly, further = list[Attempt](), list[tuple[Edit, Line]]()
+        for batch in self._batches([edit for edit, _ in proposed], _work(attempt.tape)):
+            self._use(texts)
+            crashes = self.child.ask(job="get_past", spot=next(iter(spots(sources, [crash]))), edits=batch)
+            for edit, (label, line) in zip(batch, crashes, strict=True):
+                further += [(edit, (label, line))] if label in texts and (label, line) != crash else []
+                after = None if label else self._watch(attempt, edit, may_differ=not partly)
                 if after and self._is_proved(after):
                     return after
                 partly += [after] if after and after.verdict else []
-        return self.repaired(partly[0]) if partly else None
+            if further[PARTS:] and not partly and batch[-1].cost > USUAL + FURTHER:
+                break
+        if partly:
+            return self.repaired(partly[0])
+        for edit, later in further[:PARTS] if len(attempt.edits) + 1 < MAX_EDITS and self.budget > 0 else ():
+            if found := self.after_a_crash(replace(attempt.after(edit), tape=attempt.tape), later):
+                return found
+        return None
 
     def _is_proved(self, attempt: Attempt) -> bool:
         self._proofs += attempt.verdict is None
@@ -206,6 +217,8 @@ class Search(Budgeted):
         if (self.budget <= 0 and self._watched >= FEWEST_WATCHED + len(attempt.edits)) or not may_edit(
             edit.label, self.options
         ):
+            return None
+        if proof.cancels_an_edit(edit, attempt):
             return None
         after = attempt.after(edit)
         first = next((i for i, node in enumerate(attempt.tape.nodes) if node.name == tapes.REDRAWN), None)

@@ -52,9 +52,8 @@ def lines_of(tape: Tape, nodes: Iterable[int], depth: int | None = None) -> list
 
 def step_to_mend(verdict: Verdict) -> Comparison:
     """Beside the loss that it should follow."""
-    step = verdict.steps[0]
-    meant = verdict.faults[0].meant and step.replayed.losses.get(verdict.faults[0].meant)
-    return compare(step.replayed, meant) if meant else step
+    steps, key = (each.replayed for each in verdict.steps), verdict.faults[0].meant
+    return next((compare(step, step.losses[key]) for step in steps if key in step.losses), verdict.steps[0])
 
 
 @dataclass(frozen=True, eq=False)
@@ -256,6 +255,8 @@ class Suspects:
         return [line for line in [*shown, *lines_of(tape, own, 1)] if line not in passes]
 
     def forward(self) -> list[Suspect]:
+        if self.verdict.faults[0].in_shapes:
+            return []
         kinds = [UNUSED] if self.step.agrees else [FORWARD] if self.step.aligned else [FORWARD, SOFTMAX]
         every = spots(self.sources, lines_of(self.step.tape, self.step.network, 1))
         return [Suspect(spot, each, SHOWN) for spot in every for each in kinds]

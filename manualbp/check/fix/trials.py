@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import count
+from operator import length_hint
 from pathlib import Path
 from traceback import walk_tb
 from types import ModuleType
@@ -33,6 +34,7 @@ from manualbp.check.record.recorder import Recorder
 from manualbp.check.record.rewrite import install_hooks, rewritten
 from manualbp.check.record.shrinking import Shrinker, Shrinking
 from manualbp.check.source import files, reachable
+from manualbp.check.source.crashes import users_frames
 from manualbp.check.source.files import read_chunks, text_of
 
 CHEAPEST, AGAIN = 0.1, 0.4  # that an edit costs, nearly always; and one that is like an earlier one
@@ -158,9 +160,11 @@ class Trials:
     def early_steps(self, edits: list[Edit]) -> list[Array | None]:
         """The weights, in a row, that this step gives with each edit. The steps before it run without the edit."""
         found: list[Array | None] = [None] * len(edits)
+        counts = [0] * len(edits)
 
-        def at_a_start(number: int, counter: Iterator[int]) -> None:
-            starts = next(counter)
+        def at_a_start(number: int) -> None:
+            counts[number] += 1
+            starts = counts[number]
             self.runner.switch_to(number if starts >= self._starts else None)
             if starts == self._ends:
                 frames = reachable.users_frames(sys._getframe(1))
@@ -171,7 +175,8 @@ class Trials:
 
         for number in self._in_turn(edits):
             self.runner.switch_to(None if self._starts else number)
-            self.runner.run(dict.fromkeys(self._start_spots, partial(at_a_start, number, count(1))))
+            hooks = dict.fromkeys(self._start_spots, partial(at_a_start, number))
+            self.runner.run(hooks, has_begun=lambda: counts[number] > 0)  # noqa: B023
         return found
 
     def _in_turn(self, edits: list[Edit]) -> Iterator[int]:
@@ -179,11 +184,14 @@ class Trials:
         news = [cast(ast.stmt, statement_after(*self._statement(edit.spot), edit)) for edit in edits]
         return self.runner.in_turn([(edit.spot, new) for edit, new in zip(edits, news, strict=True)])
 
-    def get_past(self, spot: Spot, edits: list[Edit]) -> list[bool]:
-        """Whether, with each edit, the statement that crashed runs a few times, or the program runs to its end."""
-        found = [False] * len(edits)
+    def get_past(self, spot: Spot, edits: list[Edit]) -> list[tuple[str, int]]:
+        """With each edit, the line of its crash, or none. One that never gets as far counts as the crash at `spot`."""
+        found = [("", 0)] * len(edits)
         for number in self._in_turn(edits):
-            found[number] = not self.runner.run({spot: partial(_stop_after, iter(range(PAST_A_CRASH)))})
+            runs = iter(range(PAST_A_CRASH))
+            for crash in self.runner.run({spot: partial(_stop_after, runs)})[:1]:
+                lines = [(code.co_filename, line) for code, line in users_frames(crash)]
+                found[number] = lines[-1] if lines and length_hint(runs) < PAST_A_CRASH else spot[:2]
         return found
 
     def shapes_at_the_crash(self, spot: Spot, everywhere: list[Any]) -> list[tuple[str, tuple[int, ...], Spot | None]]:

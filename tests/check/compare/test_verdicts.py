@@ -607,6 +607,22 @@ def test_a_slope_that_is_always_0_is_wrong_whatever_the_loss():
 def test_an_early_read_in_a_long_comprehension_is_shown_on_its_own_line():
     stepping = "    W -= 0.1 * delta @ a.T\n"
     reading = "np.array([\n        w * delta[0]\n        for w in W[0]\n    ])"
-    text = edited(UNROLLED, (stepping, ""), ("    below = W.T @ delta", f"{stepping}    below = {reading}"))
+    loop = UNROLLED[: UNROLLED.index("    train([1, 1]")] + "    train(np.random.randn(2), np.random.rand())\n"
+    text = edited(loop, (stepping, ""), ("    below = W.T @ delta", f"{stepping}    below = {reading}"))
     report = watched(text)
-    assert (report.mistakes[0].id, report.places[0].line) == ("weights-updated-early", line_of(text, "w * delta"))
+    assert report.places[0].line == line_of(text, "w * delta") and "after line" in report.places[0].message, report
+
+
+def test_the_scores_are_no_outputs_where_it_reports_their_cross_entropy():
+    right = edited(SCRIPT, ("np.mean((h - Y) ** 2)", "-np.mean(Y * np.log(h) + (1 - Y) * np.log(1 - h))"))
+    right = edited(right, ("error * slope(z2)", "error"))
+    assert watched(right).verdict == "correct"
+    report = watched(text := edited(right, ("error = h - Y", "error = z2 - Y")))
+    assert (report.verdict, report.places[0].line) == ("wrong", line_of(text, "error = ")), report
+
+
+def test_a_loss_that_fits_only_some_steps_is_not_the_one_meant():
+    """A tanh's one output is now and then positive, and then cross-entropy can be computed."""
+    loop = UNROLLED[: UNROLLED.index("    train([1, 1]")] + "    train(np.random.randn(2), np.random.choice([-1, 1]))\n"
+    report = watched(edited(loop, ("a**2", "np.tanh(a) ** 2"), ("h**2", "np.tanh(h) ** 2")))
+    assert report.verdict == "wrong" and dict(report.watched)["Loss"] == "squared error", report

@@ -441,3 +441,22 @@ for epoch in range(300):
 """
     report = checked(tmp_path, edited(right, (slope + sending, sending + slope)))
     assert np.allclose(*(trained(each, "layers")[0].W for each in (after(report), right))), report
+
+
+@pytest.mark.parametrize("update", ["{0} -= ", "{0} = {0} - "], ids=["two crashes", "two arrays grow"])
+def test_no_bias_is_summed_over_the_examples(tmp_path, update):
+    right = edited(SCRIPT, *((f"{name} -= ", update.format(name)) for name in ("b1", "b2")))
+    report = checked(tmp_path, edited(right, (".sum(axis=0)", "")))
+    assert after(report) == edited(right, ("d2.sum(", "np.sum(d2, "), ("d1.sum(", "np.sum(d1, ")), report
+
+
+def test_a_relu_that_stands_for_its_slope_is_not_cancelled_by_a_division(tmp_path):
+    relu = "np.array([[v if v > 0 else 0 for v in row] for row in z1])"
+    right = edited(SCRIPT, ("sigmoid(z1)", "np.maximum(z1, 0)"), ("slope(z1)", relu.replace("v if", "1 if")))
+    assert after(checked(tmp_path, edited(right, ("1 if", "v if")))) == right
+
+
+def test_an_edit_that_crashes_in_one_cell_does_not_run_the_next(tmp_path):
+    slip = edited(SCRIPT, ("1_000_000", "50"), ("d2 @ W2.T", "error @ W2.T"), ("slope(z1)", "slope(a1)"))
+    report = checked(tmp_path, notebook(slip, "while 'db1' not in globals():\n    pass"), "train.ipynb")
+    assert "slope(z1)" in report.diff and "d2 @ W2.T" in report.diff, report

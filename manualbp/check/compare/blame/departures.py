@@ -118,7 +118,7 @@ def _early_places(backward: Backward, update: int, read: int) -> list[Place]:
 
 def _without_comprehensions(stack: list[Frame]) -> list[Frame]:
     """A comprehension runs as a function of its own, which its first line calls."""
-    callers = {outer for inner, outer in pairwise(stack) if inner.function.endswith(("comp>", "<genexpr>"))}
+    callers = {outer for inner, outer in pairwise(stack) if inner.start == outer.line and inner.label == outer.label}
     return [frame for frame in stack if frame not in callers]
 
 

@@ -44,7 +44,9 @@ def likeliest_first(evidence: Evidence) -> list[Key]:
         aligned = np.mean([_share_aligned(each) for each in tried])
         nearness = -np.mean([min(array.like.error for array in each.arrays.values()) for each in tried])
         starts_there = all(max(each.arrays, key=lambda group: group.height) in each.aligned for each in tried)
+        met = (each.losses for each in evidence.steps if ("squares", key[1]) in each.losses)
         return (
+            key[0] == OWN or all(key in each for each in met),  # the outputs of a tanh are now and then all positive
             starts_there,
             float(aligned),
             all(not each.forward.isdisjoint(a.weights.nodes) for each in tried for a in each.replayed.arrays.values()),
@@ -95,7 +97,8 @@ def departure(evidence: Evidence, agreeing: list[Comparison], tried: Iterator[li
         elif len(plain) >= TOO_FEW_TO_BE_CHANCE and all(each.agrees for each in plain):
             found, is_meant = departures.in_the_length(plain), is_reported
         else:
-            obstacles.append(Obstacle(ONCE if witnesses else NEARLY, differing[0].step.updates[0].node))
+            reason = ONCE if witnesses else UNPROVED if all(each.agrees for each in plain) else NEARLY
+            obstacles.append(Obstacle(reason, differing[0].step.updates[0].node))
             if witnesses and len(differing) == 1:  # a number that is printed only once says nothing of the rest
                 continue
             break

@@ -75,7 +75,8 @@ class Followed:
 
 def is_single(comparison: Comparison) -> bool:
     """Whether the step has one output. In y / h − (1 − y) / (1 − h) that meets the target twice."""
-    if (targets := comparison.replayed.targets) is None:
-        return False
-    first, *others = targets.outputs.nodes
-    return targets.outputs.size == 1 + len(others) and all(first in comparison.tape.nodes[e].reads for e in others)
+    for targets in filter(None, (comparison.loss.targets, comparison.replayed.targets)):
+        first, *others = targets.outputs.nodes
+        if targets.outputs.size == 1 + len(others) and all(first in comparison.tape.nodes[e].reads for e in others):
+            return True
+    return False

@@ -11,7 +11,12 @@ from manualbp.check.compare.fault import UPHILL, Answer, Fault, Obstacle, places
 from manualbp.check.compare.losses import ENTROPY, OWN, SQUARES, Key
 from manualbp.check.compare.questions.evidence import FEW, Evidence
 from manualbp.check.compare.questions.other_rules import sampling
-from manualbp.check.compare.questions.own_loss import by_log_probabilities, is_of_log_probabilities, squared_errors
+from manualbp.check.compare.questions.own_loss import (
+    by_log_probabilities,
+    is_a_cross_entropy,
+    is_of_log_probabilities,
+    squared_errors,
+)
 from manualbp.check.compare.questions.written import subtracts_arithmetic
 from manualbp.check.compare.replayed import Replayed
 from manualbp.check.compare.steps import meeting
@@ -144,6 +149,7 @@ def in_the_cost(evidence: Evidence, agreeing: list[Comparison], pinned: str) -> 
             return
     for key in (key for key in evidence.keys if key[0] == OWN):
         yield from _other_targets(evidence, key, followed)
+        yield from _of_the_scores(evidence, key, followed)
         yield from _miswritten(evidence, key, followed, is_one_sided="categorical" in own)
     if followed.loss.key[0] == "categorical" and "binary" in own:
         found = places(followed.tape, own["binary"], "This is binary cross-entropy, with a term for each output.")
@@ -186,6 +192,20 @@ def _other_loss(followed: Comparison, meant: str, own_loss: int | None) -> Fault
     says = "should descend" if own_loss is None else "reports"
     reason = f"It {says} {meant}, and its step is exactly the gradient of {descends}."
     return Fault(mistake, found, frozenset(followed.arrays), reason)
+
+
+def _of_the_scores(evidence: Evidence, key: Key, followed: Comparison) -> Iterator[Fault]:
+    """It reports the cross-entropy of what the step takes for its outputs, once a softmax or a sigmoid is applied."""
+    own = next(evidence.compared(key), None)
+    loss = own and own.replayed.losses.get(followed.loss.key)
+    is_of_them = own and loss and loss.targets and own.forward.issuperset(loss.targets.outputs.nodes)
+    if own and is_of_them and followed.loss.family == SQUARES and is_a_cross_entropy(own):
+        found = places(
+            own.tape, followed.loss.node, "This compares the targets with the scores, before they are squashed."
+        )
+        found += places(own.tape, own.loss.node, f"This is {ENTROPY}.")
+        reason = f"It reports {ENTROPY}, and its step is exactly the gradient of the scores' {SQUARES}."
+        yield Fault("", found, frozenset(followed.arrays), reason, meant=key)
 
 
 def _miswritten(evidence: Evidence, key: Key, followed: Comparison, *, is_one_sided: bool) -> Iterator[Fault]:

@@ -17,11 +17,14 @@ def is_a_loss_of_the_pass(own: Comparison) -> bool:
     step = own.step
     if not own.loss.is_own or (own.forward & step.passes) <= set(step.parameters):
         return False
+    squared = (each for each in squared_errors(own) if step.passes.isdisjoint(each.nodes))
+    return is_a_cross_entropy(own) or any(each.outputs.size > 1 for each in squared)
+
+
+def is_a_cross_entropy(own: Comparison) -> bool:
     pulls = by_log_probabilities(own)
     is_one_way = pulls.any() and ((pulls >= 0).all() or (pulls <= 0).all())
-    is_by_labels = len(set(pulls.round(12))) <= 2  # an entropy weighs each logarithm by its own probability
-    squared = (each for each in squared_errors(own) if step.passes.isdisjoint(each.nodes))
-    return bool(is_one_way and is_by_labels) or any(each.outputs.size > 1 for each in squared)
+    return bool(is_one_way) and len(set(pulls.round(12))) <= 2  # an entropy weighs each logarithm by its probability
 
 
 def by_log_probabilities(own: Comparison) -> Array:

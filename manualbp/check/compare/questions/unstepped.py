@@ -297,7 +297,7 @@ def _grown(comparison: Comparison) -> Iterator[Fault]:
                 name = variable(frames(tape, index), "an array")
                 found = places(tape, index, f"This turns {name} from shape {before.shape} into {node.shape}.")
                 yield Fault("", found, frozenset([group]), f"Its update changes the shape of {name}.", in_shapes=True)
-                return
+                break
 
 
 def _units(comparison: Comparison, level: int) -> float:

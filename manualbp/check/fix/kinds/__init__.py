@@ -63,5 +63,6 @@ def edits_of(editor: Editor, statement: ast.stmt, kinds: str) -> Iterator[Edit]:
         old = editor.source.text[edit.start : edit.end]
         drops_a_slope = kinds == NO_LOSS and kind is removals and is_a_slope(old) and not is_a_slope(edit.text)
         gist = re.sub(r"\d", "", edit.text.replace(old, "_"))
+        gist += "=" * (kind is parts and old == editor.source.of(getattr(statement, "value", None) or statement))
         edit = replace(edit, removes=kind is removals, shrinks=kind is parts)
         yield replace(edit, kinds=kinds, cost=edit.cost + drops_a_slope, gist=gist)

@@ -86,6 +86,8 @@ def operators(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
 
 def constants(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
     match node:
+        case ast.IfExp(ast.Compare(), ast.Name() as body, ast.Constant()):  # a ReLU, where its slope is meant
+            yield body, "1", 1.1
         case ast.Constant(bool(value)):
             yield node, str(not value), 1.5
         case ast.Constant(int(value) | float(value)):

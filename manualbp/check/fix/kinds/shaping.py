@@ -1,10 +1,12 @@
 """Transposes, axes and reshapes, and the calls that they go with."""
 
 import ast
+import re
 from collections.abc import Iterator
 from itertools import combinations
 
 from manualbp.check.fix.kinds.editor import Change, Editor, size
+from manualbp.check.fix.mentions import target_of
 
 ALIKE = [
     ("sum", "mean"),
@@ -79,9 +81,11 @@ def parts(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
     """Without the biases' column, or summed over the examples."""
     if isinstance(node, ast.expr) and (cost := _cost_of_reshaping(e, node)):
         yield from ((node, e(node) + each, cost) for each in ("[:, 1:]", "[1:]", "[:, :-1]", "[:-1]"))
+        target = target_of(e.source.parents[node])
+        is_of_a_bias = target and re.search(r"^d_?b|bias|_b\d*$", e.source.of(target), re.IGNORECASE)  # so it is likely
         for name in ("sum", "mean"):
             for options in ("axis=0", "axis=0, keepdims=True", "axis=1, keepdims=True"):
-                yield node, f"{e.scope.numpy}.{name}({e(node)}, {options})", 2.8
+                yield node, f"{e.scope.numpy}.{name}({e(node)}, {options})", 1.3 if is_of_a_bias else 2.8
 
 
 def _cost_of_reshaping(e: Editor, node: ast.expr) -> float | None:
