@@ -48,13 +48,14 @@ class Program:
     adapter: Path | None = None
     caller: Callable[[dict[str, Any]], None] | None = None  # is given the namespace of the definitions
     shrinker: Shrinker | None = None  # if it was watched at a smaller size
+    cells_begun: int | None = None  # in the latest run of its own script
     _loaded: dict[object, Any] = field(default_factory=dict)
     _chunks: dict[object, list[Chunk]] = field(default_factory=dict)
     _after_imports: dict[object, Any] = field(default_factory=dict)
     _definitions: dict[object, Definitions] = field(default_factory=dict)
 
-    def run(self, chunks: Sequence[Chunk], execute: Execute, has_begun: Callable[[], bool] = bool) -> list[Exception]:
-        """From the start, as if for the first time. Until a trial `has_begun`, a notebook goes on after a crash."""
+    def run(self, chunks: Sequence[Chunk], execute: Execute) -> list[Exception]:
+        """From the start, as if for the first time. A notebook goes on after a cell that fails."""
         random.seed(0)
         np.random.seed(0)  # noqa: NPY002
         define, crashes = partial(self._define, execute), []
@@ -66,14 +67,13 @@ class Program:
             if self.caller:
                 define(module, chunks)
                 self.caller(vars(module))
-            for chunk in () if self.caller else chunks:
+            for number, chunk in enumerate(() if self.caller else chunks, start=1):
+                self.cells_begun = None if self.adapter else number
                 try:
                     with suppress(SystemExit):
                         execute(module, [chunk])
                 except Exception as error:
                     crashes.append(error)
-                    if has_begun():
-                        break
         return crashes
 
     def at_its_size(self, statement: ast.stmt) -> ast.stmt:
@@ -170,10 +170,11 @@ class Runner:
     def of(cls, program: Program) -> "Runner":
         return cls(program, read_chunks(program.path))
 
-    def run(self, hooks: dict[Spot, Callable[[], None]], has_begun: Callable[[], bool] = bool) -> list[Exception]:
+    def run(self, hooks: dict[Spot, Callable[[], None]], cells: int | None = None) -> list[Exception]:
+        """Of a notebook, perhaps only so many `cells`."""
         vars(builtins).update({AT: hooks.get, HOOK: self.program.around})
         with suppress(Stop):
-            return self.program.run(self.chunks, self._execute, has_begun)
+            return self.program.run(self.chunks[:cells], self._execute)
         return []
 
     @contextmanager

@@ -58,6 +58,7 @@ class Trials:
     _start_spots: list[Spot] = field(default_factory=list)  # of the forward pass
     _starts: int = 0  # how often that has been reached when the screened step starts
     _ends: int = 0
+    _cells: int | None = None  # that run until then. With an edit that skips the step, the rest would run unhooked
 
     def start(self, texts: dict[str, str]) -> None:
         """From now on the program has these texts in the place of its files'."""
@@ -65,6 +66,7 @@ class Trials:
         files.EDITED.update(texts)
         self.runner, self.sources = Runner.of(self.program), {}
         self._edits.clear()
+        self._cells = None
 
     def shrink(self, shrinking: dict[str, int]) -> None:
         self.program.shrinker = Shrinker(Shrinking(**shrinking))
@@ -119,7 +121,7 @@ class Trials:
                 raise Stop
 
         if waiting:
-            self.runner.run({spot: partial(look, spot) for spot in waiting})
+            self.runner.run({spot: partial(look, spot) for spot in waiting}, self._cells)
         found = ((self._statement(spot), *pair) for spot, each in tried.items() for pair in distinct(each))
         return [(e, shares) for where, e, shares in found if low <= e.cost < high and not divides_oddly(*where, e)]
 
@@ -130,6 +132,7 @@ class Trials:
         """
         self._starts = self._when(timing, before)[0] if before else 0
         self._ends, self._paths = self._when(timing, after)
+        self._cells = self.program.cells_begun
         self._start_spots = [tuple(spot) for spot in timing["starts"]]
         return [bool(each) for each in self._paths]
 
@@ -160,11 +163,9 @@ class Trials:
     def early_steps(self, edits: list[Edit]) -> list[Array | None]:
         """The weights, in a row, that this step gives with each edit. The steps before it run without the edit."""
         found: list[Array | None] = [None] * len(edits)
-        counts = [0] * len(edits)
 
-        def at_a_start(number: int) -> None:
-            counts[number] += 1
-            starts = counts[number]
+        def at_a_start(number: int, counter: Iterator[int]) -> None:
+            starts = next(counter)
             self.runner.switch_to(number if starts >= self._starts else None)
             if starts == self._ends:
                 frames = reachable.users_frames(sys._getframe(1))
@@ -175,8 +176,7 @@ class Trials:
 
         for number in self._in_turn(edits):
             self.runner.switch_to(None if self._starts else number)
-            hooks = dict.fromkeys(self._start_spots, partial(at_a_start, number))
-            self.runner.run(hooks, has_begun=lambda: counts[number] > 0)  # noqa: B023
+            self.runner.run(dict.fromkeys(self._start_spots, partial(at_a_start, number, count(1))), self._cells)
         return found
 
     def _in_turn(self, edits: list[Edit]) -> Iterator[int]:

@@ -456,7 +456,7 @@ def test_a_relu_that_stands_for_its_slope_is_not_cancelled_by_a_division(tmp_pat
     assert after(checked(tmp_path, edited(right, ("1 if", "v if")))) == right
 
 
-def test_an_edit_that_crashes_in_one_cell_does_not_run_the_next(tmp_path):
+def test_an_edit_that_skips_the_step_does_not_run_the_next_cell(tmp_path):
     slip = edited(SCRIPT, ("1_000_000", "50"), ("d2 @ W2.T", "error @ W2.T"), ("slope(z1)", "slope(a1)"))
-    report = checked(tmp_path, notebook(slip, "while 'db1' not in globals():\n    pass"), "train.ipynb")
+    report = checked(tmp_path, notebook(slip, edited(SCRIPT, ("1_000_000", "10**9"))), "train.ipynb")
     assert "slope(z1)" in report.diff and "d2 @ W2.T" in report.diff, report
