@@ -626,3 +626,13 @@ def test_a_loss_that_fits_only_some_steps_is_not_the_one_meant():
     loop = UNROLLED[: UNROLLED.index("    train([1, 1]")] + "    train(np.random.randn(2), np.random.choice([-1, 1]))\n"
     report = watched(edited(loop, ("a**2", "np.tanh(a) ** 2"), ("h**2", "np.tanh(h) ** 2")))
     assert report.verdict == "wrong" and dict(report.watched)["Loss"] == "squared error", report
+
+
+def test_a_gradient_is_not_scaled_by_the_loss_beside_a_decay_that_is_not():
+    right = programs.load()["l2_minibatches"].source
+    assert watched(edited(right, ("dscores /= n", "dscores /= n * loss"))).verdict != "correct"
+
+
+def test_a_single_bias_makes_no_second_player_of_a_metric():
+    right = programs.load()["momentum"].source
+    assert watched(edited(right, ("g_out / len(x)", "g_out / len(x.T)"))).verdict == "wrong"

@@ -53,14 +53,13 @@ def _mixes_its_losses(evidence: Evidence, comparison: Comparison) -> bool:
         for each in evidence.compared(key, [comparison.replayed]):
             if each.is_finite and all(likeness(each.gradient, other.gradient).error > ALIKE for other in losses):
                 losses.append(each)
-    followed = [_followed(losses, group, array.fed) for group, array in comparison.arrays.items()]
-    if not all(followed) or len(set().union(*followed)) < 2:
-        return False
+    mixes = {group: _followed(losses, group, array.fed) for group, array in comparison.arrays.items()}
+    followed = {each for group, mix in mixes.items() for each in mix if comparison.arrays[group].fed.size > len(losses)}
     # A single number follows any loss, so it must share its rate with another.
     departing = set(comparison.departing)
-    alone = (replace(e, arrays={g: e.arrays[g] for g in departing}) for e in losses if departing <= e.arrays.keys())
-    is_large = any(comparison.arrays[group].fed.size > len(losses) for group in departing)
-    return is_large or (len(departing) > 1 and any(each.agrees for each in alone))
+    for each in (each for each in losses if len(departing) > 1 and departing <= each.arrays.keys()):
+        followed |= {each} if replace(each, arrays={group: each.arrays[group] for group in departing}).agrees else set()
+    return all(mixes.values()) and len(followed) > 1
 
 
 def _followed(losses: list[Comparison], group: Group, fed: Array) -> set[Comparison]:

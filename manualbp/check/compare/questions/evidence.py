@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
 
 from manualbp.check.compare.comparison import Comparison, compare
 from manualbp.check.compare.fault import Answer
 from manualbp.check.compare.losses import OWN, Key
 from manualbp.check.compare.replay import Broken
 from manualbp.check.compare.replayed import Replayed
-from manualbp.check.compare.tolerances import ALIKE, ROUNDING, Likeness, is_steady, likeness
+from manualbp.check.compare.tolerances import ALIKE, PLAINLY, ROUNDING, Likeness, is_same, is_steady, likeness
 from manualbp.check.report.place import Place
 
 WITNESSES = 2  # steps
@@ -80,3 +83,14 @@ def is_single(comparison: Comparison) -> bool:
         if targets.outputs.size == 1 + len(others) and all(first in comparison.tape.nodes[e].reads for e in others):
             return True
     return False
+
+
+def jumps_about(rates: list[float]) -> bool:
+    """Whether these are neither steady nor on a schedule."""
+    changes = np.array([b - a for a, b in pairwise(rates) if not is_same(b, a, PLAINLY)])
+    if not changes.size:
+        return len(rates) == 1
+    turns = np.count_nonzero(np.diff(np.sign(changes)))
+    is_schedule = len(rates) >= TOO_FEW_TO_BE_CHANCE * (1 + turns) and turns <= (2 * len(changes) > len(rates))
+    is_weighted = all(sum(is_same(a, b, PLAINLY) for a in rates) > 1 for b in rates)  # as the classes may be
+    return not (is_schedule or is_weighted)

@@ -4,9 +4,6 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import pairwise
-
-import numpy as np
 
 from manualbp.check.compare.comparison import Comparison, compare
 from manualbp.check.compare.fault import Obstacle, lost_trace
@@ -15,15 +12,15 @@ from manualbp.check.compare.losses import OWN, Key
 from manualbp.check.compare.questions import choices, other_rules
 from manualbp.check.compare.questions.differing import departure, first_few, likeliest_first
 from manualbp.check.compare.questions.evidence import (
-    TOO_FEW_TO_BE_CHANCE,
     WITNESSES,
     Evidence,
     Followed,
     is_single,
+    jumps_about,
 )
 from manualbp.check.compare.replay import Broken
 from manualbp.check.compare.replayed import Replayed
-from manualbp.check.compare.tolerances import PLAINLY, is_same, is_steady
+from manualbp.check.compare.tolerances import is_steady
 
 NO_LOSS = "No loss was found in its training: no number is made of its outputs, and they meet no target."
 NO_EVIDENCE = "These weights had a gradient of 0 in every step that was watched, so nothing was shown of them."
@@ -107,14 +104,7 @@ def is_erratic(comparisons: list[Comparison]) -> bool:
     So there the rate must be steady, or follow a schedule: it must not jump about with the random weights.
     """
     unclipped = [each for each in comparisons if not any(map(each.norms, each.arrays))]
-    rates = np.array([each.rate for each in unclipped if is_single(each) and not other_rules.sampling(each.step)])
-    changes = np.array([b - a for a, b in pairwise(rates) if not is_same(b, a, PLAINLY)])
-    if not changes.size:
-        return len(rates) == 1
-    turns = np.count_nonzero(np.diff(np.sign(changes)))
-    is_schedule = len(rates) >= TOO_FEW_TO_BE_CHANCE * (1 + turns) and turns <= (2 * len(changes) > len(rates))
-    is_weighted = all(sum(is_same(a, b, PLAINLY) for a in rates) > 1 for b in rates)  # as the classes may be
-    return not (is_schedule or is_weighted)
+    return jumps_about([each.rate for each in unclipped if is_single(each) and not other_rules.sampling(each.step)])
 
 
 def _lacking_evidence(evidence: Evidence, agreeing: list[Comparison]) -> Iterator[Obstacle]:

@@ -8,10 +8,11 @@ from manualbp.arrays import Array
 from manualbp.check.compare.comparison import Comparison
 from manualbp.check.compare.fault import Answer, Fault, Obstacle, places
 from manualbp.check.compare.groups import Group
+from manualbp.check.compare.questions.evidence import jumps_about
 from manualbp.check.compare.questions.other_rules import STRAY_TERM, UNFOLLOWED
 from manualbp.check.compare.rules import Rule, value_of
 from manualbp.check.compare.terms import Source
-from manualbp.check.compare.tolerances import PLAINLY, is_same, likeness
+from manualbp.check.compare.tolerances import PLAINLY, is_same, is_steady, likeness
 
 FACTORS = {2.0: "penalty-doubled", 0.5: "penalty-halved"}
 ABSENT = "has no term for it"
@@ -45,6 +46,9 @@ def in_the_penalty(agreeing: list[Comparison]) -> Iterator[Answer]:
         if (factor := _factor_of_the_decay_alone(first, group)) is not None:
             yield Obstacle("Its weight decay is scaled by a number that it computes from its outputs.", factor)
     decayed = [group for group, each in first.arrays.items() if each.decay.any()]
+    if decayed and _scales_the_gradient_alone(agreeing, decayed[0]):
+        reason = "Its gradient is scaled by a number that it computes from its outputs, and its weight decay is not."
+        yield Obstacle(reason, first.replayed.arrays[decayed[0]].updates[0])
     has_momentum = [Source.STATE in each.rule.formula.sources for each in first.replayed.arrays.values()]
     if len(decayed) == 1 and sum(has_momentum) == len(has_momentum) - 1 > 0:
         array = first.replayed.arrays[decayed[0]]
@@ -84,6 +88,14 @@ def _factor_of_the_decay_alone(comparison: Comparison, group: Group) -> int | No
         ):
             return node
     return None
+
+
+def _scales_the_gradient_alone(agreeing: list[Comparison], group: Group) -> bool:
+    """Then no one loss has both for its slopes. A norm that clips the gradient may."""
+    steps = [each for each in agreeing if group in each.arrays and each.replayed.arrays[group].rule.is_linear]
+    steps = [each for each in steps if not each.norms(group)]
+    decays = [likeness(each.arrays[group].decay, each.replayed.arrays[group].rule.weights).factor for each in steps]
+    return is_steady(decays) and jumps_about([each.rate for each in steps])
 
 
 def _is_wiped(comparison: Comparison, group: Group) -> bool:
