@@ -636,3 +636,8 @@ def test_a_gradient_is_not_scaled_by_the_loss_beside_a_decay_that_is_not():
 def test_a_single_bias_makes_no_second_player_of_a_metric():
     right = programs.load()["momentum"].source
     assert watched(edited(right, ("g_out / len(x)", "g_out / len(x.T)"))).verdict == "wrong"
+
+
+def test_a_bias_that_is_stepped_by_data_and_grows_is_no_state():
+    right = programs.load()["dicts_in_columns"].source
+    assert watched(edited(right, ('"db1": db1', '"db1": Y'))).verdict == "wrong"

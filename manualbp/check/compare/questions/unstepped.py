@@ -12,6 +12,7 @@ from manualbp.check.compare.groups import Group, levels
 from manualbp.check.compare.ids import Sums
 from manualbp.check.compare.losses import Targets
 from manualbp.check.compare.questions.written import has_a_flag
+from manualbp.check.compare.replay import SUMS
 from manualbp.check.compare.tolerances import is_same, is_steady, likeness
 from manualbp.check.record import chains
 from manualbp.check.record.tape import CONSTANT, PRODUCTS, RANDOM, REDRAWN, Operand, Tape
@@ -250,9 +251,8 @@ def first_value(tape: Tape, node: int) -> int:
         earlier = chains.previous(tape, node, {made.site})
         earlier = earlier or next((read for read in made.reads if tape.nodes[read].site == made.site), None)
         if earlier is None:
-            start = chains.first_values(tape, node) or max(
-                made.operands, key=lambda each: (each.size, len(each.shape)), default=None
-            )
+            grown = made.operands[:1] if made.name in SUMS and made.operands[0].size > 1 else made.operands
+            start = chains.first_values(tape, node) or max(grown, key=lambda e: (e.size, len(e.shape)), default=None)
             return start.nodes[0] if start else node
         node = earlier
 
