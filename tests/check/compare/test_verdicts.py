@@ -641,3 +641,21 @@ def test_a_single_bias_makes_no_second_player_of_a_metric():
 def test_a_bias_that_is_stepped_by_data_and_grows_is_no_state():
     right = programs.load()["dicts_in_columns"].source
     assert watched(edited(right, ('"db1": db1', '"db1": Y'))).verdict == "wrong"
+
+
+@pytest.mark.parametrize("first", [0, 1])
+def test_an_output_that_is_computed_twice_is_no_cross_entropy(first):
+    text = f"""import numpy as np
+V, W = np.random.randn(3, 2), np.random.randn(1, 3)
+def forward(x):
+    a = np.tanh(V @ x)
+    return a, 1 / (1 + np.exp(-W @ a))
+for step in range(500):
+    x, y = np.random.randn(2, 1), np.array([[(step + {first}) % 2]])
+    error = forward(x)[1] - y
+    a, h = forward(x)
+    shown = forward(x)[1]
+    delta = error * h * (1 - h)
+    V, W = V - 0.1 * (W.T @ delta * (1 - a**2)) @ x.T, W - 0.1 * delta @ a.T
+"""
+    assert watched(text).verdict == "correct"

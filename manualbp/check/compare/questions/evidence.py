@@ -52,7 +52,7 @@ class Evidence:
             pairs = ((a, b) for step in steps for a in self.compared(own, [step]) for b in self.compared(key, [step]))
             likes = [_likeness_of_losses(a, b) for a, b in pairs]
             if likes and all(like.error <= ALIKE and like.factor for like in likes):
-                has_one_output = any(map(is_single, self.compared(key, steps[:1])))
+                has_one_output = any(map(is_single, self.compared(key, steps)))
                 if not has_one_output or is_steady([like.factor for like in likes], ALIKE):
                     errors[key] = max(ROUNDING, *(like.error for like in likes))
             if errors.get(key) == ROUNDING:

@@ -115,8 +115,12 @@ def _inner_step(comparison: Comparison) -> int | None:
     def code(index: int) -> object:
         return [(frame.label, frame.span) for frame in tape.sites[tape.nodes[index].site][-1:]]
 
+    def meets_targets(index: int) -> bool:
+        pair = meeting(tape.nodes[index], step.moving)  # a sigmoid's 1 is none
+        return pair is not None and (pair[1].size > 1 or tape.nodes[index].name == "subtract")
+
     after = sorted(tape.descendants(first, sorted(step.passes)) - first)
-    return next((i for i in after if code(i) == code(min(first)) and meeting(tape.nodes[i], step.moving)), None)
+    return next((index for index in after if code(index) == code(min(first)) and meets_targets(index)), None)
 
 
 def _is_a_state(comparison: Comparison, node: int) -> bool:
