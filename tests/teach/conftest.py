@@ -26,6 +26,7 @@ def opened(tab, tmp_path):
         tab.set_viewport_size({"width": size[0], "height": size[1]})
         tab.emulate_media(media="screen", color_scheme=scheme)
         tab.goto(path.as_uri() + at)
+        tab.evaluate("window.restored")  # an exercise's answers
         return tab
 
     for event, listener in listeners.items():

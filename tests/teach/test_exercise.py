@@ -223,6 +223,7 @@ def test_typing_answers(opened):
         page.keyboard.press("Enter")
     assert page.inner_text("#score") == "18 of 18 right"
     page.reload()
+    page.evaluate("restored")
     assert page.inner_text("#score") == "18 of 18 right"
 
 
@@ -249,7 +250,20 @@ def test_a_browser_that_stores_nothing_says_so_and_still_marks(opened):
     page = opened(page_of(first_case(rich=False)).replace("<body>", "<body>" + forbid))
     page.fill("#z-1-1-1", "17")
     page.reload()
+    page.evaluate("restored")
     assert page.inner_text("#on-z-1-1-1") == "✗ Wrong" and "cannot store" in page.inner_text("#keeping")
+
+
+def test_the_store_is_left_alone_until_the_browser_has_answered(opened):
+    """Before that, a busy Chromium may hand out one that keeps nothing."""
+    spy = """<script>
+      const events = [];
+      Object.defineProperty(window, "onstorage", { set: () => events.push("listens") });
+      Storage.prototype.getItem = () => void events.push("reads");
+      navigator.permissions.query = () => new Promise(setTimeout).then(() => events.push("answers"));
+    </script>"""
+    page = opened(page_of(first_case(rich=False)).replace("<body>", "<body>" + spy))
+    assert page.evaluate("[...new Set(events)]") == ["answers", "listens", "reads"]
 
 
 def test_a_pasted_number_is_read(opened):

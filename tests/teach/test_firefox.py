@@ -41,6 +41,7 @@ def reopen(browser, path):
     browser.close()
     browser.switch_to.window(new)
     browser.get(path.as_uri())
+    browser.execute_script("return window.restored")
 
 
 @pytest.mark.parametrize("width", [1280, 500])
@@ -75,6 +76,7 @@ def test_an_exercise_marks_keeps_and_clears_its_answers(firefox, tmp_path):
         reopen(firefox, path)
     find(firefox, "#clear").click()
     firefox.refresh()
+    firefox.execute_script("return window.restored")
     assert find(firefox, "#z-1-1-1").get_property("value") == "" and find(firefox, "#score").text == "0 of 18 right"
 
 

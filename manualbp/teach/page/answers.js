@@ -60,5 +60,10 @@ document.oninput = ({ target }) => {
 document.onkeydown = ({ key, target }) => {
   if (key === "Enter" && inputs.includes(target)) inputs[inputs.indexOf(target) + 1]?.focus();
 };
-onstorage = onpageshow = restore;
-restore();
+
+// A page that opens the store, or listens to it, before a busy Chromium has taken note of the page gets one that
+// silently keeps nothing. So it first waits for the browser's answer to a question. Any answer will do.
+window.restored = Promise.allSettled([navigator.permissions?.query({ name: "persistent-storage" })]).then(() => {
+  onstorage = onpageshow = restore;
+  restore();
+});
