@@ -157,11 +157,15 @@ class Comparison:
 def compare(replayed: Replayed, loss: Loss) -> Comparison:
     """As it ran or, if that does not agree, with every ε left out. Raises Broken if the loss cannot be followed."""
     found = compare_as_it_is(replayed, loss)
-    if not found.agrees and (other := replayed.without_epsilons) and loss.key in other.losses:
-        without = compare_as_it_is(other, other.losses[loss.key])
-        if without.is_finite and sum(without.misses.values()) < sum(found.misses.values()):
-            return without
-    return found
+    without = None if found.agrees else without_epsilons(found)
+    return without if without and sum(without.misses.values()) < sum(found.misses.values()) else found
+
+
+def without_epsilons(comparison: Comparison) -> Comparison | None:
+    """None if it has no ε, or needs one to stay finite."""
+    other, key = comparison.replayed.without_epsilons, comparison.loss.key
+    found = compare_as_it_is(other, other.losses[key]) if other and key in other.losses else None
+    return found if found and found.is_finite else None
 
 
 def compare_as_it_is(replayed: Replayed, loss: Loss) -> Comparison:

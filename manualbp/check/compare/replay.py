@@ -12,7 +12,7 @@ from manualbp.check.compare.tolerances import PLAINLY, ROUNDING
 from manualbp.check.record.tape import GIVEN, LOST, MARKS, Node, Operand, Tape
 from manualbp.verify import operations
 
-SUMS = ("add", "subtract")
+SUMS, CLIPS = ("add", "subtract"), ("clip", "minimum", "maximum")
 Seeds = Sequence[tuple[Operand, Array]]  # a number's derivative by the values that it is made of
 
 
@@ -58,19 +58,18 @@ class Replay:
         """Those of an entrywise node are flat, with one entry for each of the node's."""
         node = self.tape.nodes[index]
         values = [self.at(each) for each in node.operands]
-        if not self.has_epsilons and (position := self.epsilon(index)) is not None:
+        for position in () if self.has_epsilons else self.epsilons(index):
             values[position] = np.round(values[position])
         return values if node.arguments else [spread(node, each) for each in values]
 
-    def epsilon(self, index: int) -> int | None:
-        """Which operand of this node is a constant that is nearly a whole number, as 1e-8 and 1.00001 are."""
+    def epsilons(self, index: int) -> list[int]:
+        """Which terms or bounds of this node are constants that are nearly whole numbers, as 1e-8 and 1.00001 are."""
         node = self.tape.nodes[index]
-        for position, operand in enumerate(node.operands) if node.name in SUMS else ():
-            if operand.size == 1 and operand.nodes[0] not in self.afresh:
-                number = self.at(operand).item()
-                if 0 < abs(number - np.round(number)) <= PLAINLY:
-                    return position
-        return None
+        given = enumerate(node.operands) if node.name in (*SUMS, *CLIPS) else ()
+        numbers = {i: self.at(each).item() for i, each in given if each.size == 1 and each.nodes[0] not in self.afresh}
+        return [
+            i for i, number in numbers.items() if np.isfinite(number) and 0 < abs(number - round(number)) <= PLAINLY
+        ]
 
     def _is_missing(self, index: int) -> bool:
         if index in self._computed or index in self.overridden:

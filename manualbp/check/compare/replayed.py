@@ -39,7 +39,7 @@ class Replayed:
     def without_epsilons(self) -> "Replayed | None":
         replay = Replay(self.step.tape, self.step.live | self.step.passes, has_epsilons=False)
         rules = {self.step.tape.owner(int(term.ids[0])) for each in self.arrays.values() for term in each.rule.above}
-        has_any = any(replay.epsilon(index) is not None for index in self.step.live - rules)
+        has_any = any(map(replay.epsilons, self.step.live - rules))
         return replace(self, replay=replay) if has_any else None
 
     @cached_property

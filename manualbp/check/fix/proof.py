@@ -22,7 +22,7 @@ from manualbp.check.compare.verdict import Verdict
 from manualbp.check.fix.budget import Attempt
 from manualbp.check.fix.edits import Edit, Source
 from manualbp.check.fix.kinds import OF_THE_FORWARD_PASS
-from manualbp.check.fix.suspects import label_of
+from manualbp.check.fix.suspects import label_of, step_to_mend
 from manualbp.check.record.tape import RANDOM, Tape
 from manualbp.mistakes.families.handling import GRADIENTS_NOT_RESET, WRONG_UPDATE
 
@@ -180,8 +180,8 @@ def _has_the_same_loss(before: Verdict, after: Verdict) -> bool:
     """By its first value, where the weights are still the same."""
     firsts = []
     for verdict in (before, after):
-        meant = verdict.faults and verdict.steps[0].replayed.losses.get(verdict.faults[0].meant or ("", None))
-        loss = meant.node if meant and meant.is_own else verdict.own_loss
+        meant = step_to_mend(verdict).loss
+        loss = meant.node if meant.is_own else verdict.own_loss
         if loss is None:
             return False
         nodes = verdict.steps[0].tape.nodes

@@ -12,7 +12,7 @@ import numpy as np
 from manualbp.arrays import Array
 from manualbp.check.compare.blame.backward import Backward
 from manualbp.check.compare.blame.trail import likely_factors, truths
-from manualbp.check.compare.comparison import Comparison, compare_as_it_is
+from manualbp.check.compare.comparison import Comparison, compare_as_it_is, without_epsilons
 from manualbp.check.compare.losses import Loss
 from manualbp.check.compare.questions.objective import is_towards_the_targets
 from manualbp.check.compare.replay import Broken
@@ -36,6 +36,7 @@ class Expected:
     before: Array
     after: Array  # as the program has it
     gradient: Array
+    exact: Array  # the same, with no ε. At saturated weights a loss is often clipped, and its backward pass is not
     on_top: list[Array]  # of which any multiple may be added: the weights, for decay, and a velocity
     is_linear: bool
 
@@ -173,19 +174,26 @@ def expected(step: Comparison, later: Comparison, keeps_state: bool) -> list[Exp
     is_linear = 2 * sum(are_linear) >= len(are_linear)
     floor = NOISE * np.abs(np.nan_to_num(step.gradient)).max()
     has_penalty = any(each.penalty.any() for each in step.arrays.values())
-    found = []
+    found, exact = [], (without_epsilons(step) or step).arrays
     for group, array in step.arrays.items():
         rule = arrays[group].rule
         after = step.replayed.recorded.at(step.tape.operand(rule.formula.ids))
         on_top = [rule.weights] if array.decay.any() and not has_penalty else []
         on_top += [each.values for each in rule.read(Source.STATE) if keeps_state and each.ids.size == after.size]  # type: ignore[misc]
-        before, after, gradient, *on_top = map(sample, [rule.weights, after, array.gradient + array.penalty, *on_top])
-        found.append(Expected(before, after, sign * gradient, on_top, is_linear))
+        gradients = (sign * (each.gradient + each.penalty) for each in (array, exact.get(group, array)))
+        before, after, gradient, other, *on_top = map(sample, [rule.weights, after, *gradients, *on_top])
+        found.append(Expected(before, after, gradient, other, on_top, is_linear))
     return [each for each in found if np.abs(each.gradient).max() > floor and each.before.size > 2 * len(each.on_top)]
 
 
 def _rate(array: Expected, step: Array) -> float | None:
-    """None if the step does not follow the gradient."""
+    """None if the step follows neither gradient."""
+    rate = _rate_along(array, step)
+    is_another = rate is None and not np.array_equal(array.exact, array.gradient)
+    return _rate_along(replace(array, gradient=array.exact), step) if is_another else rate
+
+
+def _rate_along(array: Expected, step: Array) -> float | None:
     floor = 4 * float(np.spacing(np.abs(array.before).max()))
     if array.on_top and array.is_linear:
         columns = np.column_stack([each / (np.abs(each).max() or 1) for each in (array.gradient, *array.on_top)])

@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -10,7 +11,9 @@ from manualbp.check.compare.comparison import Comparison, compare
 from manualbp.check.compare.fault import NOT_THE_GRADIENT
 from manualbp.check.compare.questions.evidence import is_single
 from manualbp.check.compare.questions.objective import BROADCAST, DIFFERENT_TARGETS
+from manualbp.check.compare.questions.own_loss import has_more_outputs, is_a_loss_of_the_pass
 from manualbp.check.compare.questions.update import FROM_THE_START, UNSOUND
+from manualbp.check.compare.replay import Broken
 from manualbp.check.compare.verdict import Verdict
 from manualbp.check.fix import moves
 from manualbp.check.fix.edits import Source, Spot
@@ -52,8 +55,13 @@ def lines_of(tape: Tape, nodes: Iterable[int], depth: int | None = None) -> list
 
 def step_to_mend(verdict: Verdict) -> Comparison:
     """Beside the loss that it should follow."""
-    steps, key = (each.replayed for each in verdict.steps), verdict.faults[0].meant
-    return next((compare(step, step.losses[key]) for step in steps if key in step.losses), verdict.steps[0])
+    steps, key = (each.replayed for each in verdict.steps), verdict.faults[0].meant if verdict.faults else None
+    found = next((compare(step, step.losses[key]) for step in steps if key in step.losses), verdict.steps[0])
+    if targets := found.loss.targets:  # which are only those that the backward pass meets
+        with suppress(Broken):
+            own = (compare(found.replayed, loss) for loss in found.replayed.losses.values() if loss.is_own)
+            return next((e for e in own if has_more_outputs(e, targets) and is_a_loss_of_the_pass(e)), found)
+    return found
 
 
 @dataclass(frozen=True, eq=False)
@@ -176,11 +184,18 @@ class Suspects:
         every = spots(self.sources, [line for line in lines if line not in self._loss_lines()])
         every |= self._feeding(every, {*of_forward, *self._loss_lines()})
         if fault.reason == UNSOUND:
-            return [Suspect(spot, RULE, SHOWN) for spot in spots(self.sources, self.shown[:1])]
+            costs = dict.fromkeys(spots(self.sources, self._rule_lines()), ON_THE_WAY)
+            costs |= dict.fromkeys(spots(self.sources, self.shown[:1]), SHOWN)
+            return [Suspect(spot, RULE, cost) for spot, cost in costs.items()]
         return [
             Suspect(spot, self._kinds, cost, spot in self.updates_and_callers and spot not in self.updates)
             for spot, cost in sorted(self._costs(every).items(), key=lambda each: each[1])
         ]
+
+    def _rule_lines(self) -> list[Line]:
+        tape, arrays = self.step.tape, self.step.replayed.arrays
+        terms = (term for each in self.verdict.faults[0].groups & arrays.keys() for term in arrays[each].rule.above)
+        return lines_of(tape, (tape.owner(int(term.ids[0])) for term in terms), 1)
 
     @property
     def _kinds(self) -> str:

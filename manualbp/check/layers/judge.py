@@ -66,9 +66,7 @@ def judged(trial: Trial, found_in: Mapping[str, str] | None = None, *, is_exact:
     try:
         truth = truth_of(trial)
         result = _compared(trial, truth, found_in, is_exact)
-        if result.verdict != "correct" and any(
-            truth.replay.epsilon(i) is not None for i in range(len(trial.tape.nodes))
-        ):
+        if result.verdict != "correct" and any(map(truth.replay.epsilons, range(len(trial.tape.nodes)))):
             without_epsilons = _compared(trial, truth_of(trial, has_epsilons=False), found_in, is_exact)
             result = without_epsilons if without_epsilons.verdict == "correct" else result
         if not is_exact and truth.logits is not None:

@@ -28,6 +28,7 @@ OPEN = {  # those with a question that stays open, and why
     "lsgan_simultaneous": "as two players do",
     "mountain_pass_n_step_td": "a few rows at a time",
     "negative_sampling": "could not be followed",
+    "nelson_siegel_rprop": "by an earlier step",
     "noisy_or_multiple_instance": "could not be followed",
     "notears_causal_graph": "holds a term",
     "playlist_bpr": "a few rows at a time",

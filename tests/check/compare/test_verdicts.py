@@ -659,3 +659,36 @@ for step in range(500):
     V, W = V - 0.1 * (W.T @ delta * (1 - a**2)) @ x.T, W - 0.1 * delta @ a.T
 """
     assert watched(text).verdict == "correct"
+
+
+@pytest.mark.parametrize("weights", ["rate * (a.T @ error)", "a.T @ (rate * error)"])
+def test_a_rate_of_zero_before_a_sum_is_no_fault(weights):
+    report = watched(f"""
+import numpy as np
+X, Y = np.random.randn(6, 2), np.random.randn(6, 2)
+for rate in np.linspace(0, 0.1, 2):
+    W, b = np.random.randn(2, 2), np.random.randn(2)
+    for step in range(100):
+        a = np.tanh(X)
+        error = a @ W + b - Y
+        print(np.sum(error**2))
+        W -= {weights}
+        b -= np.sum(rate * error, axis=0)
+""")
+    assert report.verdict != "wrong", report
+
+
+def test_outputs_that_only_the_error_doubles_are_not_vouched_for():
+    report = watched(edited(programs.load()["xor_no_loss"].source, ("y - out", "y - (out + out)")))
+    assert report.verdict == "unchecked" and "changes the outputs" in report.reason, report
+
+
+def test_a_term_that_holds_no_error_is_blamed_where_it_is_made():
+    text = programs.load()["batch_norm"].source
+    report = watched(edited(text, ("-0.5 * np.sum(dz_hat * centred, axis=0) * ", "")))
+    assert (report.verdict, report.places[0].line) == ("wrong", line_of(text, "dvar = ")), report
+
+
+def test_a_velocity_is_no_second_players_loss():
+    report = watched(edited(programs.load()["momentum"].source, ("g_out @ w2.T", "(g_out + 1) @ w2.T")))
+    assert report.verdict == "wrong" and report.places[0].code.startswith("g_h = "), report

@@ -460,3 +460,42 @@ def test_an_edit_that_skips_the_step_does_not_run_the_next_cell(tmp_path):
     slip = edited(SCRIPT, ("1_000_000", "50"), ("d2 @ W2.T", "error @ W2.T"), ("slope(z1)", "slope(a1)"))
     report = checked(tmp_path, notebook(slip, edited(SCRIPT, ("1_000_000", "10**9"))), "train.ipynb")
     assert "slope(z1)" in report.diff and "d2 @ W2.T" in report.diff, report
+
+
+@pytest.mark.parametrize(
+    ("name", "right", "slip"),
+    [
+        ("adam", "(1 - self.beta1) *", "(0.5 - self.beta1) *"),
+        ("adam", "(1 - self.beta2**", "(0.5 - self.beta2**"),
+        ("char_rnn", "reversed(range(len(inputs)))", "reversed(range(1, len(inputs)))"),
+        ("char_rnn", "reversed(range(len(inputs)))", "reversed(range(len(inputs) - 1))"),
+        ("lstm", "(1 - np.tanh(c) ** 2)", "(1)"),
+        ("plain_lists", "blame += ", "blame = "),
+    ],
+)
+def test_a_slip_is_undone_and_not_cancelled_elsewhere(tmp_path, name, right, slip):
+    text = programs.load()[name].source
+    assert after(checked(tmp_path, edited(text, (right, slip)))) == text
+
+
+def test_a_root_that_divides_gets_its_epsilon(tmp_path):
+    report = checked(tmp_path, edited(programs.load()["char_rnn"].source, ("mem + 1e-8", "mem")))
+    assert "grad / (np.sqrt(mem) + 1e-8)" in after(report)
+
+
+def test_a_loss_that_is_clipped_at_its_first_weights_still_guides_the_search(tmp_path):
+    right = """import numpy as np
+X, Y = 30 * np.random.randn(20, 2), np.eye(3)[np.arange(20) % 3]
+V, W = np.random.randn(2, 6), np.random.randn(6, 3)
+for epoch in range(300):
+    a = np.maximum(X @ V, 0)
+    scores = a @ W
+    powers = np.exp(scores - scores.max(axis=1, keepdims=True))
+    p = powers / powers.sum(axis=1, keepdims=True)
+    print(-np.sum(Y * np.log(np.clip(p, 1e-7, 1 - 1e-7))))
+    error = p - Y
+    below = error @ W.T * (a > 0)
+    W -= 1e-6 * a.T @ error
+    V -= 1e-6 * X.T @ below
+"""
+    assert after(checked(tmp_path, edited(right, ("p - Y", "scores - Y")))) == right

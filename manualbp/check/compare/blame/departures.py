@@ -143,6 +143,8 @@ def _in_the_direction(backward: Backward, fits: list[Comparison], group: Group) 
     mistake = name_by_step(fits, group) or name_of(fits, group)
     if mistake == "wrong-update" or (right is None and (wrong is None or not (mistake or _reads_targets(backward)))):
         found = [] if mistake else _without_the_error(backward, group)
+        if mistake == "missing-output-derivative" and fit.errors:
+            found = backward.at(fit.errors.nodes[0], "The output's slope is never applied to this error.")
         found += backward.at_update(group, f"This steps {backward.name(group)} by what is not its gradient.")
     elif wrong is None or mistake in LEFT_OUT:
         last = _before_the_rate(backward, trail, right)
@@ -211,12 +213,21 @@ def _wrong_value_places(backward: Backward, wrong: int, mistake: str) -> list[Pl
 
 
 def _stray_term(backward: Backward, wrong: int) -> int | None:
-    """A value of the backward pass that stands among the errors, in a sum or in one array, and holds no error."""
+    """A value of the backward pass that stands among the errors, in a sum or in one array, and holds no error.
+
+    If it is made of one such value from a line above, as `dvar` may be, then that.
+    """
     fit, node = backward.fit, backward.tape.nodes[wrong]
     together = [node.reads] if node.name == "add" else [each.nodes for each in node.operands]
     among = (read for reads in together if not backward.carrying.isdisjoint(reads) for read in reads)
     without_errors = fit.step.passes - fit.forward - backward.carrying
-    return next((read for read in among if read in without_errors), None)
+    stray = next((read for read in among if read in without_errors), None)
+    if stray is None:
+        return None
+    made_of = backward.tape.ancestors({stray}, fit.step.start) & without_errors
+    lines = {backward.stack(index)[-1]: index for index in sorted(made_of)}
+    del lines[backward.stack(stray)[-1]]
+    return lines.popitem()[1] if len(lines) == 1 else stray
 
 
 def _serves_others(backward: Backward, node: int, mistake: str) -> bool:

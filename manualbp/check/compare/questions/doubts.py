@@ -4,8 +4,9 @@ That has one objective and free weights, and is cut into steps beyond doubt. Els
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -14,8 +15,9 @@ from manualbp.check.compare.comparison import Comparison
 from manualbp.check.compare.groups import Group
 from manualbp.check.compare.losses import OWN
 from manualbp.check.compare.questions.evidence import WITNESSES, Evidence
-from manualbp.check.compare.questions.other_rules import SPARSE
+from manualbp.check.compare.questions.other_rules import SPARSE, state_read
 from manualbp.check.compare.replay import SUMS
+from manualbp.check.compare.steps import Step
 from manualbp.check.compare.tolerances import ALIKE, is_same, likeness
 from manualbp.check.record import chains
 from manualbp.check.record.tape import DECIDED, RANDOM
@@ -23,7 +25,7 @@ from manualbp.check.record.tape import DECIDED, RANDOM
 OUTVOTED = "Some steps differ from the gradient, though most that run the same lines agree with it."
 PLAYERS = "Its arrays follow different losses in one step, as two players do. Step them one after the other."
 CONSTRAINED = "It holds its weights to a length, and its step differs from the gradient. That may be meant."
-RANKED = "It chooses entries of its step by their size, which changes the gradient on purpose."
+CHOSEN = "It chooses entries of its step by their size or by an earlier step, which changes the gradient on purpose."
 EXPLORES = "It adds noise to its own units, as a policy does, so its rule need be the gradient of nothing."
 
 
@@ -31,19 +33,28 @@ def doubts(evidence: Evidence, differing: list[Comparison], agreeing: list[Compa
     sizes = {(each.step.kind, len(each.step.parameters)) for each in (*differing, *agreeing)}
     if len(sizes) > len(dict(sizes)):
         yield SPARSE
-    right, wrong = (Counter(map(_lines_and_shapes, each)) for each in (agreeing, differing))
-    if all(right[each] > count for each, count in wrong.items()):
+    if _are_outvoted(evidence, differing, agreeing):
         yield OUTVOTED
     witnesses = [each for each in differing if each.departing][:WITNESSES]
-    if witnesses and all(_mixes_its_losses(evidence, each) for each in witnesses):
-        yield PLAYERS
-    for reason, sign in {CONSTRAINED: _is_constrained, RANKED: _ranks_its_step, EXPLORES: _explores}.items():
-        if witnesses and all(map(sign, witnesses)):
-            yield reason
+    signs: dict[str, Callable[[Comparison], bool]] = {
+        PLAYERS: partial(_mixes_its_losses, evidence),
+        CONSTRAINED: _is_constrained,
+        CHOSEN: _chooses_its_entries,
+        EXPLORES: _explores,
+    }
+    yield from (reason for reason, sign in signs.items() if witnesses and all(map(sign, witnesses)))
 
 
-def _lines_and_shapes(comparison: Comparison) -> object:
-    return comparison.step.kind, frozenset(comparison.tape.nodes[index].shape for index in comparison.step.passes)
+def _are_outvoted(evidence: Evidence, differing: list[Comparison], agreeing: list[Comparison]) -> bool:
+    """Whether most steps with their lines and shapes follow one loss."""
+    every = Counter(_lines_and_shapes(each.step) for each in evidence.steps)
+    votes = Counter((_lines_and_shapes(each.step), each.loss.key) for each in agreeing)
+    won = {kind for (kind, _), count in votes.items() if 2 * count > every[kind]}
+    return won.issuperset(_lines_and_shapes(each.step) for each in differing)
+
+
+def _lines_and_shapes(step: Step) -> object:
+    return step.kind, frozenset(step.tape.nodes[index].shape for index in step.passes)
 
 
 def _mixes_its_losses(evidence: Evidence, comparison: Comparison) -> bool:
@@ -51,8 +62,8 @@ def _mixes_its_losses(evidence: Evidence, comparison: Comparison) -> bool:
     losses: list[Comparison] = []
     for key in (key for key in comparison.replayed.losses if key[0] == OWN):
         for each in evidence.compared(key, [comparison.replayed]):
-            if each.is_finite and all(likeness(each.gradient, other.gradient).error > ALIKE for other in losses):
-                losses.append(each)
+            is_new = all(likeness(each.gradient, other.gradient).error > ALIKE for other in losses)
+            losses += [each] if each.is_finite and is_new and not _is_left_by_the_backward_pass(each) else []
     mixes = {group: _followed(losses, group, array.fed) for group, array in comparison.arrays.items()}
     followed = {each for group, mix in mixes.items() for each in mix if comparison.arrays[group].fed.size > len(losses)}
     # A single number follows any loss, so it must share its rate with another.
@@ -60,6 +71,12 @@ def _mixes_its_losses(evidence: Evidence, comparison: Comparison) -> bool:
     for each in (each for each in losses if len(departing) > 1 and departing <= each.arrays.keys()):
         followed |= {each} if replace(each, arrays={group: each.arrays[group] for group in departing}).agrees else set()
     return all(mixes.values()) and len(followed) > 1
+
+
+def _is_left_by_the_backward_pass(own: Comparison) -> bool:
+    """As a product that is overwritten is, or a velocity. Nobody descends those."""
+    besides = {*own.step.parameters, *(own.errors.nodes if own.errors else ())}
+    return bool((own.forward & own.step.passes) - own.network - besides)
 
 
 def _followed(losses: list[Comparison], group: Group, fed: Array) -> set[Comparison]:
@@ -87,13 +104,14 @@ def _is_constrained(comparison: Comparison) -> bool:
     return any(node in scaled or results.get(node) in scaled for each in arrays for node in each.updates)
 
 
-def _ranks_its_step(comparison: Comparison) -> bool:
-    """Whether the sizes of the entries of a value in an array's rule decide something."""
+def _chooses_its_entries(comparison: Comparison) -> bool:
+    """Whether a value in an array's rule decides something: by its sizes, or beside an earlier one, as in Rprop."""
     step, tape = comparison.step, comparison.tape
     terms = (term for each in comparison.replayed.arrays.values() for term in each.rule.formula.walk() if term.gateways)
     in_a_rule = {node for term in terms for node in tape.operand(term.ids).nodes} - comparison.forward
-    deciding = (tape.nodes[read] for i in step.window if tape.nodes[i].name == DECIDED for read in tape.nodes[i].reads)
-    return any(node.name == "absolute" and node.size > 1 and in_a_rule.issuperset(node.reads) for node in deciding)
+    deciding = {read for i in step.window if tape.nodes[i].name == DECIDED for read in tape.nodes[i].reads}
+    of_a_rule = {i for i in deciding if tape.nodes[i].size > 1 and not in_a_rule.isdisjoint(tape.nodes[i].reads)}
+    return any(tape.nodes[index].name == "absolute" for index in of_a_rule) or bool(state_read(comparison, of_a_rule))
 
 
 def _explores(comparison: Comparison) -> bool:

@@ -23,11 +23,14 @@ from manualbp.check.compare.replayed import Replayed
 from manualbp.check.compare.tolerances import is_steady
 
 NO_LOSS = "No loss was found in its training: no number is made of its outputs, and they meet no target."
+NO_RATE = "One of its trainings multiplies every step by 0, so nothing was shown there."
 NO_EVIDENCE = "These weights had a gradient of 0 in every step that was watched, so nothing was shown of them."
 
 
 def follow(evidence: Evidence) -> Followed:
     agreeing, rest = list[Comparison](), evidence.steps
+    if all(map(_has_a_rate_of_zero, rest)):
+        return Followed([], answers=[Obstacle(NO_RATE, rest[0].step.updates[0].node)])
     for key in evidence.keys:
         # Steps of one kind have one objective. A number from a pass of its own may be that by chance.
         own = [each for each in agreeing if each.loss.is_own and each.network]
@@ -96,6 +99,16 @@ def _shows_nothing(step: Replayed) -> bool:
     with suppress(Broken):
         return not step.losses or any(not compare(step, loss).arrays for loss in step.losses.values())
     return False
+
+
+def _has_a_rate_of_zero(step: Replayed) -> bool:
+    """It may stand before a sum or a matrix product, where it is no part of a rule."""
+    if any(each.rule.fed.any() and not each.rule.has_rate_of_zero for each in step.arrays.values()):
+        return False
+    tape = step.step.tape
+    products = (tape.nodes[index] for index in step.step.passes if tape.nodes[index].name == "multiply")
+    factors = (each for node in products for each in node.operands if each.size == 1 and step.step.is_data(each))
+    return any(not step.replay.at(each).any() for each in factors)
 
 
 def is_erratic(comparisons: list[Comparison]) -> bool:

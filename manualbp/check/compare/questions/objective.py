@@ -13,13 +13,16 @@ from manualbp.check.compare.questions.evidence import FEW, Evidence
 from manualbp.check.compare.questions.other_rules import sampling
 from manualbp.check.compare.questions.own_loss import (
     by_log_probabilities,
+    has_more_outputs,
     is_a_cross_entropy,
     is_of_log_probabilities,
     squared_errors,
 )
 from manualbp.check.compare.questions.written import subtracts_arithmetic
+from manualbp.check.compare.replay import SUMS
 from manualbp.check.compare.replayed import Replayed
 from manualbp.check.compare.steps import meeting
+from manualbp.check.compare.terms import Source, Term
 from manualbp.check.compare.tolerances import ALIKE, is_same, likeness
 from manualbp.check.record.tape import PRODUCTS
 
@@ -28,6 +31,7 @@ WRONG_SIGN = "It descends a loss that has the wrong sign."
 DIFFERENT_TARGETS = "Its loss and its step use different targets."
 NO_TARGETS = "Its step pulls every output towards the same number, and was not seen to use any targets."
 MADE_UP = "This line computes the targets of its error, and no loss vouches for them. Compute the loss on this pass."
+RESCALED = "This line changes the outputs for its error, and no loss vouches for that. Compute the loss on this pass."
 CLIMBS = "Its step climbs this number. That is right for a reward and wrong for a loss, and nothing tells which it is."
 
 
@@ -77,7 +81,23 @@ def in_the_direction(agreeing: list[Comparison]) -> Iterator[Answer]:
         else:
             error = each.replayed.targets.nodes[0] if each.replayed.targets else None
             found = places(tape, error, "With the error this way round, the update has the wrong sign.")
-            yield Fault("sign-flipped", found + update, groups, UPHILL)
+            turn = places(tape, _turn_in_a_state(each), "The gradient is right, and this turns it round.")
+            yield Fault("sign-flipped", turn or found + update, groups, UPHILL)
+
+
+def _turn_in_a_state(comparison: Comparison) -> int | None:
+    """Where a rule with a state first holds minus the gradient that it was fed, if it then subtracts that."""
+    group = max(comparison.arrays)
+    rule, gradient = comparison.replayed.arrays[group].rule, comparison.arrays[group].gradient
+    if not (rule.input and rule.read(Source.STATE) and rule.formula.operation == "subtract"):
+        return None
+
+    def is_turned(term: Term) -> bool:
+        values, opposite = (rule.step(scale, term=term) for scale in (1, -1))
+        return values.shape == gradient.shape and is_same(-opposite, values) and bool(values @ gradient < 0)
+
+    turned = (comparison.tape.owner(int(term.ids[0])) for term in rule.above if is_turned(term))
+    return None if is_turned(rule.input) else min(turned, default=None)
 
 
 def is_towards_the_targets(comparison: Comparison) -> bool | None:
@@ -149,8 +169,11 @@ def in_the_cost(evidence: Evidence, agreeing: list[Comparison], pinned: str) -> 
             return
     for key in (key for key in evidence.keys if key[0] == OWN):
         yield from _other_targets(evidence, key, followed)
-        yield from _of_the_scores(evidence, key, followed)
-        yield from _miswritten(evidence, key, followed, is_one_sided="categorical" in own)
+        number = next(evidence.compared(key), None)
+        loss = number and number.replayed.losses.get(followed.loss.key)
+        if number and loss and loss.targets and number.forward.issuperset(loss.targets.outputs.nodes):
+            yield from _of_the_scores(number, followed)
+            yield from _miswritten(evidence, number, followed, is_one_sided="categorical" in own)
     if followed.loss.key[0] == "categorical" and "binary" in own:
         found = places(followed.tape, own["binary"], "This is binary cross-entropy, with a term for each output.")
         found += places(followed.tape, followed.loss.node, "The backward pass starts here.")
@@ -162,6 +185,7 @@ def _doubt_of_the_targets(agreeing: list[Comparison]) -> str:
     """Any error is a true gradient towards some targets. With no loss to vouch for them, they must be plain data.
 
     The 1 of a slope, a·(1 − a), is no target, though a generator's are all 1 too. Nor is the y of y − (h + y).
+    And y − 2·h is a true gradient of another network.
     """
     targets, tape = [each.loss.targets for each in agreeing if each.loss.targets], agreeing[0].tape
     if len(targets) < len(agreeing) or targets[0].outputs.size == 1 or _is_anothers_loss(agreeing[0]):
@@ -174,7 +198,11 @@ def _doubt_of_the_targets(agreeing: list[Comparison]) -> str:
         return ""
     if set(data.nodes) <= set(tape.nodes[outputs.nodes[0]].reads):
         return NO_TARGETS
-    return MADE_UP if subtracts_arithmetic(tape, error, tape.nodes[error].operands.index(data)) else ""
+    side, made = tape.nodes[error].operands.index(data), tape.nodes[outputs.nodes[0]]
+    is_no_layer = made.name in ("multiply", *SUMS) and set(agreeing[0].step.parameters).isdisjoint(made.reads)
+    if is_no_layer and subtracts_arithmetic(tape, error, 1 - side):
+        return RESCALED
+    return MADE_UP if subtracts_arithmetic(tape, error, side) else ""
 
 
 def _other_loss(followed: Comparison, meant: str, own_loss: int | None) -> Fault:
@@ -194,35 +222,30 @@ def _other_loss(followed: Comparison, meant: str, own_loss: int | None) -> Fault
     return Fault(mistake, found, frozenset(followed.arrays), reason)
 
 
-def _of_the_scores(evidence: Evidence, key: Key, followed: Comparison) -> Iterator[Fault]:
+def _of_the_scores(own: Comparison, followed: Comparison) -> Iterator[Fault]:
     """It reports the cross-entropy of what the step takes for its outputs, once a softmax or a sigmoid is applied."""
-    own = next(evidence.compared(key), None)
-    loss = own and own.replayed.losses.get(followed.loss.key)
-    is_of_them = own and loss and loss.targets and own.forward.issuperset(loss.targets.outputs.nodes)
-    if own and is_of_them and followed.loss.family == SQUARES and is_a_cross_entropy(own):
+    if followed.loss.family == SQUARES and is_a_cross_entropy(own):
         found = places(
             own.tape, followed.loss.node, "This compares the targets with the scores, before they are squashed."
         )
         found += places(own.tape, own.loss.node, f"This is {ENTROPY}.")
         reason = f"It reports {ENTROPY}, and its step is exactly the gradient of the scores' {SQUARES}."
-        yield Fault("", found, frozenset(followed.arrays), reason, meant=key)
+        yield Fault("", found, frozenset(followed.arrays), reason, meant=own.loss.key)
 
 
-def _miswritten(evidence: Evidence, key: Key, followed: Comparison, *, is_one_sided: bool) -> Iterator[Fault]:
+def _miswritten(evidence: Evidence, own: Comparison, followed: Comparison, *, is_one_sided: bool) -> Iterator[Fault]:
     """A number of the very outputs that the step starts from, which sets out to be the same loss and is not."""
-    own = next(evidence.compared(key), None)
-    loss = own and own.replayed.losses.get(followed.loss.key)
-    if not (own and loss and loss.targets and own.is_finite) or not own.forward.issuperset(loss.targets.outputs.nodes):
+    key, loss = own.loss.key, own.replayed.losses[followed.loss.key]
+    if not (loss.targets and own.is_finite):
         return
     step, tape, family = own.step, own.tape, followed.loss.family
     after = sorted(tape.descendants(set(loss.targets.outputs.nodes), sorted(own.forward - step.passes)) - step.passes)
     slope, h = own.adjoint.at(loss.targets.outputs), own.replay.at(loss.targets.outputs)
     is_single = h.size == 1 and len(list(islice(evidence.compared(key), 2))) == 2  # then any two slopes are alike
     if not is_single and likeness(slope, loss.seeds[0][1]).error <= ALIKE:
-        sites = {tape.nodes[node].site for node in loss.targets.outputs.nodes}
-        if any(tape.nodes[node].site in sites for node in own.forward - set(loss.targets.outputs.nodes)):
+        if has_more_outputs(own, loss.targets):
             found = places(tape, loss.node, "This is done for only some of the outputs that the loss sums.")
-            yield Fault("", found, frozenset(followed.arrays), "Its step leaves out a part of its loss.")
+            yield Fault("", found, frozenset(followed.arrays), "Its step leaves out a part of its loss.", meant=key)
         return
     if (
         after

@@ -9,14 +9,13 @@ from manualbp.check.compare.comparison import Comparison
 from manualbp.check.compare.fault import Obstacle
 from manualbp.check.compare.groups import Group
 from manualbp.check.compare.questions.own_loss import is_a_loss_of_the_pass
-from manualbp.check.compare.replay import spread
+from manualbp.check.compare.replay import CLIPS, spread
 from manualbp.check.compare.steps import Step, meeting
 from manualbp.check.compare.terms import Source
 from manualbp.check.compare.tolerances import likeness
 from manualbp.check.record.tape import CONSTANT, DECIDED, PRODUCTS, RANDOM, SAMPLED
 
 SOLVERS = {"linalg.inv", "linalg.pinv", "linalg.solve", "linalg.lstsq", "linalg.svd"}
-CLIPS = {"clip", "minimum", "maximum"}
 NO_WEIGHT = "A value was taken for a weight, and was none."
 SPARSE = "It steps a few rows at a time, and its steps could not be told apart well enough to be judged."
 UNFOLLOWED = "Its update is made in a way that could not be followed."
@@ -62,7 +61,7 @@ def _in_the_backward_pass(comparison: Comparison) -> Iterator[Obstacle]:
     ends = {node for ids in inputs for node in tape.operand(ids).nodes}
     backward = (tape.ancestors(ends, since=step.window.start) & step.passes) - comparison.forward
     of_weights = {tape.nodes[node].site for node in comparison.forward.intersection(step.parameters)}
-    from_state = tape.descendants(_state_read(comparison, backward), sorted(backward))
+    from_state = tape.descendants(state_read(comparison, backward), sorted(backward))
     from_data = tape.descendants(comparison.forward - set(step.parameters), sorted(backward))
     anothers = _anothers_weights(comparison, backward)
     for index in sorted(backward):
@@ -149,12 +148,12 @@ def remembering_factor(comparison: Comparison) -> int | None:
     shared = (term for each in comparison.replayed.arrays.values() for term in each.rule.read(Source.SHARED))
     for index in {tape.owner(int(term.ids[0])) for term in shared} - comparison.forward:
         made_of = tape.ancestors({index}, since=step.window.start) - comparison.forward
-        if index not in step.live or _state_read(comparison, made_of):
+        if index not in step.live or state_read(comparison, made_of):
             return index
     return None
 
 
-def _state_read(comparison: Comparison, nodes: set[int]) -> set[int]:
+def state_read(comparison: Comparison, nodes: set[int]) -> set[int]:
     """The values of earlier steps that these nodes read, other than weights and those of a forward pass."""
     step, tape = comparison.step, comparison.tape
     known = tape.updates | {tape.nodes[index].site for index in comparison.forward}

@@ -21,6 +21,13 @@ def is_a_loss_of_the_pass(own: Comparison) -> bool:
     return is_a_cross_entropy(own) or any(each.outputs.size > 1 for each in squared)
 
 
+def has_more_outputs(own: Comparison, targets: Targets) -> bool:
+    """Whether it is made of these outputs and of others from the same line, as when a loop skips a time."""
+    nodes, outputs = own.tape.nodes, set(targets.outputs.nodes)
+    sites = {nodes[index].site for index in outputs}
+    return outputs <= own.forward and any(nodes[index].site in sites for index in own.forward - outputs)
+
+
 def is_a_cross_entropy(own: Comparison) -> bool:
     pulls = by_log_probabilities(own)
     is_one_way = pulls.any() and ((pulls >= 0).all() or (pulls <= 0).all())

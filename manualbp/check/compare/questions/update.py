@@ -10,9 +10,9 @@ from manualbp.arrays import Array
 from manualbp.check.compare.comparison import Comparison
 from manualbp.check.compare.fault import Answer, Fault, Obstacle, frames, places, variable
 from manualbp.check.compare.groups import Group
-from manualbp.check.compare.questions.other_rules import CLIPS, STRAY_TERM, remembering_factor
+from manualbp.check.compare.questions.other_rules import STRAY_TERM, remembering_factor
 from manualbp.check.compare.questions.unstepped import first_value
-from manualbp.check.compare.replay import Replay
+from manualbp.check.compare.replay import CLIPS, Replay
 from manualbp.check.compare.rules import HUGE, TINY, Reading, Rule
 from manualbp.check.compare.states import States
 from manualbp.check.compare.steps import Training

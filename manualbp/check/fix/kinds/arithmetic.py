@@ -22,8 +22,10 @@ def assignments(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
                 yield node, f"{e.scope.numpy}.add.at({e(target.value)}, {e(target.slice)}, {e(value)})", 2
         case ast.Assign([target], value) if not isinstance(target, ast.Tuple | ast.List):
             beside = {SYMBOLS.get(type(each.op)) for each in e.source.block_of(node) if isinstance(each, ast.AugAssign)}
+            old = e.source.of(target)
+            reads_it = any(e.source.of(each) == old for each in ast.walk(value) if isinstance(each, ast.expr))
             for each in "+-*/":
-                yield node, f"{e.source.of(target)} {each}= {e(value)}", 1.05 if each in beside else 1.5
+                yield node, f"{old} {each}= {e(value)}", (1.05 if each in beside else 1.5) + 1.5 * reads_it
             if e.scope.numpy and e.scope.shapes.get(e.source.of(value)):  # a sum that should start at 0
                 yield value, f"{e.scope.numpy}.zeros_like({e(value)})", 1
             olds = (name for name in e.scope.shapes if f'"{e.source.of(target)}"' in name.replace("'", '"'))
@@ -93,11 +95,12 @@ def constants(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
         case ast.Constant(int(value) | float(value)):
             near = dict.fromkeys([1, 0, 2, value + 1, value - 1, value * 2, value / 2, -1])
             idle = 0 if isinstance(getattr(e.source.parents[node], "op", None), ast.Add | ast.Sub) else value
-            for rank, other in enumerate(
-                each for each in near if each not in (value, idle)
-            ):  # x - 0 is no way to write x
+            others = (each for each in near if each not in (value, idle))  # x - 0 is no way to write x
+            for rank, other in enumerate(others):
                 cost = 1.3 + rank / 20 + _is_a_share(value)  # to change a rate is to cancel a slip
-                yield node, repr(type(value)(other) if other == int(other) else other), cost
+                cost = 1.1 if other == 1 and is_a_complement(e, node) else cost
+                is_whole = other == int(other) and (type(value) is int or value % 1 != 0)  # 1.0 stays a float
+                yield node, repr(int(other) if is_whole else float(other)), cost
             written = {each.value for each in ast.walk(e.source.tree) if isinstance(each, ast.Constant)}
             shares = sorted(filter(_is_a_share, written), key=repr) if _is_a_share(value) or not value else ()
             yield from ((node, repr(each), 1.8) for each in shares)  # a leak may have been left at 0
@@ -105,6 +108,12 @@ def constants(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
             yield from (
                 (node, f'"{each}"', 2) for each in ("full", "valid", "same") if value in ("full", "valid", "same")
             )
+
+
+def is_a_complement(e: Editor, node: ast.AST) -> bool:
+    """Whether it stands where the 1 of 1 − β does."""
+    parent = e.source.parents[node]
+    return isinstance(parent, ast.BinOp) and isinstance(parent.op, ast.Sub) and parent.left is node
 
 
 def _is_a_share(value: object) -> bool:

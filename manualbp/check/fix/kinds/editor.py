@@ -61,12 +61,14 @@ class Editor:
         return f"({self.source.of(node)})"
 
     def near(self, node: ast.AST) -> dict[str, tuple[int, ...]]:
-        """The values in scope. Within a comprehension, the entries that it reads are among them."""
+        """The values in scope. Within a comprehension, the entries that it reads are among them, and other keys."""
         around = (each for each in self.source.enclosing(node) if isinstance(each, ast.ListComp | ast.GeneratorExp))
-        entries = (each for outer in around for each in ast.walk(outer) if isinstance(each, ast.Subscript))
-        return dict.fromkeys((self.source.of(each) for each in entries if self.is_value(each)), ()) | {
-            **self.scope.shapes
-        }
+        entries = [each for outer in around for each in ast.walk(outer) if isinstance(each, ast.Subscript)]
+        found = [self.source.of(each) for each in entries if self.is_value(each)]
+        records = (each.value for each in entries if isinstance(getattr(each.slice, "value", None), str))
+        keys = dict.fromkeys(key for name in self.scope.shapes for key in re.findall(r"\[['\"]\w+['\"]]$", name))
+        found += [self.source.of(each) + key for each in records for key in keys]
+        return dict.fromkeys(found, ()) | {**self.scope.shapes}
 
     def is_value(self, node: ast.AST) -> bool:
         """Whether it stands for numbers that are read: no function, index, setting of a call or target."""

@@ -32,6 +32,8 @@ def skipped_activations(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change
     block = e.source.block_of(statement)
     for earlier in block[: block.index(statement)]:
         match earlier:
+            case ast.Assign(_, ast.Call(function)) if e.source.of(function).endswith("_like"):
+                continue
             case ast.Assign([target], ast.Call(_, given)) if e.source.of(node) in map(e.source.of, given):
                 name = e.source.of(target)
                 if e.scope.shapes.get(name) == e.scope.shapes[e.source.of(node)] and name not in e.source.of(statement):

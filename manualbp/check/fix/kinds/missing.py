@@ -62,6 +62,8 @@ def _slopes(e: Editor, name: str) -> Iterator[tuple[str, float]]:
         yield f"{helper}({name})", 2.7
         yield from ((f"{helper}({name}, {flag}=True)", 2.7) for flag in flags)
     yield from ((each.format(name), 3.2) for each in SLOPES)
+    if f"{e.scope.numpy}.tanh({name})" in e.source.text:
+        yield f"(1 - {e.scope.numpy}.tanh({name}) ** 2)", 3.1
 
 
 def slopes(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:

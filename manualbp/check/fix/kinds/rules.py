@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterator
 from itertools import takewhile
 
-from manualbp.check.fix.kinds.arithmetic import removals
+from manualbp.check.fix.kinds.arithmetic import is_a_complement, removals
 from manualbp.check.fix.kinds.editor import Change, Editor, size
 
 
@@ -13,6 +13,11 @@ def powers(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
     parent = e.source.parents.get(node)
     if isinstance(node, ast.Constant) and isinstance(getattr(parent, "op", None), ast.Pow):
         yield from ((node, each, 1) for each in ("2", "0.5"))
+    elif isinstance(node, ast.Constant) and is_a_complement(e, node):
+        yield node, "1", 0.2
+    elif isinstance(node, ast.Call) and e.source.of(node.func).endswith("sqrt") and _is_a_divisor(e, node):
+        small = [name for name, shape in e.scope.shapes.items() if not shape and "eps" in name.lower()]
+        yield from ((node, f"{e(node)} + {each}", 0.9) for each in small or ["1e-8"])
     elif isinstance(node, ast.expr) and e.is_value(node) and e.scope.shapes.get(e.source.of(node)):
         if isinstance(parent, ast.Call) and e.source.of(parent.func).endswith("abs"):
             yield parent, f"{e(node)} ** 2", 1
@@ -31,6 +36,12 @@ def powers(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
             yield from [(node, f"{e(left)} * {e(right)}", 1.6)] if is_a_share else []
             yield from [] if isinstance(op, ast.Add) else [(node, f"{e(left)} + {e(right)}", 1.7)]
             yield node, e(left), 2 + size(right)
+
+
+def _is_a_divisor(e: Editor, node: ast.Call) -> bool:
+    """With nothing added to keep it from 0."""
+    parent, is_bare = e.source.parents[node], not any(isinstance(each, ast.Add) for each in ast.walk(node))
+    return is_bare and isinstance(parent, ast.BinOp) and isinstance(parent.op, ast.Div) and parent.right is node
 
 
 def _other_arrays(e: Editor, node: ast.expr) -> list[ast.expr]:
