@@ -2,6 +2,7 @@
 
 import gc
 import multiprocessing
+import signal
 import subprocess
 import tempfile
 from collections import deque
@@ -48,13 +49,21 @@ class Trial:
 def trials(samples: Iterable[Sample], jobs: int, *, fixes: bool = True) -> Iterator[Trial]:
     """In order, as they come. A worker lives for the whole run, so that it starts JAX once."""
     context = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(jobs, context, initializer=gc.set_threshold, initargs=(200_000,)) as pool:
-        pending = deque()
+    pool, pending = ProcessPoolExecutor(jobs, context, initializer=_start_a_worker), deque()
+    try:
         for sample in samples:
             pending.append(pool.submit(trial, sample, SEARCH if fixes else 0))
             while pending and (pending[0].done() or len(pending) > 4 * jobs):
                 yield pending.popleft().result()
         yield from (future.result() for future in pending)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _start_a_worker() -> None:
+    """On Ctrl-C it finishes its check, or the pool would wait for it for ever."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.set_threshold(200_000)
 
 
 def trial(sample: Sample, search: float = SEARCH) -> Trial:

@@ -47,11 +47,11 @@ class Recording:
 def record(path: Path, options: Options) -> Recording:
     """Watching may be what broke a program, so a crash that would decide the verdict is tried again without."""
     recording = _recorded_at_some_size(path, options)
-    first, is_early = recording.crashes[:1], len(recording.tape.nodes) > 1 and _has_hardly_trained(recording.tape)
+    first, has_computed = recording.crashes[:1], len(recording.tape.nodes) > 1
     if suspects := _crashes_in_training(recording, options.adapter or path):
         own = _lines(_run(path, options, is_traced=False).crashes)
         recording = replace(recording, in_training=tuple(each for each in suspects if _lines([each]) <= own))
-    elif first and first[0].label and not first[0].is_certain and is_early:
+    elif first and first[0].label and not first[0].is_certain and has_computed and _has_hardly_trained(recording.tape):
         # Left alone, the program gets to the same line sooner.
         own = _lines(_run(path, options, recording.seconds + SPARE_SECONDS, is_traced=False).crashes)
     else:

@@ -1,6 +1,6 @@
 """What every search shares. Edits are tried in the order of their cost, up to a fixed amount of work."""
 
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import islice
@@ -105,32 +105,35 @@ def may_edit(label: str, options: Options) -> bool:
 def likeliest_first(
     bands: Iterator[Proposed],
     adjoints: Array,
-    new: Container[Edit] = (),
+    unreached: Array = screen.NOTHING,
     *,
     is_of_scale: bool = False,
     is_dear: bool = False,
-) -> Iterator[list[Edit]]:
+) -> Iterator[tuple[list[Edit], set[Edit]]]:
     """The cheapest band. Then, of the next two, the edits that give one of JAX's adjoints. Then all the rest.
 
-    In each band, those come first that give an adjoint which is `new` to the program. Where only a factor is wrong,
-    the commonest edits and those that keep a value's proportions are the likely ones. Where it `is_dear` to try one,
-    even the cheapest band must wait for the edits that give an adjoint.
+    With each list go those that give an adjoint which the program has not reached, and they come first. Where only a
+    factor is wrong, the commonest edits and those that keep a value's proportions are the likely ones. Where it
+    `is_dear` to try one, even the cheapest band must wait for the edits that give an adjoint.
     """
+
+    def giving(band: Proposed, wanted: Array) -> set[Edit]:
+        return {edit for edit, shares in band if screen.has_an_adjoint(shares, wanted)}
+
     rest = []
     for number, band in enumerate(islice(bands, 3)):
-        hits = {edit for edit, shares in band if screen.has_an_adjoint(shares, adjoints)}
+        hits, new = giving(band, adjoints), giving(band, unreached)
         scaling = {edit for edit, shares in band if max(shares, default=0) <= 0}  # a factor gives no new proportions
         edits = sorted((e for e, _ in band), key=lambda e: e.cost - A_HIT * ((e in hits or e in scaling) + (e in new)))
+        commonest = [edit for edit in edits if edit.cost < COMMONEST]
         if is_of_scale:
             first = [edit for edit in edits if edit in scaling or edit.cost < COMMONEST]
         elif not adjoints.size or (number == 0 and not is_dear):
             first = edits
         else:
-            first = [edit for edit in edits if edit in hits] + [
-                e for e in edits if e.cost < COMMONEST and e not in hits
-            ]
-        yield first
+            first = list(dict.fromkeys([*(edit for edit in edits if edit in hits), *commonest]))
+        yield first, new
         taken = set(first)
-        rest.append([edit for edit in edits if edit not in taken])
-    yield from filter(None, rest)
-    yield from ([edit for edit, _ in band] for band in bands)
+        rest.append(([edit for edit in edits if edit not in taken], new))
+    yield from ((edits, new) for edits, new in rest if edits)
+    yield from (([edit for edit, _ in band], giving(band, unreached)) for band in bands)

@@ -59,7 +59,7 @@ class CallSearch(Budgeted):
             if self._agreeing(self._start(attempt.after(edit).texts, point)["outcomes"], point) > right:
                 return self._mended(attempt.after(edit), shown, point, kinds)
         self._start(attempt.texts, point)
-        for edits in likeliest_first(bands, self._adjoints(point)):
+        for edits, _ in likeliest_first(bands, self._adjoints(point)):
             better: list[tuple[int, Edit]] = []  # of a whole band, since one edit of a δ beats one at each use of it
             for batch in self._batches(edits, work):
                 found = [self._agreeing(each, point) for each in self.child.ask(job="outcomes", edits=batch)]

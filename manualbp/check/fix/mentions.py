@@ -33,6 +33,12 @@ def stored_names(statement: ast.stmt) -> Iterator[str]:
     return (base_name(node) for node in nodes if isinstance(getattr(node, "ctx", None), ast.Store))
 
 
+def variables_in(*parts: ast.AST) -> set[str]:
+    """The plain names that these assign, however deep."""
+    names = (node for part in parts for node in ast.walk(part) if isinstance(node, ast.Name))
+    return {node.id for node in names if isinstance(node.ctx, ast.Store)}
+
+
 def read_names(part: ast.stmt | ast.expr) -> set[str]:
     nodes = ast.walk(header(part) if isinstance(part, ast.stmt) else part)
     return {base_name(node) for node in nodes} - {"", "self"}

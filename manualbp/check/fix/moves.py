@@ -7,7 +7,7 @@ from itertools import takewhile
 from typing import cast
 
 from manualbp.check.fix.edits import Edit, Source, applied
-from manualbp.check.fix.mentions import base_name, target_of
+from manualbp.check.fix.mentions import base_name, target_of, variables_in
 from manualbp.mistakes.catalogue import CATALOGUE
 
 EARLY, NOT_RESET = CATALOGUE["weights-updated-early"].id, CATALOGUE["gradients-not-reset"].id
@@ -85,10 +85,7 @@ def out_of_its_loop(source: Source, statement: ast.stmt) -> Iterator[Edit]:
     """The last statement of a loop, if it reads none of the loop's own variables."""
     loop = source.parents[statement]
     if isinstance(loop, ast.For) and loop.body[-1] is statement:
-        made = (
-            node for each in (loop.target, *loop.body[:-1]) for node in ast.walk(each) if isinstance(node, ast.Name)
-        )
-        variables = {node.id for node in made if isinstance(node.ctx, ast.Store)}
+        variables = variables_in(loop.target, *loop.body[:-1])
         variables -= {base_name(each.target) for each in loop.body if isinstance(each, ast.AugAssign)}  # a sum
         if variables.isdisjoint(getattr(node, "id", "") for node in ast.walk(statement)):
             yield from _moved(source, [statement], statement.end_lineno or 0, _indent(source, loop), 1)

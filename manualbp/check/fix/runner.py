@@ -21,6 +21,7 @@ import numpy as np
 from manualbp.check.child.guard import Guard
 from manualbp.check.child.libraries import HOOK, with_hook
 from manualbp.check.fix.edits import Edit, Source, Spot, header
+from manualbp.check.fix.mentions import variables_in
 from manualbp.check.record.calls import SEEDING, seeded
 from manualbp.check.record.shrinking import Shrinker
 from manualbp.check.source.code import is_users
@@ -50,7 +51,7 @@ class Program:
     shrinker: Shrinker | None = None  # if it was watched at a smaller size
     cells_begun: int | None = None  # in the latest run of its own script
     _loaded: dict[object, Any] = field(default_factory=dict)
-    _chunks: dict[object, list[Chunk]] = field(default_factory=dict)
+    _chunks: dict[tuple[Path, str, object], list[Chunk]] = field(default_factory=dict)
     _after_imports: dict[object, Any] = field(default_factory=dict)
     _definitions: dict[object, Definitions] = field(default_factory=dict)
 
@@ -119,9 +120,10 @@ class Program:
         self._definitions[key].run(module, lambda chunk: execute(module, [chunk]))
 
     def _read(self, path: Path, name: str) -> list[Chunk]:
-        """A module is imported afresh in each run, and parsed once."""
+        """A module is imported afresh in each run, and parsed once for as long as the texts stay."""
         key = path, name, frozenset(EDITED.items())
         if key not in self._chunks:
+            self._chunks = {known: each for known, each in self._chunks.items() if known[2] == key[2]}
             self._chunks[key] = read_chunks(path, name)
         return self._chunks[key]
 
@@ -238,7 +240,7 @@ class Runner:
     def _needs_its_own_code(self, spot: Spot, new: ast.stmt) -> bool:
         """To assign another name makes that a local variable, and a loop's edits would each repeat its body."""
         old = self.statements[spot][1].body[-1]
-        return header(old) is not old or not _assigned(new) <= _assigned(old)
+        return header(old) is not old or not variables_in(new) <= variables_in(old)
 
     @contextmanager
     def _edited(self, number: int, spot: Spot, new: ast.stmt) -> Iterator[None]:
@@ -257,11 +259,6 @@ class Runner:
             wrapper.body[-1] = old
             self._codes.pop(top, None)
             self._codes |= {top: code} if code else {}
-
-
-def _assigned(statement: ast.stmt) -> set[str]:
-    names = (node for node in ast.walk(statement) if isinstance(node, ast.Name))
-    return {node.id for node in names if isinstance(node.ctx, ast.Store)}
 
 
 def statement_after(source: Source, statement: ast.stmt, edit: Edit) -> ast.stmt | None:

@@ -25,7 +25,6 @@ from manualbp.check.fix.budget import (
     WATCHED_OPERATION,
     Attempt,
     Budgeted,
-    Proposed,
     Texts,
     likeliest_first,
     may_edit,
@@ -127,18 +126,13 @@ class Search(Budgeted):
         furthest = inf if affordable > MANY_EDITS else ON_THE_WAY if affordable > MANY_EDITS / 3 else NEAR
         statements = [each for each in suspects.statements() if each.cost <= furthest]
         adjoints, unreached = (screened.adjoints, screened.unreached) if screened else (screen.NOTHING,) * 2
-        new: set[Edit] = set()  # that give an adjoint which the program has not reached
-
-        def band(costs: tuple[float, float]) -> Proposed:
-            found = self._proposed(statements, attempt.texts, costs, attempt.edits)
-            new.update(edit for edit, shares in found if screen.has_an_adjoint(shares, unreached))
-            return found
-
+        bands = (self._proposed(statements, attempt.texts, costs, attempt.edits) for costs in pairwise(COSTS))
+        order = likeliest_first(
+            bands, adjoints, unreached, is_of_scale=suspects.is_of_scale, is_dear=affordable < MANY_EDITS
+        )
         parts: list[tuple[float, Edit]] = []
         on_the_way: list[tuple[float, Edit]] = []  # they mend a value, and a second slip hides that from the step
-        bands, is_dear = map(band, pairwise(COSTS)), affordable < MANY_EDITS
-        order = likeliest_first(bands, adjoints, new, is_of_scale=suspects.is_of_scale, is_dear=is_dear)
-        for number, edits in enumerate(order):
+        for number, (edits, new) in enumerate(order):
             for batch in self._batches(edits, work):
                 scored = list(zip(self._scores(screened, batch, attempt.texts), batch, strict=True))
                 yield from ((edit, True) for score, edit in scored if score == screen.WHOLE)

@@ -57,7 +57,7 @@ def step_to_mend(verdict: Verdict) -> Comparison:
     """Beside the loss that it should follow."""
     steps, key = (each.replayed for each in verdict.steps), verdict.faults[0].meant if verdict.faults else None
     found = next((compare(step, step.losses[key]) for step in steps if key in step.losses), verdict.steps[0])
-    if targets := found.loss.targets:  # which are only those that the backward pass meets
+    if (targets := found.loss.targets) and not found.agrees:  # those are only what the backward pass meets
         with suppress(Broken):
             own = (compare(found.replayed, loss) for loss in found.replayed.losses.values() if loss.is_own)
             return next((e for e in own if has_more_outputs(e, targets) and is_a_loss_of_the_pass(e)), found)

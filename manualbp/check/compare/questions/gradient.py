@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 
 from manualbp.check.compare.comparison import Comparison, compare
 from manualbp.check.compare.fault import Obstacle, lost_trace
@@ -123,6 +124,7 @@ def is_erratic(comparisons: list[Comparison]) -> bool:
 def _lacking_evidence(evidence: Evidence, agreeing: list[Comparison]) -> Iterator[Obstacle]:
     tape = evidence.steps[0].step.tape
 
+    @cache
     def code(group: Group) -> object:
         """`train([0, 0])` may have a line of its own, beside those that call the same code with other inputs."""
         reader, operand = group.reader

@@ -49,10 +49,16 @@ def _in_the_step(comparison: Comparison) -> Iterator[Obstacle]:
     for group, array in comparison.replayed.arrays.items():
         if group.is_bias and _is_a_state(comparison, array.weights.nodes[0]):
             yield Obstacle(NO_WEIGHT, array.updates[0])
-        if Source.WEIGHTS not in array.rule.formula.sources:
-            yield Obstacle(UNFOLLOWED, array.updates[0])
+    yield from unfollowed_rules(comparison)
     if (again := _inner_step(comparison)) is not None:
         yield Obstacle("Its errors come back into this forward pass, so that one step holds several.", again)
+
+
+def unfollowed_rules(comparison: Comparison) -> Iterator[Obstacle]:
+    """Those that were not seen to start from the old weights."""
+    for array in comparison.replayed.arrays.values():
+        if Source.WEIGHTS not in array.rule.formula.sources:
+            yield Obstacle(UNFOLLOWED, array.updates[0])
 
 
 def _in_the_backward_pass(comparison: Comparison) -> Iterator[Obstacle]:

@@ -9,7 +9,7 @@ from manualbp.check.compare.comparison import Comparison
 from manualbp.check.compare.fault import Answer, Fault, Obstacle, places
 from manualbp.check.compare.groups import Group
 from manualbp.check.compare.questions.evidence import jumps_about
-from manualbp.check.compare.questions.other_rules import STRAY_TERM, UNFOLLOWED
+from manualbp.check.compare.questions.other_rules import STRAY_TERM, unfollowed_rules
 from manualbp.check.compare.rules import Rule, value_of
 from manualbp.check.compare.terms import Source
 from manualbp.check.compare.tolerances import PLAINLY, is_same, is_steady, likeness
@@ -20,10 +20,9 @@ ABSENT = "has no term for it"
 
 def in_the_penalty(agreeing: list[Comparison]) -> Iterator[Answer]:
     first = agreeing[0]
-    for array in first.replayed.arrays.values():
-        if Source.WEIGHTS not in array.rule.formula.sources:
-            yield Obstacle(UNFOLLOWED, array.updates[0])
-            return
+    if obstacle := next(unfollowed_rules(first), None):
+        yield obstacle
+        return
     for group in first.arrays:
         if all(_grows(each, group) for each in agreeing if group in each.arrays):
             found = places(first.tape, _decay_node(first, group), "This adds a share of the weights to themselves.")
