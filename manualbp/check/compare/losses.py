@@ -19,6 +19,7 @@ MAX_OWN, MAX_MEETINGS = 8, 6
 SQUARES, ENTROPY, ABSOLUTE = "squared error", "cross-entropy", "absolute error"
 FAMILIES = {"squares": SQUARES, "categorical": ENTROPY, "binary": ENTROPY, "absolute": ABSOLUTE}
 OWN = "own"
+LINEAR = ("negative", "sum", "mean", "multiply", "divide")  # in their first operand
 
 Key = tuple[str, object]  # the name of a standard loss or OWN, and where it is. It is the same in every step
 
@@ -50,12 +51,13 @@ class Loss:
 def own_losses(step: Step, sizes: set[int]) -> list[Loss]:
     """What it computes from this step's weights and puts to no further use. An array counts if it is of these sizes.
 
-    The outputs themselves, rounded to be printed, are no loss, and nor are their bare errors.
+    The outputs themselves, rounded to be printed, are no loss, and nor are their bare errors, however they are summed.
     """
     tape, by_site = step.tape, defaultdict(list)
     shown = _shown(step)
     read = {each for index in shown for each in tape.nodes[index].reads}
-    for index in shown:
+    bare = _bare_errors(step)
+    for index in (each for each in shown if each not in bare):
         node = tape.nodes[index]
         is_linear = node.size > 1 and node.name in ("round", "subtract") and not set(node.reads).intersection(shown)
         if index not in read and not is_linear and tape.nodes[index].size in (1, *sizes):
@@ -65,6 +67,19 @@ def own_losses(step: Step, sizes: set[int]) -> list[Loss]:
         for site, nodes in by_site.items()
     ]
     return sorted(losses, key=lambda loss: tape.nodes[loss.node].size > 1)[:MAX_OWN]
+
+
+def _bare_errors(step: Step) -> set[int]:
+    """Outputs minus an array of targets, and all that only scales or sums those. Their slope knows no target."""
+    tape, found = step.tape, set[int]()
+    for index in sorted(step.live):
+        node = tape.nodes[index]
+        if node.name == "subtract" and (pair := meeting(node, step.moving)) and pair[1].size > 1:
+            found.add(index)
+        elif node.name in LINEAR and found.issuperset(node.operands[0].nodes):
+            is_whole = node.operands[0].size == tape.nodes[node.operands[0].nodes[0]].size
+            found |= {index} if is_whole and all(e.size == 1 and step.is_data(e) for e in node.operands[1:]) else set()
+    return found
 
 
 def _shown(step: Step) -> list[int]:

@@ -27,7 +27,7 @@ Line = tuple[str, int]
 SHOWN, NEAR, ON_THE_WAY, ELSEWHERE = 0.0, 0.4, 0.8, 2.0  # what is added to the cost of an edit there
 NEIGHBOURS = 5
 BY_ORDER = ("error-sent-back-without-slope", "hidden-derivative-missing")  # the slope may be applied too late
-LOOKUPS = (ast.Name, ast.Attribute, ast.Subscript)  # which leave nothing on the tape
+LOOKUPS = (ast.Name, ast.Attribute, ast.Subscript, ast.Constant)  # which leave nothing on the tape
 
 
 @dataclass(frozen=True)

@@ -678,8 +678,9 @@ for rate in np.linspace(0, 0.1, 2):
     assert report.verdict != "wrong", report
 
 
-def test_outputs_that_only_the_error_doubles_are_not_vouched_for():
-    report = watched(edited(programs.load()["xor_no_loss"].source, ("y - out", "y - (out + out)")))
+@pytest.mark.parametrize("error", ["y - (out + out)", "-out - y"])
+def test_outputs_that_only_the_error_changes_are_not_vouched_for(error):
+    report = watched(edited(programs.load()["xor_no_loss"].source, ("y - out", error)))
     assert report.verdict == "unchecked" and "changes the outputs" in report.reason, report
 
 
@@ -692,3 +693,16 @@ def test_a_term_that_holds_no_error_is_blamed_where_it_is_made():
 def test_a_velocity_is_no_second_players_loss():
     report = watched(edited(programs.load()["momentum"].source, ("g_out @ w2.T", "(g_out + 1) @ w2.T")))
     assert report.verdict == "wrong" and report.places[0].code.startswith("g_h = "), report
+
+
+@pytest.mark.parametrize("shown", ["(h - Y) / len(Y)", "np.mean(h - Y)"])
+def test_a_sum_of_bare_errors_is_no_loss(shown):
+    report = watched(edited(SCRIPT, (SQUARES, shown), ("error * slope(z2)", "slope(z2)")))
+    assert report.verdict != "correct", report
+
+
+def test_a_state_that_has_become_nan_is_seen():
+    adding, stepping = "mem += grad * grad", "param -= learning_rate * grad / np.sqrt(mem + 1e-8)"
+    text = programs.load()["char_rnn"].source
+    report = watched(edited(text, (adding, "pass"), (stepping, f"{stepping}; mem += grad / grad")))
+    assert report.verdict != "correct", report

@@ -79,7 +79,7 @@ def in_the_direction(agreeing: list[Comparison]) -> Iterator[Answer]:
             found = places(tape, each.loss.node, "This is greatest where the outputs meet the targets.")
             yield Fault("sign-flipped", found + update, groups, WRONG_SIGN)
         else:
-            error = each.replayed.targets.nodes[0] if each.replayed.targets else None
+            error = each.errors.nodes[0] if each.errors else None
             found = places(tape, error, "With the error this way round, the update has the wrong sign.")
             turn = places(tape, _turn_in_a_state(each), "The gradient is right, and this turns it round.")
             yield Fault("sign-flipped", turn or found + update, groups, UPHILL)
@@ -199,7 +199,9 @@ def _doubt_of_the_targets(agreeing: list[Comparison]) -> str:
     if set(data.nodes) <= set(tape.nodes[outputs.nodes[0]].reads):
         return NO_TARGETS
     side, made = tape.nodes[error].operands.index(data), tape.nodes[outputs.nodes[0]]
-    is_no_layer = made.name in ("multiply", *SUMS) and set(agreeing[0].step.parameters).isdisjoint(made.reads)
+    is_no_layer = made.name in ("multiply", "negative", *SUMS) and set(agreeing[0].step.parameters).isdisjoint(
+        made.reads
+    )
     if is_no_layer and subtracts_arithmetic(tape, error, 1 - side):
         return RESCALED
     return MADE_UP if subtracts_arithmetic(tape, error, side) else ""

@@ -41,6 +41,7 @@ def in_the_update(agreeing: list[Comparison]) -> Iterator[Answer]:
             yield Obstacle("Its update reads the weights of an earlier step, and so cannot be told from decay.", old)
             return
     yield from _scaled_by_anothers_state(agreeing[-1])
+    yield from _spoilt_by_a_state(agreeing[-1])
     steps = sorted((each for each in agreeing if remembering_factor(each) is None), key=lambda each: each.step.end)
     for number, now in enumerate(steps):
         is_last = all(each.step.kind != now.step.kind for each in steps[number + 1 :])
@@ -75,6 +76,16 @@ def _scaled_by_anothers_state(comparison: Comparison) -> Iterator[Answer]:
         for factor in (each for each in rule.read(Source.SHARED) if _node(comparison, each) in states):
             reading = next(each for each in rule.formula.walk() if factor in each.terms)
             yield _unsound(comparison, group, reading, "This scales the step of {} by the state of another array.")
+
+
+def _spoilt_by_a_state(comparison: Comparison) -> Iterator[Obstacle]:
+    """The probes start from states of their own, and would not see it."""
+    for array in comparison.replayed.arrays.values():
+        if any(
+            np.isnan(comparison.replay.at(comparison.tape.operand(each.ids))).any()
+            for each in array.rule.read(Source.STATE)
+        ):
+            yield Obstacle("Its update reads a state that earlier steps have made NaN.", array.updates[0])
 
 
 def _has_state(comparison: Comparison, group: Group) -> bool:

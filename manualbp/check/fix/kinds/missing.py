@@ -75,7 +75,7 @@ def slopes(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
         return
     if is_factor or isinstance(parent, ast.Return):
         mentioned = {e.source.of(each) for each in ast.walk(node) if isinstance(each, ast.expr)}
-        for name in (name for name in e.scope.shapes if e.scope.rarity(name) <= 0):
+        for name in (name for name in e.near(node) if e.scope.rarity(name) <= 0):
             yield from (
                 (node, slope, cost + (-1 if is_one else name not in mentioned)) for slope, cost in _slopes(e, name)
             )

@@ -35,6 +35,8 @@ def powers(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
             is_a_share = e.scope.shapes.get(e.source.of(left)) == () and not isinstance(op, ast.Mult)  # of a state
             yield from [(node, f"{e(left)} * {e(right)}", 1.6)] if is_a_share else []
             yield from [] if isinstance(op, ast.Add) else [(node, f"{e(left)} + {e(right)}", 1.7)]
+            is_a_root = isinstance(op, ast.Mult) and "sqrt" in e.source.of(right)
+            yield from [(node, f"{e(left)} / {e(right)}", 0.9)] if is_a_root else []
             yield node, e(left), 2 + size(right)
 
 
