@@ -155,15 +155,22 @@ def meeting(node: Node, moving: set[int]) -> tuple[Operand, Operand] | None:
     return (node.operands[0], node.operands[1]) if first and not second and node.name == "subtract" else None
 
 
+def _products(tape: Tape) -> set[int]:
+    return {index for index, node in enumerate(tape.nodes) if node.name in PRODUCTS and node.arguments}
+
+
+def made_of_errors(tape: Tape) -> set[int]:
+    """Where no weights are known: all that follows once a matrix product has met an array of data."""
+    every = range(len(tape.nodes))
+    computed = tape.descendants(_products(tape), every)
+    pairs = ((index, meeting(tape.nodes[index], computed)) for index in sorted(computed))
+    return tape.descendants({index for index, pair in pairs if pair and pair[1].size > 1}, every)
+
+
 def errors_come_back(tape: Tape) -> int | None:
     """A value that is made of the errors, and that a product of the forward pass reads."""
-    every = range(len(tape.nodes))
-    products = {index for index in every if tape.nodes[index].name in PRODUCTS and tape.nodes[index].arguments}
-    computed = tape.descendants(products, every)
-    pairs = ((index, meeting(tape.nodes[index], computed)) for index in sorted(computed))
-    errors = {index for index, pair in pairs if pair and pair[1].size > 1}
-    forward = {tape.nodes[index].site for index in products & tape.ancestors(set(sorted(errors)[:1]))}
-    after = tape.descendants(errors, every)
+    after = made_of_errors(tape)
+    forward = {tape.nodes[index].site for index in _products(tape) & tape.ancestors(set(sorted(after)[:1]))}
     reads = (read for index in sorted(after) if tape.nodes[index].site in forward for read in tape.nodes[index].reads)
     return next((read for read in reads if read in after), None)
 

@@ -1,6 +1,6 @@
 """From a tape to a Report."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -15,18 +15,17 @@ from manualbp.check.compare.fault import Fault, Obstacle, Values, frames, lost_t
 from manualbp.check.compare.groups import UNREAD, Group
 from manualbp.check.compare.losses import ENTROPY, SQUARES
 from manualbp.check.compare.questions.coverage import TOO_SHORT, unreached
-from manualbp.check.compare.replay import SUMS, Broken, Replay
+from manualbp.check.compare.replay import Broken, Replay
+from manualbp.check.compare.untrained import why_no_training
 from manualbp.check.compare.verdict import Verdict, verdict_on
 from manualbp.check.failure import Cause
-from manualbp.check.record import chains
-from manualbp.check.record.tape import ESCAPE, LOST, Tape
+from manualbp.check.record.tape import Tape
 from manualbp.check.report.advice import NO_TRAINING
 from manualbp.check.report.place import Place, distinct, quoted
 from manualbp.check.report.report import OTHER_FAULTS, RESULTS, Finding, Part, Report
 from manualbp.verify.pins import Pins
 
 PINNED = {"squared_error": SQUARES, "cross_entropy": ENTROPY}
-MANY_STEPS = 20  # a line that runs so often is in a loop, which may be the training
 MAX_OPEN = 3  # trainings. Where so many are misread, one more could look wrong by chance
 SHOWN_NUMBERS, SHOWN_ARRAYS = 4, 8
 
@@ -57,37 +56,11 @@ def report_on_verdicts(tape: Tape, source: str, verdicts: list[Verdict]) -> Repo
     if not judged and verdicts:
         return replace(_unchecked(tape, source, TOO_SHORT), cause=Cause.NOT_FOUND)
     if not judged:
-        return _unchecked(tape, source, _no_training(tape))
+        return _unchecked(tape, source, why_no_training(tape))
     worst = min(judged[::-1], key=lambda each: ["wrong", "unchecked", "correct"].index(each.word))
     if worst.obstacle:
         return _unchecked(tape, source, worst.obstacle)
     return _report(tape, source, worst, judged)
-
-
-def _no_training(tape: Tape) -> Obstacle | None:
-    """A loop that may be the training, in which the trace is lost or the steps are all zero."""
-    by_site = defaultdict(list)
-    for index, node in enumerate(tape.nodes):
-        by_site[node.site].append(index)
-    loops = sorted((nodes for nodes in by_site.values() if len(nodes) >= MANY_STEPS), key=len, reverse=True)
-    for nodes in loops:
-        if tape.nodes[nodes[0]].name in (ESCAPE, LOST):
-            return lost_trace(nodes[0], "its values go into code that cannot be followed")
-    for nodes in loops:
-        if nodes[-1] in tape.by_chance and all(_adds_zeros(tape, node) for node in nodes):
-            return Obstacle("It never trains: this adds only zeros to the weights, step after step.", nodes[0])
-    if (back := steps.errors_come_back(tape)) is not None and len(by_site[tape.nodes[back].site]) >= MANY_STEPS:
-        return Obstacle("This brings its errors into the next forward pass, by no update that could be followed.", back)
-    return None
-
-
-def _adds_zeros(tape: Tape, index: int) -> bool:
-    node = tape.nodes[index]
-    if node.name not in SUMS or node.size == 1:
-        return False
-    values = [tape.nodes[read].value for read in node.operands[1].nodes]
-    is_a_chain = chains.previous(tape, index, {node.site}) is not None or not tape.nodes[node.reads[0]].operands
-    return is_a_chain and all(value is not None and not value.any() for value in values)
 
 
 def _unchecked(tape: Tape, source: str, obstacle: Obstacle | None) -> Report:

@@ -7,7 +7,7 @@ from itertools import takewhile
 from typing import cast
 
 from manualbp.check.fix.edits import Edit, Source, applied
-from manualbp.check.fix.mentions import base_name, target_of, variables_in
+from manualbp.check.fix.mentions import base_name, read_names, target_of, variables_in
 from manualbp.mistakes.catalogue import CATALOGUE
 
 EARLY, NOT_RESET = CATALOGUE["weights-updated-early"].id, CATALOGUE["gradients-not-reset"].id
@@ -43,11 +43,12 @@ def _moved(
 
 
 def later(source: Source, statement: ast.stmt, updates: list[ast.stmt]) -> Iterator[Edit]:
-    """Down its block, alone or with the updates that follow it. `updates` are the statements that step weights."""
+    """Down its block while its inputs last, alone or with the `updates`, which step weights, that follow it."""
     block = source.block_of(statement)
     after = block[block.index(statement) + 1 :]
     mistake = EARLY if statement in updates else ""
-    for number, passed in enumerate(after):
+    needed = read_names(statement) - variables_in(statement)
+    for number, passed in enumerate(takewhile(lambda each: needed.isdisjoint(variables_in(each)), after)):
         together = [statement, *(each for each in after[:number] if each in updates and mistake)]
         if passed not in together and not isinstance(passed, ast.Return | ast.Break | ast.Continue):
             to, indent = passed.end_lineno or 0, _indent(source, statement)

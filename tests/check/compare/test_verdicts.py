@@ -706,3 +706,21 @@ def test_a_state_that_has_become_nan_is_seen():
     text = programs.load()["char_rnn"].source
     report = watched(edited(text, (adding, "pass"), (stepping, f"{stepping}; mem += grad / grad")))
     assert report.verdict != "correct", report
+
+
+def test_new_weights_that_are_thrown_away_are_shown():
+    lost = (f"{name} -= " for name in ("W1", "b1", "W2", "b2"))
+    text = edited(SCRIPT, ("1_000_000", "50"), *((each, f"new_{each[:2]} = {each[:2]} - ") for each in lost))
+    report = watched(text)
+    assert "starts from the old ones" in report.reason and report.places[0].line == line_of(text, "new_W1"), report
+
+
+def test_a_loop_that_leaves_its_updates_outside_is_told_so():
+    text = edited(SCRIPT.partition("    if epoch")[0], ("1_000_000", "50"))
+    report = watched(edited(text, *((f"    {name} -= ", f"{name} -= ") for name in ("W1", "b1", "W2", "b2"))))
+    assert report.verdict == "unchecked" and "nothing in its loop changes the weights" in report.reason, report
+
+
+def test_a_step_that_is_lost_is_blamed_on_its_own_line():
+    report = watched(text := edited(SCRIPT, ("b1 -= 0.1 * db1", "new = b1 - 0.1 * db1")))
+    assert (report.verdict, report.places[0].line) == ("wrong", line_of(text, "new = ")), report

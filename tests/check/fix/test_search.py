@@ -499,3 +499,10 @@ for epoch in range(300):
     V -= 1e-6 * X.T @ below
 """
     assert after(checked(tmp_path, edited(right, ("p - Y", "scores - Y")))) == right
+
+
+def test_an_update_is_not_moved_past_a_line_that_overwrites_its_gradient(tmp_path):
+    early = "    W2 -= 0.1 * a1.T @ d2\n    b2 -= 0.1 * d2.sum(axis=0)\n    d2 = d2 @ W2.T\n"
+    gone = ["    dW2 = a1.T @ d2\n", "    db2 = d2.sum(axis=0)\n", "    W2 -= 0.1 * dW2\n", "    b2 -= 0.1 * db2\n"]
+    text = edited(SCRIPT, *((each, "") for each in gone), ("    back = d2 @ W2.T\n", early), ("back *", "d2 *"))
+    assert "+    next_d2 = d2 @ W2.T" in checked(tmp_path, text).diff

@@ -69,8 +69,9 @@ def in_the_direction(agreeing: list[Comparison]) -> Iterator[Answer]:
         towards = is_towards_the_targets(each)
         if towards or (towards is None and each.rate > 0) or sampling(each.step) or _is_anothers_loss(each):
             continue
-        tape, groups = each.tape, frozenset(each.arrays)
+        tape, groups = each.tape, frozenset(each.replayed.arrays)
         update = places(tape, each.replayed.arrays[max(each.arrays)].updates[0], "This steps the weights uphill.")
+        error = each.errors.nodes[0] if each.errors else None
         if towards is None:
             yield Obstacle(CLIMBS, each.loss.node)
         elif each.loss.key == first.loss.key and each.rate * first.rate < 0:
@@ -79,7 +80,6 @@ def in_the_direction(agreeing: list[Comparison]) -> Iterator[Answer]:
             found = places(tape, each.loss.node, "This is greatest where the outputs meet the targets.")
             yield Fault("sign-flipped", found + update, groups, WRONG_SIGN)
         else:
-            error = each.errors.nodes[0] if each.errors else None
             found = places(tape, error, "With the error this way round, the update has the wrong sign.")
             turn = places(tape, _turn_in_a_state(each), "The gradient is right, and this turns it round.")
             yield Fault("sign-flipped", turn or found + update, groups, UPHILL)

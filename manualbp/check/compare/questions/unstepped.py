@@ -128,7 +128,10 @@ def in_the_unstepped(steps: list[Comparison]) -> Iterator[Answer]:
             computed = computed if _is_thrown_away_again(first, last, array, computed) else None
         if computed is not None and not has_a_flag(tape, first.step.kind, updates):
             name = variable(frames(tape, array), "an array")
-            found = places(tape, first.step.updates[-1].node, f"The updates leave {name} out.")
+            made = tape.descendants({computed}, sorted(first.step.live))
+            lost = next((index for index in sorted(made) if array in tape.nodes[index].reads), None)
+            found = places(tape, lost, f"This steps {name}, but the next forward pass gets the old one.")
+            found = found or places(tape, first.step.updates[-1].node, f"The updates leave {name} out.")
             found += places(tape, computed, f"This is the gradient of {name}, and no update uses it.")
             reason = f"It computes the gradient of {name}, and never applies it."
             yield Fault("wrong-update", found, reason=reason)
