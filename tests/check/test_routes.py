@@ -229,3 +229,21 @@ def backprop(thetas, X, y, lam):
 """
     report = check(written(tmp_path / "slow.py", text), timeout=4)
     assert "guessing its sizes" in report.reason and "endless" not in report.reason
+
+
+@pytest.mark.slow
+def test_a_right_function_does_not_vouch_for_a_loop_that_throws_its_steps_away(tmp_path):
+    text = """import numpy as np
+def gradients(X, Y, W1, W2):
+    a = np.tanh(X @ W1)
+    error = a @ W2 - Y
+    return X.T @ (error @ W2.T * (1 - a**2)), a.T @ error
+def update(W1, W2, dW1, dW2):
+    new_W1, new_W2 = W1 - 0.1 * dW1, W2 - 0.1 * dW2
+    return W1, W2
+X, Y, W1, W2 = np.random.randn(5, 2), np.random.randn(5, 2), np.random.randn(2, 3), np.random.randn(3, 2)
+for epoch in range(100):
+    W1, W2 = update(W1, W2, *gradients(X, Y, W1, W2))
+"""
+    report = check(written(tmp_path / "train.py", text))
+    assert (report.verdict, report.places[0].line) == ("unchecked", line_of(text, "new_W1")), report

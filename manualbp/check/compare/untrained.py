@@ -51,12 +51,8 @@ def _loops_in_vain(tape: Tape, loops: list[list[int]]) -> Iterator[Obstacle]:
         first, last = tape.nodes[nodes[0]], tape.nodes[nodes[-1]]
         old = first.operands[0]
         is_a_step = first.name in SUMS and old.size == first.size > 1 and after.isdisjoint(old.nodes)
-        if (
-            is_a_step
-            and old.nodes[0] in tape.by_chance
-            and old.nodes == last.operands[0].nodes
-            and read.isdisjoint(nodes)
-        ):
+        is_from_the_same_draw = old.nodes == last.operands[0].nodes and tape.by_chance.issuperset(old.nodes)
+        if is_a_step and is_from_the_same_draw and read.isdisjoint(nodes):
             yield Obstacle(THROWN_AWAY, nodes[0])
     for nodes in backward:
         first, *others = (tape.nodes[index] for index in nodes)
