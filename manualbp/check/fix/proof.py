@@ -52,6 +52,7 @@ def trains_no_less(before: Verdict | None, after: list[Verdict], *, is_of_forwar
         and len(each.choices) <= len(before.choices)
         and (each.own_loss is not None or not _reports_a_loss(before))
         and _keeps_its_states(before, each)
+        and (each.has_penalty or _decays(before) or not _decays(each))
         and (is_of_forward or _settled_loss(before) in ("", each.family) or each.steps[0].loss.is_own)
         and (is_of_forward or _keeps_the_forward_pass(before, each))
         and (is_of_forward or _has_the_same_targets(before, each) or _has_the_same_loss(before, each))
@@ -146,6 +147,11 @@ def _trained(verdict: Verdict) -> Counter[bool]:
     return Counter(group.is_bias for group in groups if group.reader != UNREAD.reader)
 
 
+def _decays(verdict: Verdict) -> bool:
+    """A stray term can be turned into a decay that nobody asked for."""
+    return any(array.decay.any() for each in verdict.steps for array in each.arrays.values())
+
+
 def _keeps_its_states(before: Verdict, after: Verdict) -> bool:
     old, new = _states(before), _states(after)
     return _never_clears(before) or (min(old) <= min(new) and _has_momentum(before) <= max(new))
@@ -222,7 +228,9 @@ def is_progress(before: Verdict | None, after: Verdict, edit: Edit, *, mends_a_p
     were, are = ({fault.mistake for fault in verdict.faults} - {""} for verdict in (before, after))
     is_undone = edit.mistake in were - are or are < were
     was_here, is_here = (edit.spot[:2] in _first_lines(verdict) for verdict in (before, after))
-    is_nearer = mends_a_part or (was_here and not is_here and were == are != set())
+    # Under Adam or RMSprop the screen sees only the order of a step's entries, which many an idle edit improves.
+    is_linear = all(array.rule.is_linear for array in before.steps[0].replayed.arrays.values())
+    is_nearer = (mends_a_part and is_linear) or (was_here and not is_here and were == are != set())
     return new < old or (new == old and (is_undone or is_nearer) and before.faults[0].where != "cost")
 
 

@@ -506,3 +506,14 @@ def test_an_update_is_not_moved_past_a_line_that_overwrites_its_gradient(tmp_pat
     gone = ["    dW2 = a1.T @ d2\n", "    db2 = d2.sum(axis=0)\n", "    W2 -= 0.1 * dW2\n", "    b2 -= 0.1 * db2\n"]
     text = edited(SCRIPT, *((each, "") for each in gone), ("    back = d2 @ W2.T\n", early), ("back *", "d2 *"))
     assert "+    next_d2 = d2 @ W2.T" in checked(tmp_path, text).diff
+
+
+@pytest.mark.parametrize(
+    ("name", "right", "slip"),
+    [("batch_norm", "(1 - h**2)", "(1 - h**2) * var"), ("dropout_rmsprop", "(out - y) /", "(out) /")],
+    ids=["by a decay", "by another optimizer"],
+)
+def test_edits_that_each_seem_to_help_do_not_add_up_to_another_program(tmp_path, name, right, slip):
+    text = programs.load()[name].source
+    report = checked(tmp_path, edited(text, (right, slip)))
+    assert report.verdict == "wrong" and (not report.diff or after(report) == text), report
