@@ -74,6 +74,7 @@ def verdict_on(training: Training, replay: Replay, pinned: str) -> Verdict:
         answers += [] if _is_open([*followed.answers, *unsound]) else penalty.in_the_penalty(followed.agreeing)
         answers += unstepped.in_the_unstepped(agreeing)
         answers += update.in_the_first_step(training, agreeing[0])
+        answers += [] if answers else coverage.left_out_at_first(training, agreeing[0])
     if any(isinstance(each, Fault) and each.reason in OF_THE_STEP for each in answers) and _is_plain_descent(steps):
         return Verdict(training, [Obstacle(MISREAD, steps[0].step.updates[0].node)])
     if any(isinstance(each, Fault) for each in answers) and any(each.step.is_sparse for each in steps):

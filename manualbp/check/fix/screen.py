@@ -12,17 +12,11 @@ import numpy as np
 from manualbp.arrays import Array
 from manualbp.check.compare.blame.backward import Backward
 from manualbp.check.compare.blame.trail import likely_factors, truths
-from manualbp.check.compare.comparison import Comparison, compare_as_it_is, without_epsilons
-from manualbp.check.compare.losses import Loss
+from manualbp.check.compare.comparison import Comparison, without_epsilons
 from manualbp.check.compare.questions.objective import is_towards_the_targets
-from manualbp.check.compare.replay import Broken
-from manualbp.check.compare.replayed import replayed
-from manualbp.check.compare.steps import Step, Training
 from manualbp.check.compare.terms import Source
 from manualbp.check.compare.tolerances import NOISE, PLAINLY, ROUNDING, is_same, likeness
 from manualbp.check.fix.outcomes import MAX_ENTRIES, proportions, sample
-from manualbp.check.record import chains
-from manualbp.check.record.tape import CONSTANT, Operand, Tape
 
 NOTHING = np.zeros(0)
 WHOLE = 1.0
@@ -101,46 +95,6 @@ def _share_at_one_rate(steps: Array, gradient: Array) -> float:
     rates = rates[rates > 0]
     counts = np.isclose(rates[:, None], rates, ROUNDING, 0).sum(axis=1)
     return float(counts.max(initial=0) / len(steps))
-
-
-def early_step(training: Training, later: Comparison, skips: int) -> Comparison | None:
-    """The first or the second step, at the program's own weights, beside the loss that a later one was held to."""
-    step = training.steps[1] if skips else _first_step(training, later)
-    if not step.parameters or step.is_redrawn:
-        return None
-    try:
-        ready = replayed(step, later.replayed.recorded)
-        alike = [key for key, loss in ready.losses.items() if _may_stand_for(loss, later)]
-        key = next((key for key in [later.loss.key, *alike] if key in ready.losses), None)
-        return compare_as_it_is(ready, ready.losses[key]) if key else None
-    except Broken:
-        return None
-
-
-def _may_stand_for(loss: Loss, later: Comparison) -> bool:
-    """The program's own losses are summed, so a step may end with a term of the sum, the sum, or its mean."""
-    nodes = later.tape.nodes
-    ends = {nodes[index].site for index in (loss.node, *nodes[loss.node].reads)}
-    is_shared = any(nodes[index].site in ends for index in later.forward - later.step.passes)
-    return loss.key[0] == later.loss.key[0] and (is_shared or not loss.is_own)
-
-
-def _first_step(training: Training, later: Comparison) -> Step:
-    tape, first = later.tape, training.steps[0]
-    sites = {tape.nodes[index].site for index in later.forward - set(later.step.parameters)}
-    forward = [index for index in range(training.span.start, first.updates[-1].node) if tape.nodes[index].site in sites]
-    read = {each for index in forward for each in tape.nodes[index].reads} - set(forward)
-    updates = [replace(each, old=each.old or _first_weights(tape, each.node, read)) for each in first.updates]
-    weights = {node for each in updates if each.old for node in each.old.nodes} - first.results
-    moving = first.moving | tape.descendants(weights, range(min(weights, default=0), first.end))
-    after = range(first.updates[-1].result + 1, first.end)  # its results are not redrawn, so the next pass follows on
-    end = next((index for index in after if not first.results.isdisjoint(tape.nodes[index].reads)), first.end)
-    return Step(tape, updates, end, moving, (), frozenset(weights))
-
-
-def _first_weights(tape: Tape, update: int, read: set[int]) -> Operand | None:
-    found = next((each for each in chains.carried(tape, update) if read.issuperset(each.nodes)), None)
-    return None if found is None or any(tape.nodes[node].name == CONSTANT for node in found.nodes) else found
 
 
 def _numbers(step: Comparison, adjoints: list[Array]) -> Array:

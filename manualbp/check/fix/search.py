@@ -8,6 +8,7 @@ from math import inf
 import numpy as np
 
 from manualbp.arrays import Array
+from manualbp.check.compare.early import early_step
 from manualbp.check.compare.questions.coverage import TOO_SHORT
 from manualbp.check.compare.summary import verdicts_on
 from manualbp.check.compare.tolerances import PLAINLY, is_same
@@ -164,7 +165,7 @@ class Search(Budgeted):
         return second if second.baseline < screen.WHOLE and shows_more else first
 
     def _screen_of_a_step(self, suspects: Suspects, texts: Texts, skips: int) -> Screen | None:
-        step = screen.early_step(suspects.verdict.training, suspects.step, skips)
+        step = early_step(suspects.verdict.training, suspects.step, skips)
         if step is None or not step.arrays:
             return None
         arrays = screen.expected(step, suspects.step, suspects.keeps_state)

@@ -304,6 +304,16 @@ def test_a_term_that_is_0_in_the_first_steps_is_seen_in_a_late_one():
     assert report.verdict == "wrong", report
 
 
+def test_a_slip_that_shows_only_in_the_first_step_is_not_correct():
+    report = watched(edited(SCRIPT, ("back * slope(z1)", "back * slope(z1) * (a1 * epoch > 0)")))
+    assert report.verdict == "unchecked" and "In its first step alone" in report.reason, report
+
+
+def test_a_rate_that_is_0_for_one_layer_in_the_first_step_is_no_slip():
+    warming = [(f"{each} -= 0.1", f"{each} -= 0.1 * min(epoch, 1)") for each in ("W1", "b1")]
+    assert watched(edited(SCRIPT, *warming)).verdict == "correct"
+
+
 @pytest.mark.parametrize("array", ["W1", "W2", "b2"])
 def test_an_array_that_is_set_to_its_step_is_wrong(array):
     report = watched(edited(SCRIPT, (f"{array} -= 0.1", f"{array} = 0.1")))

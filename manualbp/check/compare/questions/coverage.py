@@ -1,7 +1,10 @@
 """Question 4: was every kind of step seen? A kind of step is the set of lines that it runs."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 
+from manualbp.check.compare.comparison import Comparison
+from manualbp.check.compare.early import early_step
 from manualbp.check.compare.fault import Obstacle, lost_trace
 from manualbp.check.compare.questions.other_rules import NO_WEIGHT
 from manualbp.check.compare.questions.written import never_reached
@@ -15,6 +18,7 @@ ALWAYS = 3  # steps of each kind. More are judged while they are cheap
 MAX_STEPS, MAX_NODES, MAX_ENTRIES = 12, 30_000, 20_000_000
 MAX_LISTED = 5
 TOO_SHORT = Obstacle("It takes too few steps to be judged. Let it take five or more.")
+LEFT_OUT = "In its first step alone, these weights have a gradient and are fed 0. Is a factor 0 there, as `epoch` is?"
 
 
 def steps_to_judge(training: Training, replay: Replay) -> tuple[list[Replayed], list[Obstacle]]:
@@ -92,6 +96,17 @@ def _is_only_shown(step: Step, index: int) -> bool:
         return False
     made_of = step.tape.ancestors({index}, since=step.window.start) & step.live
     return not made_of.isdisjoint(step.meetings) or len(made_of - step.passes) > 2
+
+
+def left_out_at_first(training: Training, later: Comparison) -> Iterator[Obstacle]:
+    """A mask such as `z * epoch > 0` is right from the second step on. One step at untamed weights convicts no one."""
+    first = early_step(training, later, skips=0)
+    if first is None or not first.aligned:
+        return
+    for group, each in first.arrays.items():
+        array = first.replayed.arrays[group]
+        if array.rule.input and not each.fed.any() and not array.rule.fixed.any():
+            yield Obstacle(LEFT_OUT, array.updates[0])
 
 
 def unreached(tape: Tape, steps: list[Replayed]) -> list[str]:
