@@ -2,21 +2,25 @@
 
 import ast
 import builtins
+import operator
 from collections.abc import Callable
 from copy import deepcopy
 from functools import partial
 from itertools import repeat
-from operator import matmul
 from typing import Any
 
+import numpy as np
+
+from manualbp.check.record import functions
 from manualbp.check.record.calls import stand_in
 from manualbp.check.record.recorder import Recorder
 from manualbp.check.record.traced import call, has_trace, plain, source
 
 # Names that end in two underscores are not mangled inside a class.
-CALL, KEEP, TURNS, FOREVER, LEAVES, PLAIN, INDEXED, PRODUCT = (
-    f"__manualbp_{name}__" for name in ("call", "keep", "turns", "forever", "leaves", "plain", "indexed", "product")
+CALL, KEEP, TURNS, FOREVER, LEAVES, PLAIN, INDEXED, BINARY = (
+    f"__manualbp_{name}__" for name in ("call", "keep", "turns", "forever", "leaves", "plain", "indexed", "binary")
 )
+OPERATORS = {ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.MatMult: "matmul"}
 
 
 def install_hooks(recorder: Recorder, around: Callable[[Any, Any], Any] = lambda function, call: call) -> None:
@@ -29,7 +33,7 @@ def install_hooks(recorder: Recorder, around: Callable[[Any, Any], Any] = lambda
         LEAVES: recorder.pacer.leaves,
         PLAIN: plain,
         INDEXED: partial(_joined, recorder),
-        PRODUCT: partial(_product, recorder),
+        BINARY: partial(_binary, recorder),
     }
     vars(builtins).update(hooks)
 
@@ -44,10 +48,17 @@ def _joined(recorder: Recorder, joiner: Any, parts: Any) -> Any:
     return call(recorder, lambda *given: joiner[given], parts, {}, "r_") if has_trace(parts) else joiner[parts]
 
 
-def _product(recorder: Recorder, left: Any, right: Any) -> Any:
-    """A DataFrame or a sparse matrix would ask for plain values, and never give the traced array its turn."""
-    is_grabbing = has_trace(right) and type(left).__module__.startswith(("pandas", "scipy.sparse"))
-    return call(recorder, matmul, (left, right), {}) if is_grabbing else left @ right
+def _binary(recorder: Recorder, left: Any, right: Any, key: str) -> Any:
+    """Some operands would ask for plain values, and never give the traced ones their turn.
+
+    So does an array beside a list, and a DataFrame or a sparse matrix in a product.
+    """
+    function = getattr(operator, key)
+    is_beside_a_list = (type(left), type(right)) in ((np.ndarray, list), (list, np.ndarray))
+    is_grabbing = key == "matmul" and type(left).__module__.startswith(("pandas", "scipy.sparse"))
+    if (is_beside_a_list or is_grabbing) and has_trace((left, right)):
+        return call(recorder, function, (left, right), {}, functions.OPERATORS[key])
+    return function(left, right)
 
 
 def _hooked(hook: str, *args: ast.expr) -> ast.expr:
@@ -76,8 +87,8 @@ class _Rewriter(ast.NodeTransformer):
         self.generic_visit(node)
         if isinstance(node.op, ast.Mod) and isinstance(getattr(node.left, "value", None), str):
             node.right = _hooked(PLAIN, node.right)
-        if isinstance(node.op, ast.MatMult):
-            return ast.copy_location(_hooked(PRODUCT, node.left, node.right), node)
+        if (key := OPERATORS.get(type(node.op))) and ast.Constant not in (type(node.left), type(node.right)):
+            return ast.copy_location(_hooked(BINARY, node.left, node.right, ast.Constant(key)), node)
         return node
 
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
