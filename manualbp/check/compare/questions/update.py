@@ -18,7 +18,7 @@ from manualbp.check.compare.states import States
 from manualbp.check.compare.steps import Training
 from manualbp.check.compare.terms import Source, Term
 from manualbp.check.compare.tolerances import PLAINLY, ROUNDING, is_same, likeness
-from manualbp.check.record.tape import DECIDED
+from manualbp.check.record.tape import DECIDED, REDRAWN
 
 PROBED_STEPS = 2  # of each kind, and then its last
 HISTORIES = (1, 2)  # steps that lie behind a probed one
@@ -81,11 +81,18 @@ def _scaled_by_anothers_state(comparison: Comparison) -> Iterator[Answer]:
 def _spoilt_by_a_state(comparison: Comparison) -> Iterator[Obstacle]:
     """The probes start from states of their own, and would not see it."""
     for array in comparison.replayed.arrays.values():
-        if any(
-            np.isnan(comparison.replay.at(comparison.tape.operand(each.ids))).any()
-            for each in array.rule.read(Source.STATE)
-        ):
+        states = (comparison.tape.operand(each.ids) for each in array.rule.read(Source.STATE))
+        spoilt = {node for each in states if np.isnan(comparison.replay.at(each)).any() for node in each.nodes}
+        if spoilt and not _is_our_nan(comparison, spoilt):
             yield Obstacle("Its update reads a state that earlier steps have made NaN.", array.updates[0])
+
+
+def _is_our_nan(comparison: Comparison, spoilt: set[int]) -> bool:
+    """An average of squares that was at first taken for weights has been redrawn, and may have no root."""
+    tape, replay = comparison.tape, comparison.replayed.recorded
+    first = next((node for node in sorted(tape.ancestors(spoilt)) if np.isnan(replay.value(node)).any()), None)
+    behind = [] if first is None else [tape.nodes[node] for node in tape.ancestors({first})]
+    return any(node.name == REDRAWN and node.site not in tape.updates for node in behind)
 
 
 def _has_state(comparison: Comparison, group: Group) -> bool:
