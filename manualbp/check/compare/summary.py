@@ -16,7 +16,7 @@ from manualbp.check.compare.groups import UNREAD, Group
 from manualbp.check.compare.losses import ENTROPY, SQUARES
 from manualbp.check.compare.questions.coverage import TOO_SHORT, unreached
 from manualbp.check.compare.replay import Broken, Replay
-from manualbp.check.compare.untrained import why_no_training
+from manualbp.check.compare.untrained import takes_one_step, why_no_training
 from manualbp.check.compare.verdict import Verdict, verdict_on
 from manualbp.check.failure import Cause
 from manualbp.check.record.tape import Tape
@@ -53,7 +53,7 @@ def report_on_tape(tape: Tape, source: str, pins: Pins) -> Report:
 @np.errstate(all="ignore")
 def report_on_verdicts(tape: Tape, source: str, verdicts: list[Verdict]) -> Report:
     judged = [each for each in verdicts if each.obstacle is not TOO_SHORT]
-    if not judged and verdicts:
+    if not judged and (verdicts or takes_one_step(tape)):
         return replace(_unchecked(tape, source, TOO_SHORT), cause=Cause.NOT_FOUND)
     if not judged:
         return _unchecked(tape, source, why_no_training(tape))

@@ -1,6 +1,6 @@
 """Why a run shows no training, if its tape can tell."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 import numpy as np
@@ -31,6 +31,17 @@ def why_no_training(tape: Tape) -> Obstacle | None:
     if (back := steps.errors_come_back(tape)) is not None and len(by_site[tape.nodes[back].site]) >= MANY_STEPS:
         return Obstacle("This brings its errors into the next forward pass, by no update that could be followed.", back)
     return next(_loops_in_vain(tape, loops), None) if loops else None
+
+
+def takes_one_step(tape: Tape) -> bool:
+    """Whether a line that runs once adds something of the errors to an array that the forward pass has multiplied."""
+    after = steps.made_of_errors(tape)
+    forward = (tape.nodes[index] for index in tape.ancestors(set(sorted(after)[:1])))
+    multiplied = {read for node in forward if node.name in PRODUCTS for read in node.reads}
+    weights = {read for read in multiplied if not tape.nodes[read].operands}
+    runs = Counter(node.site for node in tape.nodes)
+    sums = (node for node in map(tape.nodes.__getitem__, after) if node.name in SUMS and runs[node.site] == 1)
+    return any(node.operands[0].size == node.size > 1 and weights.issuperset(node.operands[0].nodes) for node in sums)
 
 
 def _adds_zeros(tape: Tape, index: int) -> bool:

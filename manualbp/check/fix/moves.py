@@ -144,6 +144,18 @@ def kept_for_the_next_turn(source: Source, update: ast.stmt, reader: ast.stmt) -
             )
 
 
+def argument_copied(source: Source, helper: ast.FunctionDef) -> Iterator[Edit]:
+    """A function of one array that writes its result into that, as with `z[z < 0] = 0`, first takes a copy."""
+    given = [each.arg for each in helper.args.args if each.arg != "self"]
+    entries = (each for each in map(target_of, ast.walk(helper)) if isinstance(each, ast.Subscript))
+    if len(given) != 1 or given[0] not in map(base_name, entries) or f"{given[0]}.copy()" in source.of(helper):
+        return
+    first = helper.body[ast.get_docstring(helper) is not None]
+    start, indent = source.line_starts[first.lineno - 1], _indent(source, first)
+    if not indent.strip():
+        yield Edit(source.label, start, start, f"{indent}{given[0]} = {given[0]}.copy()\n", 1, first.lineno)
+
+
 def targets_exchanged(source: Source, first: ast.stmt, second: ast.stmt) -> Iterator[Edit]:
     targets = [source.of(each) for each in map(target_of, (first, second)) if each]
     if len(targets) == 2:

@@ -116,6 +116,8 @@ def _keeps_the_forward_pass(before: Verdict, after: Verdict) -> bool:
     """It may now be read further by the backward pass, or less far, so any operation of the new run will do."""
     old, new = before.steps[0].tape, after.steps[0].tape
     sites = {old.nodes[index].site for each in before.steps for index in each.network}
+    if _leaves_an_array_out(before) and (errors := before.steps[0].errors):  # its update passes for a part of it
+        sites = {site for site in sites if site < old.nodes[errors.nodes[0]].site}
     return _code_at(old, sites) <= _code_at(new, range(len(new.sites)))
 
 
@@ -225,6 +227,8 @@ def is_progress(before: Verdict | None, after: Verdict, edit: Edit, *, mends_a_p
     if edit.kinds not in OF_THE_FORWARD_PASS and not (is_the_same_aim and _settled_loss(before) in ("", after.family)):
         return False
     old, new = amiss(before), amiss(after)
+    if _leaves_an_array_out(before) and _leaves_an_array_out(after):
+        return new < old or _trained(before) < _trained(after)
     were, are = ({fault.mistake for fault in verdict.faults} - {""} for verdict in (before, after))
     is_undone = edit.mistake in were - are or are < were
     was_here, is_here = (edit.spot[:2] in _first_lines(verdict) for verdict in (before, after))

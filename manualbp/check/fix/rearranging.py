@@ -35,6 +35,7 @@ def rearrangements(suspects: Suspects) -> Iterator[Edit]:
         yield from _resets(suspects)
     else:
         yield from _indented_too_far(suspects)
+        yield from _overwritten_arguments(suspects)
         yield from dict.fromkeys(edit for step in suspects.verdict.steps for edit in _exchanges(suspects, step))
 
 
@@ -46,6 +47,15 @@ def _indented_too_far(suspects: Suspects) -> Iterator[Edit]:
         for edit in moves.out_of_its_loop(source, statement):
             if {*ast.walk(source.parents[statement])}.isdisjoint(forward):
                 yield edit
+
+
+def _overwritten_arguments(suspects: Suspects) -> Iterator[Edit]:
+    """Of the helpers that the step calls. A slope that only sets entries leaves nothing on the tape."""
+    ran = spots(suspects.sources, lines_of(suspects.step.tape, suspects.step.step.passes)).values()
+    called = {name for statement in ran for name in read_names(statement)}
+    for source in suspects.sources.values():
+        for helper in (each for each in source.statements if isinstance(each, ast.FunctionDef) and each.name in called):
+            yield from moves.argument_copied(source, helper)
 
 
 def _exchanges(suspects: Suspects, step: Comparison) -> Iterator[Edit]:

@@ -107,7 +107,8 @@ class Trials:
                         editor = Editor(source, scopes.scope_of(source, statement, frame, unread))
                         self._edits[spot, kinds] = list(edits_of(editor, statement, kinds))
                     priced = (
-                        (each, cost + (AGAIN if each.gist in made else each.cost)) for each in self._edits[spot, kinds]
+                        (each, cost + (AGAIN + each.cost / 100 if each.gist in made else each.cost))
+                        for each in self._edits[spot, kinds]
                     )
                     edits += [replace(e, cost=price) for e, price in priced if low <= price < high or e.removes]
                 tried[spot] = candidates(source, statement, sorted(edits, key=lambda edit: edit.cost))

@@ -734,3 +734,16 @@ def test_a_loop_that_leaves_its_updates_outside_is_told_so():
 def test_a_step_that_is_lost_is_blamed_on_its_own_line():
     report = watched(text := edited(SCRIPT, ("b1 -= 0.1 * db1", "new = b1 - 0.1 * db1")))
     assert (report.verdict, report.places[0].line) == ("wrong", line_of(text, "new = ")), report
+
+
+def test_a_wrong_delta_that_passes_for_a_rate_is_blamed_and_not_the_bias_that_is_right():
+    one = ("rng.normal(size=(7, 4)), np.eye(3)[np.arange(7) % 3]", "rng.normal(size=(1, 4)), np.ones((1, 1))")
+    linear = [("(5, 3)), np.zeros(3)", "(5, 1)), np.zeros(1)"), ("h = sigmoid(z2)", "h = z2")]
+    report = watched(edited(SCRIPT, one, *linear, ("d2.sum(axis=0)", "error.sum(axis=0)")))
+    assert (report.verdict, report.places[0].code) == ("wrong", "d2 = error * slope(z2)"), report
+    assert dict(report.watched)["Right"] == "b2"
+
+
+def test_a_single_step_is_too_few():
+    report = watched(edited(SCRIPT, ("1_000_000", "1")))
+    assert report.verdict == "unchecked" and "too few steps" in report.reason, report

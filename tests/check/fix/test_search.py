@@ -517,3 +517,37 @@ def test_edits_that_each_seem_to_help_do_not_add_up_to_another_program(tmp_path,
     text = programs.load()[name].source
     report = checked(tmp_path, edited(text, (right, slip)))
     assert report.verdict == "wrong" and (not report.diff or after(report) == text), report
+
+
+@pytest.mark.parametrize(
+    "slip",
+    [("1 / (1 + np.exp(-z))", "1 / 1 + np.exp(-z)"), ("d2.sum(axis=0)", "np.multiply(b2, d1.mean())")],
+    ids=["a sigmoid's brackets", "a bias's whole gradient"],
+)
+def test_a_line_is_written_afresh(tmp_path, slip):
+    report = checked(tmp_path, edited(SCRIPT, slip))
+    assert after(report).replace("np.sum(d2, axis=0)", "d2.sum(axis=0)") == SCRIPT, report
+
+
+def test_a_bias_is_brought_into_the_exponential(tmp_path):
+    layer = [("    z1 = X @ W1 + b1\n", ""), ("back * slope(z1)", "back * a1 * (1 - a1)")]
+    report = checked(tmp_path, edited(SCRIPT, *layer, ("sigmoid(z1)", "1 / (1 + np.exp(-X @ W1) - b1)")))
+    assert "+    a1 = 1 / (1 + np.exp(-X @ W1 - b1))" in report.diff, report
+
+
+def test_a_slope_that_overwrites_its_argument_takes_a_copy(tmp_path):
+    helper = "def mask(a):\n    a[a > 0] = 1\n    return a\n\n\nrng ="
+    text = edited(SCRIPT, ("rng =", helper), ("sigmoid(z1)", "np.maximum(z1, 0)"), ("slope(z1)", "mask(a1)"))
+    assert after(checked(tmp_path, text)) == edited(text, ("    a[a > 0]", "    a = a.copy()\n    a[a > 0]"))
+
+
+def test_a_number_that_is_stepped_from_another_gets_its_own_old_value(tmp_path):
+    right = """w, b = 0.5, 1.0
+for i in range(100):
+    error = w * 2.0 + b - 10.0
+    loss = error**2
+    dl_dw, dl_db = 2 * error * 2.0, 2 * error
+    w = w - 0.01 * dl_dw
+    b = b - 0.01 * dl_db
+"""
+    assert after(checked(tmp_path, edited(right, ("b = b -", "b = w -")))) == right

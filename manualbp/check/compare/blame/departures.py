@@ -1,6 +1,7 @@
 """Where a step that does not follow the gradient leaves it, and by which mistake."""
 
 from collections import Counter
+from collections.abc import Set
 from dataclasses import replace
 from itertools import pairwise
 
@@ -14,9 +15,10 @@ from manualbp.check.compare.blame.scaling import in_the_factor
 from manualbp.check.compare.comparison import Comparison
 from manualbp.check.compare.fault import Fault, Obstacle, Values, place, variable
 from manualbp.check.compare.groups import Group
+from manualbp.check.compare.questions.evidence import is_single
 from manualbp.check.compare.replay import SUMS
 from manualbp.check.compare.steps import meeting
-from manualbp.check.compare.tolerances import PLAINLY, is_same
+from manualbp.check.compare.tolerances import PLAINLY, is_same, is_steady
 from manualbp.check.record.tape import PRODUCTS, Frame
 from manualbp.check.report.place import Place
 
@@ -41,6 +43,8 @@ def in_the_passes(witnesses: list[Comparison], fits: list[Comparison]) -> list[F
     wrong = _wrong_twice(witnesses)
     if not wrong:
         return Obstacle(NEVER_TWICE, witnesses[0].step.updates[0].node)
+    if right := _steadier_than_the_rate(fits):
+        return in_the_length(fits, right)
     backward = Backward(*sorted(witnesses[:4], key=_departing_entries, reverse=True)[:2])
     found: dict[str, Fault] = {}  # by mistake
     for group in wrong:
@@ -59,11 +63,20 @@ def in_the_passes(witnesses: list[Comparison], fits: list[Comparison]) -> list[F
     return list(found.values()) or Obstacle(NEVER_TWICE)
 
 
-def in_the_length(fits: list[Comparison]) -> list[Fault] | Obstacle:
-    """For a step whose direction is right and whose length depends on the weights."""
-    top = max(fits[0].arrays, key=lambda group: group.height)
-    fault = _in_the_direction(Backward(*fits[:2]), fits, top)
-    return fault if isinstance(fault, Obstacle) else [replace(fault, groups=frozenset(fits[0].arrays))]
+def in_the_length(fits: list[Comparison], right: Set[Group] = frozenset()) -> list[Fault] | Obstacle:
+    """For steps that point the right way, with a length that depends on the weights in all arrays but the `right`."""
+    wrong = frozenset(fits[0].arrays.keys() - right)
+    fault = _in_the_direction(Backward(*fits[:2]), fits, max(wrong, key=lambda group: group.height))
+    return fault if isinstance(fault, Obstacle) else [replace(fault, groups=wrong)]
+
+
+def _steadier_than_the_rate(fits: list[Comparison]) -> set[Group]:
+    """With one output and one example, a wrong δ passes for a rate. Then the arrays that keep theirs are right."""
+    if not all(map(is_single, fits)) or is_steady([each.rate for each in fits]):
+        return set()
+    likes = {group: [each.arrays[group].like for each in fits if group in each.arrays] for group in fits[0].arrays}
+    exact = {group: each for group, each in likes.items() if len(each) == len(fits) and all(e.is_exact for e in each)}
+    return {group for group, each in exact.items() if is_steady([like.factor for like in each])} & {*fits[0].departing}
 
 
 def _wrong_twice(witnesses: list[Comparison]) -> list[Group]:
@@ -252,9 +265,20 @@ def _slope_places(backward: Backward, product: int, mistake: str) -> list[Place]
     # A line that calls whichever slope its layer has is right for the others, so there the helper is the odd one.
     called = {inner.start for site in tape.sites for outer, inner in pairwise(site) if outer in callers[:1]}
     is_shared = len(called) > 1
-    if mistake in HANDED_THE_WRONG_VALUE and callers and callers[0] != stack[0] and not is_shared:
+    if not callers or callers[0] == stack[0] or is_shared:
+        return helper
+    if mistake in HANDED_THE_WRONG_VALUE:
         return [place(callers[0], f"This hands {stack[0].function} the wrong value."), *helper]
+    if _is_of_a_linear_output(fit, slopes[0]):
+        return [place(callers[0], "This applies a slope to an output that has no activation.")]
     return helper
+
+
+def _is_of_a_linear_output(fit: Comparison, slope: int) -> bool:
+    nodes, outputs = fit.tape.nodes, fit.errors.outputs.nodes if fit.errors else ()
+    linear = {index for index in outputs if nodes[index].name in ("add", *PRODUCTS) and nodes[index].name != "multiply"}
+    computed = fit.tape.ancestors({slope}, fit.step.start) - fit.forward
+    return any(not linear.isdisjoint(nodes[index].reads) for index in computed)
 
 
 def _values(backward: Backward, group: Group, trail: blame.Trail) -> Values | None:

@@ -22,7 +22,7 @@ from manualbp.check.fix.kinds.missing import (
     written_slopes,
 )
 from manualbp.check.fix.kinds.rules import decays, powers, unpenalised_biases
-from manualbp.check.fix.kinds.shaping import parts, reshapes, shapes
+from manualbp.check.fix.kinds.shaping import parts, reshapes, shapes, sums
 
 BACKWARD, SHAPES, PENALTY, RULE, AIM = "backward", "shapes", "penalty", "rule", "aim"
 NO_LOSS = "no loss"
@@ -43,6 +43,7 @@ KINDS: dict[str, list[Kind]] = {
         entropies,
         reshapes,
         parts,
+        sums,
     ],
     PENALTY: [assignments, *ANYWHERE, decays, unpenalised_biases],
     RULE: [powers, neighbours],

@@ -9,14 +9,22 @@ from manualbp.check.fix.kinds.shaping import other_calls
 
 
 def standard_functions(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
-    """Only a sigmoid is restored."""
+    """Only a sigmoid is restored: its signs, and its brackets."""
     match node:
-        case ast.BinOp(
-            ast.Constant(1), ast.Div(), ast.BinOp(ast.Constant(1), ast.Add() | ast.Sub(), ast.Call(exp, [z]))
-        ):
-            is_negated = e.source.of(z).startswith("-")
-            if e.source.of(exp).endswith("exp"):
-                yield node.right, f"1 + {e.source.of(exp)}({e.source.of(z) if is_negated else '-' + e(z)})", 0.5
+        case ast.BinOp(ast.Constant(1), ast.Div(), ast.BinOp(ast.Constant(1), ast.Add() | ast.Sub(), exp)):
+            yield from ((node.right, f"1 + {each}", 0.5) for each in _falling(e, exp))
+        case ast.BinOp(ast.BinOp(ast.Constant(1), ast.Div(), ast.Constant(1)) as one, ast.Add(), exp):
+            yield from ((node, f"{e(one.left)} / ({e(one.right)} + {each})", 0.5) for each in _falling(e, exp))
+        case ast.BinOp(ast.Constant(1), ast.Div(), ast.BinOp(ast.BinOp(ast.Constant(1), ast.Add(), exp), op, bias)):
+            for each in _falling(e, exp) if isinstance(op, ast.Add | ast.Sub) else ():
+                yield node.right, f"1 + {each[:-1]} - {e(bias)})", 0.5
+
+
+def _falling(e: Editor, call: ast.expr) -> Iterator[str]:
+    """exp(-z), if this is that or exp(z)."""
+    match call:
+        case ast.Call(exp, [z]) if e.source.of(exp).endswith("exp"):
+            yield f"{e.source.of(exp)}({e.source.of(z) if e.source.of(z).startswith('-') else '-' + e(z)})"
 
 
 def unused_biases(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:

@@ -129,7 +129,7 @@ def borrowed(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
         if isinstance(other, ast.Call) and other.args and is_a_slope(e.source.of(other)):
             shapes = {e.scope.shapes.get(e.source.of(each)) for each in (node, other.args[0])}
             if len(shapes - {None}) < 2 and e.source.of(other.func) in e.scope.helpers:
-                yield node, f"{e(node)} * {e(other)}", 1.6
+                yield node, f"{e(node)} * {e(other)}", 1.6 - is_an_error / 20
             yield from (
                 (node, f"{e(node)} * {each}", 1.95 - is_an_error / 20) for each in _in_other_layers(e, other, indices)
             )
@@ -174,7 +174,9 @@ def neighbours(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
         cost = 1.3 + (size(other) < size(node))  # a slip drops more often than it adds, and must not be copied
         for old, new in zip(re.findall(r"\w+", name), re.findall(r"\w+", own), strict=False):
             if old != new and name.replace(old, new) == own:
-                renamed = re.sub(rf"\b(\w?|\w+_){old[-2:]}\b", rf"\g<1>{new[-2:]}", text)  # dW1 and sum_W1 go with W1
+                renamed = re.sub(
+                    rf"\b(\w?|\w+_\w?){old[-2:]}\b", rf"\g<1>{new[-2:]}", text
+                )  # dW1 and sum_W1 go with W1
                 yield from [(node, renamed, cost)] if renamed.startswith(own) else []
                 if old[:-1] == new[:-1] and old[-1].isdigit():
                     yield node, re.sub(rf"(?<=[^\W\d]){old[-1]}\b", new[-1], text), cost  # and dz1 with db1

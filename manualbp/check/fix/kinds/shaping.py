@@ -8,6 +8,7 @@ from itertools import combinations
 from manualbp.check.fix.kinds.editor import Change, Editor, size
 from manualbp.check.fix.mentions import target_of
 
+OVER_THE_EXAMPLES = ("axis=0", "axis=0, keepdims=True", "axis=1, keepdims=True")
 ALIKE = [
     ("sum", "mean"),
     ("dot", "multiply", "outer"),
@@ -81,11 +82,26 @@ def parts(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
     """Without the biases' column, or summed over the examples."""
     if isinstance(node, ast.expr) and (cost := _cost_of_reshaping(e, node)):
         yield from ((node, e(node) + each, cost) for each in ("[:, 1:]", "[1:]", "[:, :-1]", "[:-1]"))
-        target = target_of(e.source.parents[node])
-        is_of_a_bias = target and re.search(r"^d_?b|bias|_b\d*$", e.source.of(target), re.IGNORECASE)  # so it is likely
-        for name in ("sum", "mean"):
-            for options in ("axis=0", "axis=0, keepdims=True", "axis=1, keepdims=True"):
-                yield node, f"{e.scope.numpy}.{name}({e(node)}, {options})", 1.3 if is_of_a_bias else 2.8
+        cost = 1.3 if _is_for_a_bias(e, e.source.parents[node]) else 2.8
+        yield from ((node, each, cost) for each in _summed(e, e(node), OVER_THE_EXAMPLES))
+
+
+def sums(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
+    """A bias's gradient is written afresh, as the sum of some δ."""
+    if isinstance(node, ast.Assign) and e.scope.numpy and _is_for_a_bias(e, node):
+        for name in (name for name, shape in e.scope.shapes.items() if shape[1:] and name in e.scope.own):
+            yield from ((node.value, each, 2.9) for each in _summed(e, name, (*OVER_THE_EXAMPLES, "")))
+
+
+def _summed(e: Editor, value: str, ways: tuple[str, ...]) -> Iterator[str]:
+    for name in ("sum", "mean"):
+        yield from (f"{e.scope.numpy}.{name}({', '.join(filter(None, [value, way]))})" for way in ways)
+
+
+def _is_for_a_bias(e: Editor, statement: ast.AST) -> bool:
+    """By its target's name, which only decides whether and how soon an edit is tried."""
+    target = target_of(statement)
+    return bool(target and re.search(r"^d_?b|bias|[_d]b\d*$", e.source.of(target), re.IGNORECASE))
 
 
 def _cost_of_reshaping(e: Editor, node: ast.expr) -> float | None:
