@@ -23,7 +23,7 @@ def powers(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
             yield parent, f"{e(node)} ** 2", 1
         elif others := _other_arrays(e, node):  # to square this one would leave that in the average
             yield from ((other, e(node), 1) for other in others)
-        elif not isinstance(parent, ast.Call):
+        elif _is_averaged(e, node):  # to square the average instead would make another rule
             yield node, f"{e(node)} ** 2", 1
         yield from [(node, f"{e.scope.numpy}.sqrt({e(node)})", 1.5)] if e.scope.numpy else []
     match node:
@@ -38,6 +38,13 @@ def powers(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
             is_a_root = isinstance(op, ast.Mult) and "sqrt" in e.source.of(right)
             yield from [(node, f"{e(left)} / {e(right)}", 0.9)] if is_a_root else []
             yield node, e(left), 2 + size(right)
+
+
+def _is_averaged(e: Editor, node: ast.expr) -> bool:
+    """Whether only products lie between it and a sum, and no root or other function is taken of that."""
+    around = list(takewhile(lambda each: isinstance(each, ast.expr | ast.AugAssign), e.source.enclosing(node)))
+    operators = {type(getattr(each, "op", None)) for each in around}
+    return ast.Add in operators and operators <= {ast.Add, ast.Mult}
 
 
 def _is_a_divisor(e: Editor, node: ast.Call) -> bool:
