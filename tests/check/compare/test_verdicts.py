@@ -747,3 +747,11 @@ def test_a_wrong_delta_that_passes_for_a_rate_is_blamed_and_not_the_bias_that_is
 def test_a_single_step_is_too_few():
     report = watched(edited(SCRIPT, ("1_000_000", "1")))
     assert report.verdict == "unchecked" and "too few steps" in report.reason, report
+
+
+def test_a_last_step_whose_loss_goes_on_into_a_mean_is_judged_like_the_others():
+    one = ("rng.normal(size=(7, 4)), np.eye(3)[np.arange(7) % 3]", "rng.normal(size=(1, 4)), np.ones((1, 1))")
+    summed = [("dW1 = np.zeros((4, 5))", "total = 0"), ("loss = np.mean", "total = total + np.sum"), (", loss)", ")")]
+    text = edited(SCRIPT, one, ("(5, 3)), np.zeros(3)", "(5, 1)), np.zeros(1)"), ("1_000_000", "100"), *summed)
+    report = watched(text + "print(total / 100)\n")
+    assert report.verdict == "correct", report

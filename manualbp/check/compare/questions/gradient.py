@@ -21,7 +21,7 @@ from manualbp.check.compare.questions.evidence import (
 )
 from manualbp.check.compare.replay import Broken
 from manualbp.check.compare.replayed import Replayed
-from manualbp.check.compare.tolerances import is_steady
+from manualbp.check.compare.tolerances import ROUNDING, is_steady
 
 NO_LOSS = "No loss was found in its training: no number is made of its outputs, and they meet no target."
 NO_RATE = "One of its trainings multiplies every step by 0, so nothing was shown there."
@@ -37,6 +37,9 @@ def follow(evidence: Evidence) -> Followed:
         own = [each for each in agreeing if each.loss.is_own and each.network]
         bound, taken = {each.step.kind for each in own}, {each.loss.key for each in own}
         found = _agreeing(evidence, key, [e for e in rest if e.step.kind not in bound or taken.isdisjoint(e.losses)])
+        if is_erratic(found):  # a step on its own is, unless an earlier one has the same rate for this loss
+            earlier = [each.rate for each in evidence.compared(key, [e.replayed for e in agreeing[-1:]]) if each.agrees]
+            found = found if is_steady([*earlier, *(each.rate for each in found)], ROUNDING) else []
         agreeing += found
         # A loss that is printed only now and then speaks for the other steps of its kind.
         rest = [each for each in rest if not any(_speaks_for(one, each) for one in found)]
@@ -79,7 +82,7 @@ def _agreeing(evidence: Evidence, key: Key, steps: list[Replayed]) -> list[Compa
             misses[step.step.kind] += not found
     if len(found) < len(steps) and any(misses.values()) and found and is_single(found[0]):
         found = [each for each in evidence.compared(key, steps) if each.agrees]
-    return [] if found and is_erratic(found) else found
+    return found
 
 
 def _speaks_for(comparison: Comparison, other: Replayed) -> bool:
