@@ -4,6 +4,7 @@ import ast
 import dis
 import inspect
 import re
+from itertools import pairwise
 from types import FrameType
 from typing import Any, TypeGuard
 
@@ -97,10 +98,18 @@ def _flags(value: Any) -> tuple[str, ...] | None:
     parameters = inspect.signature(value).parameters.values()
     if sum(each.default is each.empty for each in parameters) != 1:
         return None
-    if any(each.opname in ("STORE_ATTR", "STORE_GLOBAL") for each in dis.get_instructions(value)):
+    if _is_for_its_effect(value):
         return None  # to try it would change the running program
     is_plain = not re.search("train|fit|back(ward|prop)|update|forward|predict|plot|load|save", value.__name__)
     return tuple(each.name for each in parameters if each.default is False) if is_plain else None
+
+
+def _is_for_its_effect(function: Any) -> bool:
+    """Whether it sets an attribute or a global, or never returns what it has computed."""
+    steps = list(dis.get_instructions(function))
+    returned = (a for a, b in pairwise(steps) if b.opname == "RETURN_VALUE")
+    sets = any(each.opname in ("STORE_ATTR", "STORE_GLOBAL") for each in steps)
+    return sets or all(each.opname == "LOAD_CONST" and each.argval is None for each in returned)
 
 
 def unread_names(sources: list[Source]) -> frozenset[str]:

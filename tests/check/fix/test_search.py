@@ -231,6 +231,19 @@ def test_a_method_that_keeps_what_it_is_given_is_not_tried_as_a_slope(tmp_path):
     assert after(report) == right, report
 
 
+def test_a_helper_that_returns_nothing_is_not_tried_as_a_slope(tmp_path):
+    helper = "def grow(size):\n    sizes.append(size)\n\n\nsizes = []\nrng ="
+    right = edited(SCRIPT, ("rng =", helper), ("    back =", "    assert not sizes\n    back ="))
+    assert after(checked(tmp_path, edited(right, ("X.T @ d1", "X.T @ (d1 + back)")))) == right
+
+
+def test_a_product_that_is_a_call_is_borrowed_for_another_index(tmp_path):
+    lists = [("error = h - Y", "errors = [h - Y]"), ("d2 = error * slope(z2)", "pass")]
+    steps = [("    dW2 =", "    d2 = np.multiply(errors[-1], h - h**2)\n    dW2 ="), ("d2 @ W2.T", "errors[0] @ W2.T")]
+    report = checked(tmp_path, edited(SCRIPT, *lists, *steps))
+    assert "+    back = np.multiply(errors[0], h - h**2) @ W2.T" in report.diff, report
+
+
 def test_a_courses_division_leaves_the_loop_over_the_examples(tmp_path):
     right = edited(
         NG, ("    J = total / m\n", "    D1 /= m\n    D2 /= m\n    J = total / m\n"), ("D1 / m, D2 / m", "D1, D2")

@@ -126,15 +126,17 @@ def borrowed(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
     is_an_error = bool(re.search("err|delta|grad", array, re.IGNORECASE))  # the slope could go with the weights too
     indices = sorted({each.slice for each in own if isinstance(each, ast.Subscript)}, key=e.source.span)
     for other in (each for each in ast.walk(_home(e, node)) if each not in own):
-        if isinstance(other, ast.Call) and other.args and is_a_slope(e.source.of(other)):
+        if isinstance(other, ast.Call) and other.args and e.source.of(other.func) in e.scope.helpers:
             shapes = {e.scope.shapes.get(e.source.of(each)) for each in (node, other.args[0])}
-            if len(shapes - {None}) < 2 and e.source.of(other.func) in e.scope.helpers:
-                yield node, f"{e(node)} * {e(other)}", 1.6 - is_an_error / 20
+            cost = 1.6 if is_a_slope(e.source.of(other)) else 2.1 - is_an_error / 5
+            yield from [(node, f"{e(node)} * {e(other)}", cost - is_an_error / 20)] if len(shapes - {None}) < 2 else []
+        if isinstance(other, ast.Call) and other.args and is_a_slope(e.source.of(other)):
             yield from (
                 (node, f"{e(node)} * {each}", 1.95 - is_an_error / 20) for each in _in_other_layers(e, other, indices)
             )
-        if isinstance(other, ast.Call) and other.args[1:] and e.source.of(node) in map(e.source.of, other.args):
-            yield node, e.source.of(other), 1.7  # a product, where matrices have no operators
+        if isinstance(other, ast.Call) and other.args[1:]:  # a product, where matrices have no operators
+            for same in (each for each in other.args if _array_and_index(e, each)[0] == array):
+                yield node, e.source.of(other).replace(e.source.of(same), e.source.of(node), 1), 1.7
         chain = _factors(other) if isinstance(other, ast.BinOp) and e.is_whole(other, ast.Mult) else []
         for same in (each for each in chain if _array_and_index(e, each)[0] == array):
             rest = [e(each) for each in chain if each is not same]
