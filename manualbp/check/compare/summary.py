@@ -53,10 +53,11 @@ def report_on_tape(tape: Tape, source: str, pins: Pins) -> Report:
 @np.errstate(all="ignore")
 def report_on_verdicts(tape: Tape, source: str, verdicts: list[Verdict]) -> Report:
     judged = [each for each in verdicts if each.obstacle is not TOO_SHORT]
-    if not judged and (verdicts or takes_one_step(tape)):
-        return replace(_unchecked(tape, source, TOO_SHORT), cause=Cause.NOT_FOUND)
     if not judged:
-        return _unchecked(tape, source, why_no_training(tape))
+        obstacle = None if verdicts else why_no_training(tape)
+        if obstacle is None and (verdicts or takes_one_step(tape)):
+            return replace(_unchecked(tape, source, TOO_SHORT), cause=Cause.NOT_FOUND)
+        return _unchecked(tape, source, obstacle)
     worst = min(judged[::-1], key=lambda each: ["wrong", "unchecked", "correct"].index(each.word))
     if worst.obstacle:
         return _unchecked(tape, source, worst.obstacle)

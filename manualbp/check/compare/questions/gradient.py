@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from itertools import takewhile
 
 from manualbp.check.compare.comparison import Comparison, compare
 from manualbp.check.compare.fault import Obstacle, lost_trace
@@ -37,9 +38,7 @@ def follow(evidence: Evidence) -> Followed:
         own = [each for each in agreeing if each.loss.is_own and each.network]
         bound, taken = {each.step.kind for each in own}, {each.loss.key for each in own}
         found = _agreeing(evidence, key, [e for e in rest if e.step.kind not in bound or taken.isdisjoint(e.losses)])
-        if is_erratic(found):  # a step on its own is, unless an earlier one has the same rate for this loss
-            earlier = [each.rate for each in evidence.compared(key, [e.replayed for e in agreeing[-1:]]) if each.agrees]
-            found = found if is_steady([*earlier, *(each.rate for each in found)], ROUNDING) else []
+        found = [] if is_erratic(found) and not _keeps_the_rate(evidence, found, agreeing) else found
         agreeing += found
         # A loss that is printed only now and then speaks for the other steps of its kind.
         rest = [each for each in rest if not any(_speaks_for(one, each) for one in found)]
@@ -83,6 +82,13 @@ def _agreeing(evidence: Evidence, key: Key, steps: list[Replayed]) -> list[Compa
     if len(found) < len(steps) and any(misses.values()) and found and is_single(found[0]):
         found = [each for each in evidence.compared(key, steps) if each.agrees]
     return found
+
+
+def _keeps_the_rate(evidence: Evidence, found: list[Comparison], agreeing: list[Comparison]) -> bool:
+    """One step shows no steady rate by itself. It does if every earlier one follows the same loss at that rate."""
+    earlier = takewhile(lambda each: each.agrees, evidence.compared(found[0].loss.key, [e.replayed for e in agreeing]))
+    rates = [each.rate for each in (*earlier, *found)]
+    return len(rates) - len(found) == len(agreeing) > 0 and is_steady(rates, ROUNDING)
 
 
 def _speaks_for(comparison: Comparison, other: Replayed) -> bool:
