@@ -736,10 +736,16 @@ def test_a_step_that_is_lost_is_blamed_on_its_own_line():
     assert (report.verdict, report.places[0].line) == ("wrong", line_of(text, "new = ")), report
 
 
+ONE_EXAMPLE_AND_OUTPUT = [
+    ("rng.normal(size=(7, 4)), np.eye(3)[np.arange(7) % 3]", "rng.normal(size=(1, 4)), np.ones((1, 1))"),
+    ("(5, 3)), np.zeros(3)", "(5, 1)), np.zeros(1)"),
+]
+
+
 def test_a_wrong_delta_that_passes_for_a_rate_is_blamed_and_not_the_bias_that_is_right():
-    one = ("rng.normal(size=(7, 4)), np.eye(3)[np.arange(7) % 3]", "rng.normal(size=(1, 4)), np.ones((1, 1))")
-    linear = [("(5, 3)), np.zeros(3)", "(5, 1)), np.zeros(1)"), ("h = sigmoid(z2)", "h = z2")]
-    report = watched(edited(SCRIPT, one, *linear, ("d2.sum(axis=0)", "error.sum(axis=0)")))
+    report = watched(
+        edited(SCRIPT, *ONE_EXAMPLE_AND_OUTPUT, ("h = sigmoid(z2)", "h = z2"), ("d2.sum(axis=0)", "error.sum(axis=0)"))
+    )
     assert (report.verdict, report.places[0].code) == ("wrong", "d2 = error * slope(z2)"), report
     assert dict(report.watched)["Right"] == "b2"
 
@@ -750,8 +756,7 @@ def test_a_single_step_is_too_few():
 
 
 def test_a_last_step_whose_loss_goes_on_into_a_mean_is_judged_like_the_others():
-    one = ("rng.normal(size=(7, 4)), np.eye(3)[np.arange(7) % 3]", "rng.normal(size=(1, 4)), np.ones((1, 1))")
     summed = [("dW1 = np.zeros((4, 5))", "total = 0"), ("loss = np.mean", "total = total + np.sum"), (", loss)", ")")]
-    text = edited(SCRIPT, one, ("(5, 3)), np.zeros(3)", "(5, 1)), np.zeros(1)"), ("1_000_000", "100"), *summed)
+    text = edited(SCRIPT, *ONE_EXAMPLE_AND_OUTPUT, ("1_000_000", "100"), *summed)
     report = watched(text + "print(total / 100)\n")
     assert report.verdict == "correct", report

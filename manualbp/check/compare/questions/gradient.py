@@ -86,9 +86,10 @@ def _agreeing(evidence: Evidence, key: Key, steps: list[Replayed]) -> list[Compa
 
 def _keeps_the_rate(evidence: Evidence, found: list[Comparison], agreeing: list[Comparison]) -> bool:
     """One step shows no steady rate by itself. It does if every earlier one follows the same loss at that rate."""
-    earlier = takewhile(lambda each: each.agrees, evidence.compared(found[0].loss.key, [e.replayed for e in agreeing]))
-    rates = [each.rate for each in (*earlier, *found)]
-    return len(rates) - len(found) == len(agreeing) > 0 and is_steady(rates, ROUNDING)
+    compared = evidence.compared(found[0].loss.key, [each.replayed for each in agreeing])
+    earlier = list(takewhile(lambda each: each.agrees, compared))
+    all_follow_it = bool(agreeing) and len(earlier) == len(agreeing)
+    return all_follow_it and is_steady([each.rate for each in (*earlier, *found)], ROUNDING)
 
 
 def _speaks_for(comparison: Comparison, other: Replayed) -> bool:

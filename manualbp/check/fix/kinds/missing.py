@@ -176,9 +176,8 @@ def neighbours(e: Editor, node: ast.expr | ast.stmt) -> Iterator[Change]:
         cost = 1.3 + (size(other) < size(node))  # a slip drops more often than it adds, and must not be copied
         for old, new in zip(re.findall(r"\w+", name), re.findall(r"\w+", own), strict=False):
             if old != new and name.replace(old, new) == own:
-                renamed = re.sub(
-                    rf"\b(\w?|\w+_\w?){old[-2:]}\b", rf"\g<1>{new[-2:]}", text
-                )  # dW1 and sum_W1 go with W1
+                # dW1, sum_W1 and dl_dW1 go with W1
+                renamed = re.sub(rf"\b(\w?|\w+_\w?){old[-2:]}\b", rf"\g<1>{new[-2:]}", text)
                 yield from [(node, renamed, cost)] if renamed.startswith(own) else []
                 if old[:-1] == new[:-1] and old[-1].isdigit():
                     yield node, re.sub(rf"(?<=[^\W\d]){old[-1]}\b", new[-1], text), cost  # and dz1 with db1
